@@ -1,0 +1,1 @@
+"""The walk over calls, branches and loops."""

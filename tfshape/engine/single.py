@@ -1,0 +1,59 @@
+"""Infers one op with no graph around it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from tfshape.model.attrs import FunctionRef
+from tfshape.model.spec import Spec
+from tfshape.rules.apply import apply_rule
+from tfshape.rules.op import Need, Op
+from tfshape.rules.registry import find_rule
+from tfshape.types.expr import Dim, as_dim
+from tfshape.types.findings import Related
+from tfshape.types.symbols import Site, Symbol
+from tfshape.types.tensor import Type, join
+
+
+class Inferred(NamedTuple):
+    outputs: tuple[Type, ...]
+    needs: list[Need]
+
+
+class LoneHost:
+    """A host without a library. Calls that share one see each other's writes."""
+
+    producer = 2474
+    site = Site(None, "op", "")
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._store: dict[Hashable, Type] = {}
+
+    def fresh(self, at_most: Dim | None, signed: bool) -> Dim:
+        return as_dim(Symbol("data", "data", site=self.site, signed=signed, at_most=at_most))
+
+    def warn(self, code: str, message: str, help: str | None, related: tuple[Related, ...]) -> None:
+        self.warnings.append(code)
+
+    def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
+        return None
+
+    def new_key(self) -> Hashable:
+        return object()
+
+    def read(self, key: Hashable) -> Type | None:
+        return self._store.get(key)
+
+    def write(self, key: Hashable, content: Type) -> None:
+        self._store[key] = join(self._store.get(key, content), content)
+
+
+def infer_single(spec: Spec, inputs: Sequence[Type], host: LoneHost | None = None) -> Inferred:
+    """Raises Mismatch where the op cannot run. An op without a rule gives unknown shapes."""
+    rule = find_rule(spec.op)
+    if rule is None or not spec.usable:
+        return Inferred(tuple(map(Type, spec.dtypes)), [])
+    op = Op(spec, tuple(inputs), host or LoneHost())
+    return Inferred(apply_rule(rule, op, len(spec.dtypes)), op.needs)

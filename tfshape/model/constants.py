@@ -1,0 +1,95 @@
+"""Decodes shapes and constants. The only place that touches a tensor's payload."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+from google.protobuf.message import DecodeError
+
+from tfshape.model.schema import Message, quick
+from tfshape.types.dtypes import base_dtype, dtype_name
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, ItemList, Slot, declare
+from tfshape.types.shapes import MAX_RANK, Shape, static_dims
+from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
+
+_MAX_FLOATS = 4  # scales and bounds steer shapes; longer float tensors are weights
+
+# dtype: the field that holds its elements, and their format in `tensor_content`
+_ENCODINGS = {
+    "int32": ("int_val", "i"),
+    "int64": ("int64_val", "q"),
+    "int16": ("int_val", "h"),
+    "int8": ("int_val", "b"),
+    "uint8": ("int_val", "B"),
+    "uint16": ("int_val", "H"),
+    "uint32": ("uint32_val", "I"),
+    "uint64": ("uint64_val", "Q"),
+    "bool": ("bool_val", "?"),
+    "float32": ("float_val", "f"),
+    "float64": ("double_val", "d"),
+    "string": ("string_val", ""),
+}
+_ZEROS: dict[str, Element] = {"bool": False, "float32": 0.0, "float64": 0.0, "string": b""}
+
+
+def decode_shape(shape: Message) -> Shape:
+    if shape.unknown_rank or len(shape.dim) > MAX_RANK:
+        return None
+    return tuple([UNKNOWN if (size := dim.size) < 0 else size for dim in shape.dim])
+
+
+def decode_tensor(tensor: Message) -> Type:
+    dtype, shape = base_dtype(dtype_name(tensor.dtype)), decode_shape(tensor.tensor_shape)
+    dims = static_dims(shape)
+    if dims is None:
+        return Type(dtype, shape)
+    if dtype == "variant" and not dims:
+        return Type(dtype, shape, handle=_list_constant(tensor))
+    count = math.prod(dims)
+    if dtype not in _ENCODINGS or count > (_MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):
+        return Type(dtype, shape)
+    return valued(shape, _elements(tensor, dtype, count), dtype)
+
+
+def _elements(tensor: Message, dtype: str, count: int) -> tuple[Element, ...] | None:
+    field, code = _ENCODINGS[dtype]
+    if content := tensor.tensor_content:
+        fits = code and len(content) == count * struct.calcsize("<" + code)
+        return struct.unpack(f"<{count}{code}", content) if fits else None
+    given = tuple(getattr(tensor, field)[:count])
+    # The last element given stands for all that are left out.
+    return given + (given[-1] if given else _ZEROS.get(dtype, 0),) * (count - len(given))
+
+
+def _list_constant(tensor: Message) -> ItemList | None:
+    if len(tensor.variant_val) != 1 or tensor.variant_val[0].type_name != "tensorflow::TensorList":
+        return None
+    data = tensor.variant_val[0]
+    try:
+        (hole_count,), rest = _varints(data.metadata, 1)
+        (*holes, dtype, capacity), rest = _varints(rest, hole_count + 2)
+        declared = declare(decode_shape(quick("TensorShapeProto").FromString(rest)))
+    except (IndexError, DecodeError):
+        return None
+    length = len(data.tensors) + len(holes)
+    items = ItemList(dtype_name(dtype), declared, length, capacity=capacity if capacity < 2**31 else OPEN)
+    if len(set(holes)) < len(holes) or any(hole >= length for hole in holes):
+        return None
+    written = (Slot(decode_tensor(item), True) for item in data.tensors)
+    unset = set(holes)
+    if not data.tensors and length > MAX_SLOTS:
+        return items
+    return items.with_slots(tuple(UNSET if index in unset else next(written) for index in range(length)))
+
+
+def _varints(data: bytes, count: int) -> tuple[list[int], bytes]:
+    numbers, position = [], 0
+    for _ in range(count):
+        end = position
+        while data[end] & 0x80 and end - position < 9:
+            end += 1
+        numbers.append(sum((byte & 0x7F) << 7 * shift for shift, byte in enumerate(data[position : end + 1])))
+        position = end + 1
+    return numbers, data[position:]

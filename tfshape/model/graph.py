@@ -1,0 +1,83 @@
+"""A top-level graph or function body, with its edges resolved.
+
+Every tensor has a slot: a function's arguments come first, then each node's outputs. An analysis is a list of types
+by slot.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tfshape.model.spec import Defect, Spec
+from tfshape.types.symbols import Site
+from tfshape.types.tensor import Type
+
+MISSING = -1  # the slot of an input that doesn't exist; the last of every graph
+
+
+class Node:
+    __slots__ = ("controls", "count", "first", "inputs", "name", "op", "spec")
+
+    def __init__(self, name: str, spec: Spec, first: int, count: int) -> None:
+        self.name, self.op, self.spec = name, spec.op, spec
+        self.first, self.count = first, count
+        self.inputs: tuple[int, ...] = ()
+        self.controls: tuple[Node, ...] = ()
+
+    @property
+    def outputs(self) -> range:
+        return range(self.first, self.first + self.count)
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.name}>"
+
+
+class Argument(NamedTuple):
+    name: str
+    declared: Type  # what the file says of it, for a function that nothing calls
+
+
+class Graph:
+    def __init__(self, name: str | None) -> None:
+        self.name = name  # None for the top level
+        self.arguments: list[Argument] = []
+        self.nodes: list[Node] = []  # in an order of execution; only NextIteration -> Merge edges point back
+        self.by_name: dict[str, Node] = {}
+        self.producers: list[Node | None] = []  # by slot; None for an argument, and for MISSING
+        self.dtypes: list[str | None] = []  # by slot; a ref type ends in `_ref`
+        self.results: list[int] = []
+        self.result_names: list[str] = []
+        self.control_results: list[Node] = []
+        self.defects: dict[Node, list[Defect]] = {}
+        self.unusable: set[Node] = set()  # nodes whose inputs are too broken for a rule to look at
+        self.specs: set[Spec] = set()
+        self._consumers: dict[int, list[Node]] | None = None
+
+    def site(self, node: Node) -> Site:
+        return Site(self.name, node.name, node.op)
+
+    def consumers(self, slot: int) -> list[Node]:
+        if self._consumers is None:
+            self._consumers = {}
+            for node in self.nodes:
+                for source in node.inputs:
+                    self._consumers.setdefault(source, []).append(node)
+        return self._consumers.get(slot, [])
+
+    def tensor_name(self, slot: int) -> str:
+        """`node:index` with a flat output index, or an argument's name."""
+        node = self.producers[slot]
+        if node is not None:
+            return f"{node.name}:{slot - node.first}"
+        return "<missing>" if slot == MISSING else self.arguments[slot].name
+
+    def find_slot(self, tensor: str) -> int | None:
+        """The slot of `node` or `node:index`."""
+        name, colon, index = tensor.rpartition(":")
+        if not (colon and index.isascii() and index.isdigit() and len(index) < 10):
+            name, index = tensor, "0"
+        node = self.by_name.get(name)
+        return node.first + int(index) if node is not None and int(index) < node.count else None
+
+    def add_defect(self, node: Node, defect: Defect) -> None:
+        self.defects.setdefault(node, []).append(defect)

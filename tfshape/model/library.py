@@ -1,0 +1,158 @@
+"""A model's functions and op definitions. Bodies are decoded on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from tfshape.model.attrs import Attr, FunctionRef, decode_attr, decode_entry
+from tfshape.model.constants import decode_shape
+from tfshape.model.graph import Argument, Graph
+from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
+from tfshape.model.schema import Message, quick
+from tfshape.model.spec import Spec
+from tfshape.model.wiring import Wiring
+from tfshape.types.dtypes import base_dtype, dtype_name
+from tfshape.types.findings import TfshapeError
+from tfshape.types.handles import Resource
+from tfshape.types.shapes import Shape
+from tfshape.types.tensor import Type
+
+Bindings = tuple[tuple[str, Attr], ...]
+
+
+class Library:
+    def __init__(
+        self,
+        function_defs: Iterable[Message] = (),
+        op_defs: Iterable[Message] = (),
+        producer: int = 0,
+        object_graph: bytes = b"",
+    ) -> None:
+        self.producer = producer
+        self.function_defs: dict[str, Message] = {function.signature.name: function for function in function_defs}
+        self._op_defs = {op.name: op for op in op_defs}
+        self._object_graph = object_graph
+        self._opdefs: dict[str, OpDef | None] = {}
+        self._entries: dict[bytes, tuple[str, Attr]] = {}
+        self._specs: dict[tuple[str, frozenset[bytes]], Spec] = {}
+        self._bodies: dict[tuple[str, Bindings], Graph] = {}
+
+    def opdef(self, op: str) -> OpDef | None:
+        """A function's signature, else TensorFlow's definition, else the file's."""
+        if op not in self._opdefs:
+            if op in self.function_defs:
+                self._opdefs[op] = decode_opdef(self.function_defs[op].signature)
+            else:
+                self._opdefs[op] = builtin_op(op) or (decode_opdef(self._op_defs[op]) if op in self._op_defs else None)
+        return self._opdefs[op]
+
+    def spec(self, op: str, attrs: Mapping[str, Attr]) -> Spec:
+        return Spec(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
+
+    def top_level(self, node_defs: Message) -> Graph:
+        graph = Graph(None)
+        Wiring(graph, node_defs, self._shared_spec).build()
+        return graph
+
+    def function(self, reference: FunctionRef) -> Graph | None:
+        """The body, with the caller's attrs filled in if the function takes any."""
+        definition = self.function_defs.get(reference.name)
+        if definition is None:
+            return None
+        declared = {attr.name for attr in definition.signature.attr}
+        key = reference.name, tuple(binding for binding in reference.attrs if binding[0] in declared)
+        if key not in self._bodies:
+            self._bodies[key] = self._decode(definition, dict(key[1]))
+        return self._bodies[key]
+
+    def function_attrs(self, name: str) -> dict[str, Any]:
+        return {key: decode_attr(value).value for key, value in self.function_defs[name].attr.items()}
+
+    def declared_arguments(self, graph: Graph) -> list[Type]:
+        """What the file says of a function's arguments: all there is to go by if nothing calls it."""
+        definition = self.function_defs[graph.name or ""]
+        shapes = _shape_list(definition.attr, "_input_shapes")
+        captured = self._captured_variables(graph.name or "")
+        declared = []
+        for index, (argument, arg_def) in enumerate(zip(graph.arguments, definition.signature.input_arg, strict=False)):
+            own = _shape_list(definition.arg_attr[index].attr, "_output_shapes") if index in definition.arg_attr else ()
+            shape = shapes[index] if index < len(shapes) else None
+            tensor = argument.declared._replace(shape=own[0] if own and shape is None else shape)
+            if tensor.dtype == "resource":
+                content = captured.get(index - len(graph.arguments))
+                for data in arg_def.handle_data[:1]:
+                    content = Type(dtype_name(data.dtype), decode_shape(data.shape))
+                handle = content and Resource("variable", frozenset({(graph.name, index)}), content)
+                tensor = tensor._replace(handle=handle, shape=() if handle else tensor.shape)
+            declared.append(tensor)
+        return declared + [argument.declared for argument in graph.arguments[len(declared) :]]
+
+    @cached_property
+    def _objects(self) -> Message:
+        try:
+            return quick("SavedObjectGraph").FromString(self._object_graph)
+        except DecodeError:
+            return quick("SavedObjectGraph")()  # it only adds precision
+
+    def _captured_variables(self, name: str) -> dict[int, Type]:
+        """By position, counted back from the last argument."""
+        objects = self._objects
+        bound = objects.concrete_functions[name].bound_inputs if name in objects.concrete_functions else ()
+        return {
+            position - len(bound): Type(dtype_name(variable.dtype), decode_shape(variable.shape))
+            for position, index in enumerate(bound)
+            if 0 <= index < len(objects.nodes) and (variable := objects.nodes[index].variable).dtype
+        }
+
+    def _decode(self, definition: Message, bindings: dict[str, Attr]) -> Graph:
+        name = definition.signature.name
+        signature = self.spec(name, bindings)
+        assert signature.opdef is not None
+        graph = Graph(name)
+        for arg in signature.opdef.inputs:
+            ports = signature.inputs.ranges[arg.name] if signature.inputs else range(1)
+            for position, port in enumerate(ports):
+                dtype = signature.inputs.dtypes[port] if signature.inputs else arg.dtype
+                argument_name = f"{arg.name}:{position}" if position else arg.name
+                graph.arguments.append(Argument(argument_name, Type(dtype and base_dtype(dtype))))
+        graph.result_names = [arg.name for arg in signature.opdef.outputs]
+        results = [definition.ret.get(result, "") for result in graph.result_names]
+
+        def bound_spec(op: str, entries: tuple[bytes, ...]) -> Spec:
+            return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
+
+        wiring = Wiring(graph, definition.node_def, bound_spec if bindings else self._shared_spec)
+        wiring.build(results, sorted(definition.control_ret.values()))
+        return graph
+
+    def _shared_spec(self, op: str, entries: tuple[bytes, ...]) -> Spec:
+        key = op, frozenset(entries)
+        spec = self._specs.get(key)
+        if spec is None:
+            spec = self._specs[key] = self.spec(op, dict(map(self._entry, entries)))
+        return spec
+
+    def _entry(self, entry: bytes) -> tuple[str, Attr]:
+        decoded = self._entries.get(entry)
+        if decoded is None:
+            try:
+                decoded = self._entries[entry] = decode_entry(entry)
+            except DecodeError:
+                raise TfshapeError("an attr of one of its nodes is damaged; export or fetch the file again") from None
+        return decoded
+
+
+def _bound(attr: Attr, bindings: dict[str, Attr]) -> Attr:
+    if attr.kind == "placeholder":
+        return bindings.get(attr.value, attr)
+    if attr.kind == "func":
+        return Attr("func", attr.value._replace(attrs=tuple((k, _bound(a, bindings)) for k, a in attr.value.attrs)))
+    return attr
+
+
+def _shape_list(attrs: Message, name: str) -> tuple[Shape, ...]:
+    return tuple(map(decode_shape, attrs[name].list.shape)) if name in attrs else ()

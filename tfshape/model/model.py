@@ -1,0 +1,106 @@
+"""A model file's contents: MetaGraphs, each with a top level, a library and signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tfshape.model.constants import decode_shape
+from tfshape.model.graph import Graph
+from tfshape.model.library import Library
+from tfshape.model.schema import Message
+from tfshape.types.dtypes import base_dtype, dtype_name
+from tfshape.types.findings import TfshapeError
+from tfshape.types.tensor import Type
+
+FileKind = Literal["SavedModel", "MetaGraphDef", "GraphDef"]
+_PSEUDO_SIGNATURES = ("__saved_model_init_op", "__saved_model_train_op")
+
+
+class Endpoint(NamedTuple):
+    tensor: str  # `node:index` at the top level
+    declared: Type
+
+
+class Signature(NamedTuple):
+    inputs: dict[str, Endpoint]
+    outputs: dict[str, Endpoint]
+
+
+class MetaGraph:
+    """A bare GraphDef is one without tags or signatures."""
+
+    def __init__(self, graph_def: Message, meta_graph_def: Message | None = None) -> None:
+        self.graph_def, self.meta_graph_def = graph_def, meta_graph_def  # in the quick schema
+        self.tags: tuple[str, ...] = tuple(meta_graph_def.meta_info_def.tags) if meta_graph_def else ()
+
+    @cached_property
+    def library(self) -> Library:
+        meta = self.meta_graph_def
+        op_defs, objects = (meta.meta_info_def.stripped_op_list.op, meta.object_graph_def) if meta else ((), b"")
+        return Library(self.graph_def.library.function, op_defs, self.graph_def.versions.producer, objects)
+
+    @cached_property
+    def top(self) -> Graph:
+        return self.library.top_level(self.graph_def.node)
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        definitions = self.meta_graph_def.signature_def if self.meta_graph_def else {}
+        return {
+            key: Signature(_endpoints(definitions[key].inputs), _endpoints(definitions[key].outputs))
+            for key in sorted(definitions)
+            if key not in _PSEUDO_SIGNATURES
+        }
+
+    @property
+    def saver_nodes(self) -> list[str]:
+        """The top-level nodes that save and restore the variables."""
+        if not self.meta_graph_def:
+            return []
+        saver = self.meta_graph_def.saver_def
+        return [name.partition(":")[0] for name in (saver.save_tensor_name, saver.restore_op_name) if name]
+
+
+class Model(NamedTuple):
+    path: str  # as the user named it
+    kind: FileKind
+    meta_graphs: list[MetaGraph]
+    notes: tuple[str, ...] = ()  # choices made in reading that the user should hear of
+    # Python file and line by (function, node); empty unless the model carries debug info.
+    source_lines: Callable[[], dict[tuple[str | None, str], tuple[str, int]]] = dict
+
+    def select(self, tags: Iterable[str] | None = None) -> MetaGraph:
+        """The MetaGraph with exactly these tags; by default the one tagged `serve`, else the first."""
+        wanted = {"serve"} if tags is None else set(tags)
+        exact = [meta for meta in self.meta_graphs if set(meta.tags) == wanted]
+        if exact or tags is None:
+            return (exact or [meta for meta in self.meta_graphs if "serve" in meta.tags] or self.meta_graphs)[0]
+        existing = "; ".join(",".join(meta.tags) for meta in self.meta_graphs if meta.tags)
+        way_out = f"its tag sets are: {existing}" if existing else "it has no tags, so leave out --tags"
+        raise TfshapeError(f"{self.path}: no MetaGraph is tagged {','.join(sorted(wanted))}; {way_out}")
+
+
+def _endpoints(infos: Message) -> dict[str, Endpoint]:
+    return dict(pair for key in sorted(infos) for pair in _components(key, infos[key]))
+
+
+def _components(key: str, info: Message) -> Iterator[tuple[str, Endpoint]]:
+    """A sparse or composite tensor is one endpoint for each tensor in it."""
+    dtype = base_dtype(dtype_name(info.dtype)) if info.dtype else None
+    if info.HasField("coo_sparse"):
+        sparse = info.coo_sparse
+        yield f"{key}.indices", Endpoint(_with_index(sparse.indices_tensor_name), Type("int64"))
+        yield f"{key}.values", Endpoint(_with_index(sparse.values_tensor_name), Type(dtype))
+        yield f"{key}.dense_shape", Endpoint(_with_index(sparse.dense_shape_tensor_name), Type("int64"))
+    elif info.HasField("composite_tensor"):
+        for index, component in enumerate(info.composite_tensor.components):
+            yield from _components(f"{key}.{index}", component)
+    else:
+        shape = decode_shape(info.tensor_shape) if info.HasField("tensor_shape") else None
+        yield key, Endpoint(_with_index(info.name), Type(dtype, shape))
+
+
+def _with_index(tensor: str) -> str:
+    return tensor if ":" in tensor else f"{tensor}:0"

@@ -1,0 +1,85 @@
+"""Op definitions: TensorFlow's own, decoded on first use, and those that a file brings."""
+
+from __future__ import annotations
+
+import binascii
+from functools import cache
+from typing import Any, NamedTuple
+
+from tfshape.model.attrs import Attr, decode_attr
+from tfshape.model.schema import Message, data_file, quick
+from tfshape.types.dtypes import dtype_name
+
+TENSORFLOW_VERSION = "2.22"  # where data/ comes from
+
+
+class ArgDef(NamedTuple):
+    name: str
+    dtype: str | None
+    type_attr: str
+    number_attr: str
+    type_list_attr: str
+    is_ref: bool
+
+
+class AttrDef(NamedTuple):
+    name: str
+    kind: str
+    default: Attr | None
+    allowed: tuple[Any, ...]  # empty: anything
+    minimum: int | None
+
+
+class OpDef(NamedTuple):
+    name: str
+    inputs: tuple[ArgDef, ...]
+    outputs: tuple[ArgDef, ...]
+    attrs: tuple[AttrDef, ...]
+    stateful: bool
+    removed_in: int | None  # TensorFlow refuses the op in graphs from this producer version on
+
+
+def builtin_op(name: str) -> OpDef | None:
+    return _decoded(name) if name in _encoded() else None
+
+
+def builtin_op_names() -> list[str]:
+    return list(_encoded())
+
+
+def decode_opdef(message: Message) -> OpDef:
+    return OpDef(
+        message.name,
+        tuple(map(_decode_arg, message.input_arg)),
+        tuple(map(_decode_arg, message.output_arg)),
+        tuple(map(_decode_attr_def, message.attr)),
+        message.is_stateful,
+        message.deprecation.version if message.HasField("deprecation") else None,
+    )
+
+
+@cache
+def _encoded() -> dict[str, str]:
+    fields = data_file("ops.tsv").decode().split()
+    return dict(zip(fields[::2], fields[1::2], strict=True))
+
+
+@cache
+def _decoded(name: str) -> OpDef:
+    return decode_opdef(quick("OpDef").FromString(binascii.a2b_base64(_encoded()[name])))
+
+
+def _decode_arg(arg: Message) -> ArgDef:
+    dtype = dtype_name(arg.type) if arg.type else None
+    return ArgDef(arg.name, dtype, arg.type_attr, arg.number_attr, arg.type_list_attr, arg.is_ref)
+
+
+def _decode_attr_def(attr: Message) -> AttrDef:
+    allowed = decode_attr(attr.allowed_values).value
+    return AttrDef(
+        attr.name,
+        attr.type,
+        decode_attr(attr.default_value) if attr.HasField("default_value") else None,
+        allowed if isinstance(allowed, tuple) else (),
+        attr.minimum if attr.has_minimum else None,
+    )

@@ -1,0 +1,39 @@
+"""TensorFlow's message classes, in private descriptor pools so that any TensorFlow can share the process."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from typing import Any, TypeAlias
+
+from google.protobuf import descriptor_pool, message_factory
+
+Message: TypeAlias = Any  # the classes exist only at run time
+
+
+def data_file(name: str) -> bytes:
+    with open(os.path.join(os.path.dirname(__file__), "data", name), "rb") as file:
+        return file.read()
+
+
+@cache
+def quick(name: str) -> Any:
+    """The class of a message in which node attrs, the object graph and debug info stay bytes."""
+    return message_factory.GetMessageClass(_pool("quick_schema.bin").FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+@cache
+def full(name: str) -> Any:
+    """The class of a message as TensorFlow declares it."""
+    return message_factory.GetMessageClass(_pool("full_schema.bin").FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+@cache
+def _pool(file_name: str) -> Any:
+    pool: Any = descriptor_pool.DescriptorPool()
+    data, start = data_file(file_name), 0
+    while start < len(data):
+        end = start + 4 + int.from_bytes(data[start : start + 4], "little")
+        pool.AddSerializedFile(data[start + 4 : end])
+        start = end
+    return pool

@@ -1,0 +1,171 @@
+"""Turns NodeDefs into a Graph: resolves input names to slots, and notes what TensorFlow would refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.ordering import sort_nodes
+from tfshape.model.schema import Message
+from tfshape.model.spec import MAX_ARITY, Defect, Spec
+from tfshape.types.dtypes import base_dtype
+
+SpecFor = Callable[[str, tuple[bytes, ...]], Spec]
+
+
+class Wiring:
+    """Fills a Graph whose arguments are set."""
+
+    def __init__(self, graph: Graph, node_defs: Sequence[Message], spec_for: SpecFor) -> None:
+        self.graph = graph
+        self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(graph.arguments)}
+        self._guessed: dict[Node, list[tuple[str, int]]] = {}  # the outputs of ops without an OpDef
+        self._references = [node_def.input[:] for node_def in node_defs]
+        self._by_producer: dict[str, list[tuple[str, str]]] | None = None
+        self._defs, self._spec_for = node_defs, spec_for
+
+    def build(self, results: Sequence[str] = (), control_results: Sequence[str] = ()) -> None:
+        graph = self.graph
+        self._results = results
+        self._add_nodes()
+        in_order = self._connect()
+        graph.results = [(self._lookup(reference) or [MISSING])[0] for reference in results]
+        graph.control_results = [graph.by_name[name] for name in control_results if name in graph.by_name]
+        if not in_order:
+            sort_nodes(graph)
+
+    def _add_nodes(self) -> None:
+        graph, slots, spec_for = self.graph, self._slots, self._spec_for
+        producers, dtypes, by_name, nodes = graph.producers, graph.dtypes, graph.by_name, graph.nodes
+        producers += [None] * len(graph.arguments)
+        dtypes += [argument.declared.dtype for argument in graph.arguments]
+        first_suffixes: dict[Spec, str] = {}
+        for node_def in self._defs:
+            name, spec, first = node_def.name, spec_for(node_def.op, tuple(node_def.attr)), len(producers)
+            suffix = first_suffixes.get(spec)
+            if suffix is None:
+                suffix = first_suffixes[spec] = self._first_suffix(spec)
+            if spec.outputs is None:
+                node = self._guess_outputs(name, spec, first)
+                dtypes += [None] * node.count
+            else:
+                node = Node(name, spec, first, len(spec.dtypes))
+                dtypes += spec.outputs.dtypes
+            producers += [node] * node.count
+            nodes.append(node)
+            if by_name.setdefault(name, node) is not node:
+                graph.add_defect(node, Defect("duplicate-name", f"there is more than one node named {name}"))
+            elif spec.dtypes:
+                slots[name + suffix] = first
+        producers.append(None)
+        dtypes.append(None)
+        graph.specs = set(first_suffixes)
+
+    def _first_suffix(self, spec: Spec) -> str:
+        """How an edge usually spells output 0, after the node's name."""
+        if self.graph.name is None or spec.outputs is None:
+            return ""
+        return next((f":{name}:0" for name, ports in spec.outputs.ranges.items() if ports), "")
+
+    def _guess_outputs(self, name: str, spec: Spec, first: int) -> Node:
+        """Without an OpDef, a node has the outputs that are recorded or used."""
+        if self._by_producer is None:
+            self._by_producer = {}
+            for reference in [*self._results, *(r for references in self._references for r in references)]:
+                producer, *rest = reference.split(":")
+                argument = rest.pop(0) if rest and self.graph.name is not None else ""
+                self._by_producer.setdefault(producer, []).append((argument, rest[0] if rest else "0"))
+        used = {(arg, index) for arg, text in self._by_producer.get(name, ()) if (index := _index(text)) is not None}
+        widths = {argument: index + 1 for argument, index in sorted(used)}
+        ports = [(argument, index) for argument, width in widths.items() for index in range(width)]
+        node = Node(name, spec, first, max(len(ports), len(spec.recorded or ())))
+        self._guessed[node] = ports
+        return node
+
+    def _connect(self) -> bool:
+        """Returns whether every node comes after its inputs."""
+        graph, slot_of, dtypes = self.graph, self._slots.__getitem__, self.graph.dtypes
+        in_order = True
+        seen: set[Node] = set()
+        for node, references in zip(graph.nodes, self._references, strict=True):
+            spec = node.spec
+            if references:
+                try:
+                    node.inputs = tuple(map(slot_of, references))
+                except KeyError:
+                    self._connect_slowly(node, references)
+                    in_order = in_order and seen.issuperset(node.controls)
+                if in_order and node.inputs and max(node.inputs) >= node.first:
+                    in_order = False
+            if spec.inputs is not None and spec.inputs.dtypes != tuple([dtypes[slot] for slot in node.inputs]):
+                self._check_inputs(node, spec.inputs.dtypes)
+            if spec.defects:
+                graph.defects.setdefault(node, []).extend(spec.defects)
+            seen.add(node)
+        return in_order
+
+    def _connect_slowly(self, node: Node, references: list[str]) -> None:
+        inputs: list[int] = []
+        controls = []
+        for reference in references:
+            if reference.startswith("^"):
+                if (control := self.graph.by_name.get(reference[1:])) is not None:
+                    controls.append(control)
+                elif reference[1:] not in self._slots:
+                    self.graph.add_defect(
+                        node, Defect("missing-input", f"the control input {reference} does not exist")
+                    )
+            elif (found := self._lookup(reference)) is not None:
+                inputs += found
+            else:
+                inputs.append(MISSING)
+                producer = self.graph.by_name.get(reference.partition(":")[0])
+                reason = f"{producer.name} has no such output" if producer else "there is no such node"
+                self.graph.add_defect(node, Defect("missing-input", f"the input {reference} does not exist: {reason}"))
+        node.inputs, node.controls = tuple(inputs), tuple(controls)
+
+    def _lookup(self, reference: str) -> Sequence[int] | None:
+        if reference in self._slots:
+            return [self._slots[reference]]
+        if self.graph.name is None:
+            slot = self.graph.find_slot(reference)
+            return None if slot is None else [slot]
+        name, *rest = reference.split(":")
+        node = self.graph.by_name.get(name)
+        if node is None or not 1 <= len(rest) <= 2:
+            return [self._slots[name]] if rest == ["0"] and name in self._slots else None
+        index = _index(rest[1]) if len(rest) == 2 else 0
+        if index is None:
+            return None
+        if node.spec.outputs is None:
+            return [node.first + self._guessed[node].index((rest[0], index))]
+        ports = node.spec.outputs.ranges.get(rest[0])
+        if ports is None or (len(rest) == 2 and index >= len(ports)):
+            return None
+        return [node.first + port for port in (ports[index : index + 1] if len(rest) == 2 else ports)]
+
+    def _check_inputs(self, node: Node, expected: tuple[str | None, ...]) -> None:
+        graph = self.graph
+        if len(node.inputs) != len(expected):
+            if MISSING not in node.inputs:
+                message = f"{node.op} takes {len(expected)} input(s) with these attrs, but has {len(node.inputs)}"
+                graph.add_defect(node, Defect("input-count", message))
+            graph.unusable.add(node)
+            return
+        for position, (slot, wanted) in enumerate(zip(node.inputs, expected, strict=True)):
+            given = graph.dtypes[slot]
+            if given is None or wanted is None or wanted in (given, base_dtype(given)):
+                continue
+            producer = graph.producers[slot]
+            source = f"{graph.tensor_name(slot)} ({producer.op if producer else 'an argument'})"
+            needs_handle = wanted == "resource" or wanted == given + "_ref"
+            code = "handle-expected" if needs_handle else "input-dtype-mismatch"
+            message = f"input {position} of {node.op} must be {wanted}, but {source} is {given}"
+            graph.add_defect(node, Defect(code, message, producer.name if producer else None))
+            if wanted != given + "_ref":
+                graph.unusable.add(node)
+            return
+
+
+def _index(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 and int(text) < MAX_ARITY else None

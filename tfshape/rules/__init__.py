@@ -1,0 +1,1 @@
+"""One module per op family: input types and attrs to output types."""

@@ -1,0 +1,48 @@
+"""Runs a rule and completes what it returns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tfshape.rules.op import Op
+from tfshape.rules.registry import Rule
+from tfshape.types.expr import UNKNOWN, Expr
+from tfshape.types.shapes import MAX_RANK
+from tfshape.types.tensor import Type
+
+_MAX_DIM = 2**63
+
+
+def apply_rule(rule: Rule, op: Op, count: int) -> tuple[Type, ...]:
+    """The types of the op's `count` outputs. Raises Mismatch; any other exception is the rule's bug."""
+    result = rule(op)
+    results: list[Any] = result if isinstance(result, list) else [result] if count else []
+    if op.spec.outputs is None:
+        results = (results + [None] * count)[:count]  # without an OpDef, the count is only what the graph uses
+    if len(results) != count:
+        raise TypeError(f"the rule gave {len(results)} outputs, not {count}")
+    return tuple(map(_completed, results, op.dtypes or (None,) * count))
+
+
+def _completed(result: Any, dtype: str | None) -> Type:
+    if type(result) is not Type:
+        result = Type(dtype, result)
+    elif result.dtype != dtype and dtype is not None:
+        result = Type(dtype, *result[1:]) if result.dtype is None else Type(dtype, result.shape)
+    tensor: Type = result
+    shape = tensor.shape
+    if shape is None:
+        return tensor
+    if type(shape) is not tuple:
+        raise TypeError(f"not a shape: {shape!r}")
+    if len(shape) > MAX_RANK:
+        return Type(tensor.dtype)
+    for dim in shape:
+        if type(dim) is int:
+            if not 0 <= dim < _MAX_DIM:
+                return Type(
+                    tensor.dtype, tuple(UNKNOWN if type(d) is int and not 0 <= d < _MAX_DIM else d for d in shape)
+                )
+        elif type(dim) is not Expr:
+            raise TypeError(f"not a dim: {dim!r}")
+    return tensor

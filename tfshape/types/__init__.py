@@ -1,0 +1,1 @@
+"""Dims, shapes, values, handles and findings. Knows no graph."""

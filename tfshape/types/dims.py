@@ -1,0 +1,174 @@
+"""Functions of dims, beside the operators `+ - * // %`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from tfshape.types.compare import MAYBE, Condition, Truth, all_of, any_of, at_least, equal, negate, unequal
+from tfshape.types.division import floor_divide, modulo
+from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, applied, as_dim, sole_atom, sort_key, terms_of
+from tfshape.types.prover import never_negative
+from tfshape.types.symbols import Symbol
+
+_MAX_SIZE = 2**63
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    total: Dim = 1
+    for dim in dims:
+        total = total * dim
+        if isinstance(total, int) and abs(total) >= _MAX_SIZE:
+            total = UNKNOWN
+    return total
+
+
+def total(dims: Iterable[Dim]) -> Dim:
+    result: Dim = 0
+    for dim in dims:
+        result = result + dim
+    return result
+
+
+def ceil_divide(dividend: Dim, divisor: Dim) -> Dim:
+    """For a positive divisor."""
+    return floor_divide(dividend + divisor - 1, divisor)
+
+
+def minimum(*dims: Dim) -> Dim:
+    return _extreme("min", dims)
+
+
+def maximum(*dims: Dim) -> Dim:
+    return _extreme("max", dims)
+
+
+def absolute(dim: Dim) -> Dim:
+    return maximum(dim, -dim)
+
+
+def broadcast(*dims: Dim) -> Dim:
+    """The size that sizes broadcast to, given that they do."""
+    sizes: dict[Dim, None] = {}
+    for dim in dims:
+        atom = sole_atom(dim)
+        if isinstance(atom, Apply) and atom.function == "broadcast":
+            sizes.update(dict.fromkeys(atom.args))
+        elif isinstance(dim, int) and dim != 1:
+            return dim
+        elif dim != 1:
+            sizes[dim] = None
+    if len(sizes) < 2:
+        return next(iter(sizes), 1)
+    for size in sizes:
+        if equal(size, 1) is False:
+            return size
+    if UNKNOWN in sizes:
+        return UNKNOWN
+    ordered = sorted(sizes, key=sort_key)
+    return ordered[0] if all(equal(ordered[0], s) is True for s in ordered[1:]) else applied("broadcast", *ordered)
+
+
+def indicator(truth: Truth) -> Dim:
+    """1 where the condition holds, else 0."""
+    if isinstance(truth, bool):
+        return int(truth)
+    match truth.relation:
+        case ">=":
+            return minimum(maximum(truth.args[0] + 1, 0), 1)
+        case "!=":
+            return minimum(absolute(truth.args[0]), 1)
+        case "==":
+            return 1 - indicator(negate(truth))
+        case "and":
+            return minimum(*map(indicator, truth.args))
+        case "or":
+            return maximum(*map(indicator, truth.args))
+    return UNKNOWN
+
+
+def select(truth: Truth, then: Dim, otherwise: Dim) -> Dim:
+    """`then if truth else otherwise`, where a short expression says that."""
+    if isinstance(truth, bool):
+        return then if truth else otherwise
+    if equal(then, otherwise) is True:
+        return then
+    gap = then - otherwise
+    if gap is UNKNOWN or not truth.exact:
+        return UNKNOWN
+    if truth.relation == ">=":
+        if gap in (truth.args[0], truth.args[0] + 1):
+            return maximum(then, otherwise)
+        if -gap in (truth.args[0], truth.args[0] + 1):
+            return minimum(then, otherwise)
+    elif truth.relation in ("==", "!=") and truth.args[0] in (gap, -gap):
+        return otherwise if truth.relation == "==" else then
+    result = otherwise + gap * indicator(truth)
+    return UNKNOWN if isinstance(result, Expr) and result.size > 16 else result
+
+
+def substitute(dim: Dim, sizes: Mapping[Symbol, Dim]) -> Dim:
+    if isinstance(dim, int) or dim.symbols.isdisjoint(sizes):
+        return dim
+    return total(product([factor, *[_substituted(atom, sizes) for atom in atoms]]) for atoms, factor in dim.terms)
+
+
+def substitute_truth(truth: Truth, sizes: Mapping[Symbol, Dim]) -> Truth:
+    if isinstance(truth, bool) or truth is MAYBE:
+        return truth
+    if truth.relation in ("and", "or"):
+        parts = [substitute_truth(part, sizes) for part in truth.args]
+        return all_of(*parts) if truth.relation == "and" else any_of(*parts)
+    return {">=": at_least, "==": equal, "!=": unequal}[truth.relation](substitute(truth.args[0], sizes), 0)
+
+
+def linear_in(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
+    """`(start, step)` such that the dim is `start + step*symbol`, if there are such."""
+    start = substitute(dim, {symbol: 0})
+    step = substitute(dim, {symbol: 1}) - start
+    return (start, step) if dim is not UNKNOWN and start + step * as_dim(symbol) == dim else None
+
+
+def mentioned(element: object) -> frozenset[Symbol]:
+    """The symbols in a dim, or in any element of a value."""
+    return element.symbols if isinstance(element, (Expr, Condition)) else frozenset()
+
+
+def _substituted(atom: Atom, sizes: Mapping[Symbol, Dim]) -> Dim:
+    if isinstance(atom, Symbol):
+        return sizes[atom] if atom in sizes else as_dim(atom)
+    if atom.symbols.isdisjoint(sizes):
+        return as_dim(atom)
+    args = [substitute(arg, sizes) for arg in atom.args]
+    if atom.function == "//":
+        return floor_divide(*args)
+    if atom.function == "%":
+        return modulo(*args)
+    return broadcast(*args) if atom.function == "broadcast" else _extreme(atom.function, tuple(args))
+
+
+def _extreme(function: str, dims: tuple[Dim, ...]) -> Dim:
+    if UNKNOWN in dims:
+        return UNKNOWN
+    sign = 1 if function == "max" else -1
+    kept = _undominated(dims, sign)
+    if len(kept) > 1:
+        kept = _undominated([part for dim in kept for part in _flattened(function, dim)], sign)
+    if len(kept) == 1 or UNKNOWN in kept:
+        return UNKNOWN if UNKNOWN in kept else kept[0]
+    return applied(function, *sorted(kept, key=sort_key))
+
+
+def _undominated(dims: Iterable[Dim], sign: int) -> list[Dim]:
+    kept: list[Dim] = []
+    for dim in dims:
+        if not any(never_negative(sign * (other - dim)) for other in kept):
+            kept = [other for other in kept if not never_negative(sign * (dim - other))] + [dim]
+    return kept
+
+
+def _flattened(function: str, dim: Dim) -> list[Dim]:
+    """`max(a, b) + c` as `a + c` and `b + c`."""
+    for atoms, factor in terms_of(dim):
+        if factor > 0 and len(atoms) == 1 and isinstance(atom := atoms[0], Apply) and atom.function == function:
+            return [dim + factor * (arg - as_dim(atom)) for arg in atom.args]
+    return [dim]

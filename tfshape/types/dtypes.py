@@ -1,0 +1,33 @@
+"""TensorFlow's dtypes, by the names that its Python API uses."""
+
+from __future__ import annotations
+
+_NAMES = (  # noqa: SIM905
+    "invalid float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 qint32 bfloat16 qint16 "
+    "quint16 uint16 complex128 float16 resource variant uint32 uint64 float8_e5m2 float8_e4m3fn float8_e4m3fnuz "
+    "float8_e4m3b11fnuz float8_e5m2fnuz int4 uint4 int2 uint2 float4_e2m1fn"
+).split()
+_REF_OFFSET = 100
+
+INTEGER_RANGES = {
+    **{f"int{bits}": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": range(2**bits) for bits in (8, 16, 32, 64)},
+}
+
+
+def dtype_name(number: int) -> str:
+    """A ref type ends in `_ref`; a dtype newer than this table is named by its number."""
+    if number > _REF_OFFSET:
+        return dtype_name(number % _REF_OFFSET) + "_ref"
+    return _NAMES[number] if 0 <= number < len(_NAMES) else f"dtype{number}"
+
+
+def dtype_number(name: str) -> int:
+    """Raises ValueError for a name that is no dtype."""
+    if name.endswith("_ref"):
+        return dtype_number(base_dtype(name)) + _REF_OFFSET
+    return _NAMES.index(name) if name in _NAMES else int(name.removeprefix("dtype"))
+
+
+def base_dtype(name: str) -> str:
+    return name.removesuffix("_ref")

@@ -1,0 +1,47 @@
+"""Findings, and the two exceptions that the package raises on purpose."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from tfshape.types.symbols import Site
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Related(NamedTuple):
+    site: Site
+    message: str
+
+
+class Finding(NamedTuple):
+    code: str
+    severity: Severity
+    message: str
+    site: Site
+    help: str | None = None  # None: the code's general advice applies
+    related: tuple[Related, ...] = ()
+    entry: str | None = None  # the signature that leads to the node
+    call_path: tuple[Site, ...] = ()  # the calls, branches and loops on the way, outermost first
+    source: tuple[str, int] | None = None  # Python file and line
+
+
+class Mismatch(Exception):
+    """Raised by a rule: every run that reaches this node with these inputs fails."""
+
+    def __init__(
+        self,
+        message: str,
+        code: str = "shape-mismatch",
+        *,
+        help: str | None = None,
+        sizes: tuple[object, ...] = (),
+        related: tuple[Related, ...] = (),
+    ) -> None:
+        super().__init__(message)
+        self.message, self.code, self.help, self.related = message, code, help, related
+        self.sizes = sizes  # the dims that clash, for tracing them to their origins
+
+
+class TfshapeError(Exception):
+    """The job cannot be done. The message is one line that names the cause."""

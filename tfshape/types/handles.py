@@ -1,0 +1,55 @@
+"""Handles other than lists."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.tensor import Blend, Change, Type, blended, mapped
+
+
+class Contents(NamedTuple):
+    """What an optional, dataset, iterator, queue, table, map or ragged variant holds, where writes don't change it."""
+
+    kind: str
+    elements: tuple[Type, ...] = ()  # each fits that component of every item
+    length: Dim = UNKNOWN  # how many items; 0 means that `elements` describes nothing
+    detail: Hashable = None  # whatever else the op family needs, without symbols; lost where two handles differ
+
+    def mapped(self, change: Change) -> Contents:
+        return self._replace(elements=tuple(mapped(e, change) for e in self.elements), length=change(self.length))
+
+    def blended(self, other: Contents, blend: Blend) -> Contents | None:
+        if self.length == 0 and not self.elements:
+            elements = other.elements
+        elif other.length == 0 and not other.elements:
+            elements = self.elements
+        elif len(self.elements) == len(other.elements):
+            elements = tuple(blended(a, b, blend) for a, b in zip(self.elements, other.elements, strict=True))
+        else:
+            return None
+        detail = self.detail if self.detail == other.detail else None
+        return Contents(self.kind, elements, blend(self.length, other.length), detail)
+
+
+class Resource(NamedTuple):
+    """A variable, TensorArray or stack. What was written to it lives in the engine's store, under `keys`."""
+
+    kind: str
+    keys: frozenset[Hashable]  # one, or several where the handle may be any of them
+    declared: Type
+    length: Dim = UNKNOWN
+    detail: Hashable = None
+
+    @property
+    def elements(self) -> tuple[Type, ...]:
+        return (self.declared,)
+
+    def mapped(self, change: Change) -> Resource:
+        return self._replace(declared=mapped(self.declared, change), length=change(self.length))
+
+    def blended(self, other: Resource, blend: Blend) -> Resource:
+        declared = blended(self.declared, other.declared, blend)
+        detail = self.detail if self.detail == other.detail else None
+        return Resource(self.kind, self.keys | other.keys, declared, blend(self.length, other.length), detail)

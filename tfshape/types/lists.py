@@ -1,0 +1,164 @@
+"""What is known of a TensorList, or of a TensorArray along one flow."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from tfshape.types.compare import MAYBE, Truth, at_least, equal, greater, less
+from tfshape.types.dims import maximum, minimum
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.prover import never_negative
+from tfshape.types.shapes import Shape, join_dims
+from tfshape.types.symbols import Site
+from tfshape.types.tensor import Blend, Change, Type, join, mapped
+
+MAX_SLOTS = 64  # longer lists keep one description for all items
+
+# An element shape as the kernel holds it. OPEN (-1) is a dim, or a whole shape, that the graph leaves open;
+# UNKNOWN and None are ones that we cannot tell, and that may be given at run time.
+OPEN = -1
+Declared: TypeAlias = "tuple[Dim, ...] | int | None"
+
+
+def declared_shape(declared: Declared) -> Shape:
+    """What a declaration says of an item."""
+    return tuple(UNKNOWN if dim == OPEN else dim for dim in declared) if isinstance(declared, tuple) else None
+
+
+def declare(shape: Shape) -> Declared:
+    """The declaration that a shape attr makes."""
+    return OPEN if shape is None else tuple(OPEN if dim is UNKNOWN else dim for dim in shape)
+
+
+def is_partial(declared: Declared) -> Truth:
+    """Whether the kernel finds something left open."""
+    if not isinstance(declared, tuple):
+        return MAYBE if declared is None else True
+    return True if OPEN in declared else MAYBE if UNKNOWN in declared else False
+
+
+class Slot(NamedTuple):
+    item: Type | None  # None: nothing was written
+    surely_set: bool
+
+
+UNSET = Slot(None, False)
+
+
+class ItemList(NamedTuple):
+    dtype: str | None
+    declared: Declared
+    length: Dim
+    item: Type | None = None  # fits every written item; None if there is none
+    slots: tuple[Slot, ...] | None = None  # while the list is short and its indices are known
+    filled: Dim = 0  # this many leading slots are surely set
+    some_set: bool = False  # at least one slot is surely set
+    capacity: Dim = OPEN
+    varies: Site | None = None  # the node that gives each pass of a loop an item of another size
+    origin: Site | None = None
+    writers: frozenset[Site] = frozenset()
+    kind: str = "list"
+
+    @property
+    def elements(self) -> tuple[Type, ...]:
+        return (self.item or Type(self.dtype, declared_shape(self.declared)),)
+
+    @property
+    def has_item(self) -> bool:
+        return self.some_set or greater(self.filled, 0) is True
+
+    @property
+    def all_set(self) -> bool:
+        return at_least(self.filled, self.length) is True
+
+    def slot(self, index: Dim) -> Slot:
+        """What is at a valid index."""
+        if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
+            return self.slots[index]
+        return Slot(self.item, self.all_set or less(index, self.filled) is True)
+
+    def with_slots(self, slots: tuple[Slot, ...]) -> ItemList:
+        items = [slot.item for slot in slots if slot.item is not None]
+        return self._replace(
+            length=len(slots),
+            item=join(*items) if items else None,
+            slots=slots if len(slots) <= MAX_SLOTS else None,
+            filled=next((index for index, slot in enumerate(slots) if not slot.surely_set), len(slots)),
+            some_set=any(slot.surely_set for slot in slots),
+        )
+
+    def resized(self, length: Dim) -> ItemList:
+        """Cut short, or extended by unset slots."""
+        if length == self.length and length is not UNKNOWN:
+            return self
+        if isinstance(length, int) and 0 <= length <= MAX_SLOTS and (self.slots is not None or self.item is None):
+            return self.with_slots(((self.slots or ()) + (UNSET,) * length)[:length])
+        kept = self.some_set and at_least(length, self.length) is True
+        return self._replace(length=length, slots=None, filled=minimum(self.filled, length), some_set=kept)
+
+    def written(self, index: Dim, item: Type) -> ItemList:
+        """With the slot at a valid index set."""
+        if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
+            return self.with_slots((*self.slots[:index], Slot(item, True), *self.slots[index + 1 :]))
+        filled = self.filled + 1 if equal(index, self.filled) is True else self.filled
+        return self.holding(item)._replace(filled=filled, some_set=True)
+
+    def holding(self, item: Type) -> ItemList:
+        """With the item perhaps written somewhere."""
+        return self._replace(item=item if self.item is None else join(self.item, item), slots=None)
+
+    def appended(self, item: Type) -> ItemList:
+        grown = self.resized(self.length + 1)
+        return grown._replace(filled=self.filled).written(self.length, item)
+
+    def grown_to(self, length: Dim) -> ItemList:
+        grown = self.resized(maximum(self.length, length))
+        return grown if grown.slots is not None else grown._replace(filled=self.filled, some_set=self.some_set)
+
+    def mapped(self, change: Change) -> ItemList:
+        slots = self.slots
+        if slots is not None and self.item is not None:
+            slots = tuple(Slot(item and mapped(item, change), surely_set) for item, surely_set in slots)
+        return self._replace(
+            declared=tuple(map(change, self.declared)) if isinstance(self.declared, tuple) else self.declared,
+            length=change(self.length),
+            item=self.item and mapped(self.item, change),
+            slots=slots,
+            filled=change(self.filled),
+            capacity=change(self.capacity),
+        )
+
+    def blended(self, other: ItemList, blend: Blend) -> ItemList:
+        slots = None
+        if self.slots is not None and other.slots is not None and len(self.slots) == len(other.slots):
+            pairs = zip(self.slots, other.slots, strict=True)
+            slots = tuple(Slot(_either(a.item, b.item), a.surely_set and b.surely_set) for a, b in pairs)
+        return ItemList(
+            self.dtype if self.dtype == other.dtype else None,
+            _join_declared(self.declared, other.declared),
+            blend(self.length, other.length),
+            _either(self.item, other.item),
+            slots,
+            blend(self.filled, other.filled),
+            self.some_set and other.some_set,
+            join_dims(self.capacity, other.capacity),
+            self.varies or other.varies,
+            self.origin or other.origin,
+            self.writers | other.writers,
+            self.kind,
+        )
+
+
+def declared_dim(element: Dim) -> Dim:
+    """One entry of an `element_shape` operand. A value that may turn out to be -1 declares nothing that we know."""
+    return element if element == OPEN or never_negative(element) else UNKNOWN
+
+
+def _either(left: Type | None, right: Type | None) -> Type | None:
+    return left or right if left is None or right is None else join(left, right)
+
+
+def _join_declared(left: Declared, right: Declared) -> Declared:
+    if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
+        return tuple(map(join_dims, left, right))
+    return left if left == right else None

@@ -1,0 +1,99 @@
+"""Symbols: the unknowns that dims are expressed in."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+import math
+import re
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from tfshape.types.expr import Dim
+
+SymbolKind = Literal[
+    "input",  # an axis of a fed tensor
+    "value",  # the value of a fed integer scalar
+    "argument",  # an axis of an argument of a function that nothing calls
+    "data",  # a size or value that a node computes from data
+    "index",  # the number of passes that a loop has finished
+    "trips",  # the number of passes of a loop whose exit depends on data
+]
+
+_RESERVED = frozenset({"min", "max", "broadcast"})
+_serials = itertools.count()
+
+
+class Site(NamedTuple):
+    """A node, by the names in the file. `function` is None at the top level."""
+
+    function: str | None
+    node: str
+    op: str
+
+
+def next_serial() -> int:
+    """A mark in time: symbols made later have a larger serial."""
+    return next(_serials)
+
+
+class Namer:
+    """Hands out identifiers that are unique within one analysis."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = dict.fromkeys(_RESERVED, 1)
+
+    def unique(self, hint: str) -> str:
+        base = re.sub(r"[^0-9A-Za-z_]+", "_", hint).strip("_") or "n"
+        if base[0].isdigit() or keyword.iskeyword(base):
+            base = "n_" + base
+        name = base
+        while name in self._counts:
+            self._counts[base] += 1
+            name = f"{base}_v{self._counts[base]}"
+        self._counts[name] = 1
+        return name
+
+
+class Symbol:
+    """An integer that is fixed while it is in scope. Equal only to itself."""
+
+    __slots__ = ("_name", "_namer", "at_most", "high", "hint", "key", "kind", "low", "serial", "site")
+    size = 1
+
+    def __init__(
+        self,
+        hint: str,
+        kind: SymbolKind = "input",
+        *,
+        site: Site | None = None,
+        signed: bool = False,
+        at_most: Dim | None = None,
+        namer: Namer | None = None,
+    ) -> None:
+        self.hint, self.kind, self.site, self.at_most = hint, kind, site, at_most
+        self.serial = next_serial()
+        self.key: tuple[Any, ...] = (0, self.serial)
+        self.low: float = -math.inf if signed else 0
+        self.high: float = math.inf if at_most is None else at_most if isinstance(at_most, int) else at_most.high
+        self._namer = namer
+        self._name = None if namer else hint
+
+    @property
+    def name(self) -> str:
+        # Named on first use, so that symbols of discarded loop passes don't use up the short names.
+        if self._name is None:
+            assert self._namer is not None
+            self._name = self._namer.unique(self.hint)
+        return self._name
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return frozenset((self,))
+
+    def twin(self) -> Symbol:
+        """Another symbol made by the same node, as a second call of its function needs."""
+        return Symbol(self.hint, self.kind, site=self.site, signed=self.low < 0, namer=self._namer)
+
+    def __repr__(self) -> str:
+        return self.name

@@ -1,0 +1,159 @@
+"""What is known of one tensor, and how two such descriptions combine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from tfshape.types.compare import MAYBE, Condition
+from tfshape.types.dims import mentioned, substitute, substitute_truth
+from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.shapes import Shape, join_dims, shape_text
+from tfshape.types.symbols import Site, Symbol
+
+MAX_VALUE_SIZE = 256  # elements; larger tensors are data, not shapes
+
+# A Dim in an integer tensor, a bool or Condition in a bool tensor, a float, or bytes. UNKNOWN fits any dtype.
+Element: TypeAlias = Any
+Value: TypeAlias = "tuple[Element, ...]"
+Change: TypeAlias = Callable[[Element], Element]
+Blend: TypeAlias = Callable[[Dim, Dim], Dim]
+
+# Hints say where a tensor came from. They survive only ops that hand their input on unchanged.
+FILLER = "filler"  # a FakeParam's output, which stands in for another branch's result
+RESTORED = "restored"  # read from a checkpoint, so taken to fit the variable that it is assigned to
+COUNTING = "counting"  # a vector of 0, 1, 2, ... of any length
+
+
+class Handle(Protocol):
+    """What a variant or resource tensor holds."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def length(self) -> Dim: ...
+
+    @property
+    def elements(self) -> tuple[Type, ...]: ...
+
+    def mapped(self, change: Change) -> Handle:
+        """With `change` applied to every dim and value element."""
+
+    def blended(self, other: Any, blend: Blend) -> Handle | None:
+        """What holds of this or another handle of its kind, with `blend` deciding each pair of dims."""
+
+
+class Choices(NamedTuple):
+    """A hint: the tensor is one of these, as an undecided branch falls."""
+
+    branch: Site
+    options: tuple[Type, ...]
+
+
+class Type(NamedTuple):
+    dtype: str | None
+    shape: Shape = None
+    value: Value | None = None  # row-major; only for a small tensor whose dims are all numbers
+    handle: Handle | None = None
+    hint: str | Choices | None = None
+    recorded: bool = False  # rests on a shape that the file claims
+
+    def __repr__(self) -> str:
+        return (self.dtype or "?") + shape_text(self.shape)
+
+
+ANYTHING = Type(None)
+
+
+def valued(shape: Shape, elements: Iterable[Element] | None, dtype: str | None = None) -> Type:
+    """A tensor with its elements, which are dropped unless they fit the shape, are few and say something."""
+    if elements is None or shape is None:
+        return Type(dtype, shape)
+    count = 1
+    for dim in shape:
+        count = count * dim if isinstance(dim, int) and count <= MAX_VALUE_SIZE else MAX_VALUE_SIZE + 1
+    if count > MAX_VALUE_SIZE:
+        return Type(dtype, shape)
+    value = tuple([UNKNOWN if element is MAYBE else element for element in elements])
+    informative = len(value) == count and (not value or value.count(UNKNOWN) < count)
+    return Type(dtype, shape, value if informative else None)
+
+
+def scalar(element: Element, dtype: str | None = None) -> Type:
+    return valued((), (element,), dtype)
+
+
+def vector(elements: Iterable[Element], dtype: str | None = None) -> Type:
+    elements = tuple(elements)
+    return valued((len(elements),), elements, dtype)
+
+
+def mapped(tensor: Type, change: Change) -> Type:
+    """With `change` applied to every dim and value element, inside handles too."""
+    dtype, shape, value, handle, hint, recorded = tensor
+    if shape:
+        shape = tuple(map(change, shape))
+    if value is not None:
+        value = valued(shape, map(change, value)).value
+    if isinstance(hint, Choices):
+        hint = Choices(hint.branch, tuple(mapped(option, change) for option in hint.options))
+    return Type(dtype, shape, value, None if handle is None else handle.mapped(change), hint, recorded)
+
+
+def blended(left: Type, right: Type, blend: Blend) -> Type:
+    if left == right:
+        return left
+    shape = value = handle = None
+    if left.shape is not None and right.shape is not None and len(left.shape) == len(right.shape):
+        shape = tuple(map(blend, left.shape, right.shape))
+    if left.value is not None and right.value is not None and left.shape == right.shape:
+        value = valued(shape, [_blend_element(a, b, blend) for a, b in zip(left.value, right.value, strict=True)]).value
+    if left.handle is not None and right.handle is not None and left.handle.kind == right.handle.kind:
+        handle = left.handle.blended(right.handle, blend)
+    dtype = left.dtype if left.dtype == right.dtype else None
+    return Type(
+        dtype, shape, value, handle, left.hint if left.hint == right.hint else None, left.recorded or right.recorded
+    )
+
+
+def join(first: Type, *others: Type) -> Type:
+    """What holds of a tensor that is any one of these."""
+    for other in others:
+        first = blended(first, other, join_dims)
+    return first
+
+
+def replacing(sizes: Mapping[Symbol, Dim]) -> Change:
+    """The change that substitutes symbols."""
+
+    def change(element: Element) -> Element:
+        if isinstance(element, Expr):
+            return substitute(element, sizes)
+        return substitute_truth(element, sizes) if isinstance(element, Condition) else element
+
+    return change
+
+
+def forgetting(gone: Callable[[Symbol], bool] = lambda symbol: True) -> Change:
+    """The change that makes unknown whatever mentions one of these symbols; by default, any symbol."""
+    return lambda element: UNKNOWN if any(map(gone, mentioned(element))) else element
+
+
+def symbols_in(tensors: Iterable[Type]) -> set[Symbol]:
+    found: set[Symbol] = set()
+
+    def collect(element: Element) -> Element:
+        if isinstance(element, (Expr, Condition)):
+            found.update(element.symbols)
+        return element
+
+    for tensor in set(tensors):
+        mapped(tensor, collect)
+    return found
+
+
+def _blend_element(left: Element, right: Element, blend: Blend) -> Element:
+    if type(left) in (int, Expr) and type(right) in (int, Expr):
+        return blend(left, right)
+    return left if left == right else UNKNOWN
