@@ -1,0 +1,1 @@
+"""tf.data: datasets and iterators, with their elements as handle data."""

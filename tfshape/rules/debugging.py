@@ -1,0 +1,60 @@
+"""Assertions, printing, the debugger's probes, and transfers between devices."""
+
+from __future__ import annotations
+
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.rules.sources import dereferenced
+from tfshape.types.expr import UNKNOWN
+
+_NUMERIC_SUMMARY_FIELDS = 14  # followed by the tensor's sizes
+_HEALTH_REPORT_SIZES = {2: 2, 3: 5, 4: 11, 5: 10, 8: 3}  # by TensorDebugMode
+
+
+@rule("Assert Abort")
+def assertion(op: Op) -> Outputs:
+    """Never a finding: models hold assertions in branches that are meant to fail."""
+    return []
+
+
+@rule("PrintV2")
+def print_(op: Op) -> Outputs:
+    op.ranked(0, 0)
+    return []
+
+
+@rule("Send _Send _HostSend")
+def send(op: Op) -> Outputs:
+    return []
+
+
+@rule("Timestamp DeviceIndex")
+def reading(op: Op) -> Output:
+    return ()
+
+
+@rule("Copy CopyHost DebugIdentityV2")
+def probe(op: Op) -> Output:
+    return dereferenced(op.inputs[0])
+
+
+@rule("DebugIdentity DebugIdentityV3")
+def gated_probe(op: Op) -> Output:
+    """A gate that the debugger has closed makes the output an empty vector."""
+    return None if op.attrs["gated_grpc"] else dereferenced(op.inputs[0])
+
+
+@rule("DebugNanCount")
+def nan_count(op: Op) -> Output:
+    return (UNKNOWN if op.attrs["gated_grpc"] else 1,)
+
+
+@rule("DebugNumericSummary")
+def numeric_summary(op: Op) -> Output:
+    shape = op.shape(0)
+    return (UNKNOWN if shape is None or op.attrs["gated_grpc"] else _NUMERIC_SUMMARY_FIELDS + len(shape),)
+
+
+@rule("DebugNumericSummaryV2")
+def health_report(op: Op) -> Output:
+    return (_HEALTH_REPORT_SIZES.get(op.attrs["tensor_debug_mode"], UNKNOWN),)

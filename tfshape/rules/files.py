@@ -1,0 +1,42 @@
+"""Files, and the readers that take their names from a queue."""
+
+from __future__ import annotations
+
+from tfshape.rules.components import holding, max_rank, scalars
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+
+
+@rule(
+    "WholeFileReader WholeFileReaderV2 TextLineReader TextLineReaderV2 TFRecordReader TFRecordReaderV2 LMDBReader",
+    "FixedLengthRecordReader FixedLengthRecordReaderV2 IdentityReader IdentityReaderV2",
+)
+def reader(op: Op) -> Output:
+    return holding(op)
+
+
+@rule(
+    "ReaderRead ReaderReadV2 ReaderReset ReaderResetV2 ReaderSerializeState ReaderSerializeStateV2",
+    "ReaderRestoreState ReaderRestoreStateV2 ReaderNumRecordsProduced ReaderNumRecordsProducedV2",
+    "ReaderNumWorkUnitsCompleted ReaderNumWorkUnitsCompletedV2 ReadFile WriteFile FileSystemSetConfiguration",
+)
+def one_at_a_time(op: Op) -> Outputs:
+    scalars(op, "state filename contents scheme key value")
+    return [()] * len(op.dtypes)
+
+
+@rule("ReaderReadUpTo ReaderReadUpToV2")
+def read_many(op: Op) -> Outputs:
+    op.ranked("num_records", 0)
+    return [(op.fresh(),)] * 2
+
+
+@rule("MatchingFiles")
+def matching_files(op: Op) -> Output:
+    max_rank(op, "pattern", 1)
+    return (op.fresh(),)
+
+
+@rule("RecordInput")
+def record_input(op: Op) -> Output:
+    return (op.attrs["batch_size"],)

@@ -1,0 +1,1 @@
+"""Ops that turn serialized records into tensors, and back."""

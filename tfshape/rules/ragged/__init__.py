@@ -1,0 +1,1 @@
+"""Ragged tensors, which travel as row partitions and flat values."""

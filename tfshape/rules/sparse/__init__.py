@@ -1,0 +1,1 @@
+"""Sparse tensors, which travel as indices, values and a dense shape."""
