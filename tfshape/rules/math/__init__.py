@@ -1,0 +1,1 @@
+"""Arithmetic, reductions, linear algebra, FFTs and random numbers."""

@@ -1,0 +1,33 @@
+"""Ops that count values in bins."""
+
+from __future__ import annotations
+
+from tfshape.rules.math.operands import positive, require_length
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import any_of, equal
+from tfshape.types.shapes import element_count, same_shape, shape_text
+
+
+@rule("Bincount DenseBincount")
+def bincount(op: Op) -> Output:
+    values, weights, size = op.shape(0), op.shape("weights"), op.size("size")
+    if op.name == "Bincount":
+        fits = equal(element_count(values), element_count(weights))
+    else:
+        fits = same_shape(values, weights)
+    op.require(
+        any_of(fits, equal(element_count(weights), 0)),
+        lambda: f"`weights` must be empty or fit the values {shape_text(values)}, but is {shape_text(weights)}",
+    )
+    if op.name == "Bincount":
+        return (size,)
+    if values is not None and len(values) > 2:
+        op.fail(f"`input` must have rank 2 or less, but is {shape_text(values)}", "rank-mismatch")
+    return None if values is None else values[:-1] + (size,)
+
+
+@rule("HistogramFixedWidth")
+def histogram(op: Op) -> Output:
+    require_length(op, "value_range", 2)
+    return (positive(op, "nbins"),)

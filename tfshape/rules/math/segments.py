@@ -1,0 +1,93 @@
+"""Reductions over segments of rows, and their gradients."""
+
+from __future__ import annotations
+
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.dims import minimum
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.tensor import COUNTING
+
+
+@rule("SegmentSum SegmentMean SegmentProd SegmentMax SegmentMin")
+def sorted_segments(op: Op) -> Output:
+    data, (count,) = op.min_rank("data", 1), op.ranked("segment_ids", 1)
+    count = op.same(data[0] if data else UNKNOWN, count, "the lengths of `data` and `segment_ids`")
+    return _with_rows(data, _segment_count(op, count))
+
+
+@rule(
+    "UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin",
+    "SegmentSumV2 SegmentProdV2 SegmentMaxV2 SegmentMinV2",
+)
+def counted_segments(op: Op) -> Output:
+    data, ids, count = op.shape("data"), op.shape("segment_ids"), op.size("num_segments")
+    if data is None or ids is None:
+        return (count,) if data == () else None
+    op.agree(
+        data[: len(ids)],
+        ids,
+        lambda: f"`data` is {shape_text(data)}, which does not start with the {shape_text(ids)} of `segment_ids`",
+        "shape-mismatch",
+    )
+    return (count,) + data[len(ids) :]
+
+
+@rule(
+    "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN",
+    "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
+)
+def sparse_segments(op: Op) -> Output:
+    data, count = op.min_rank("data", 1), _index_count(op)
+    _require_below(op, "indices", data[0] if data else UNKNOWN)
+    if not op.has_input("num_segments"):
+        return _with_rows(data, _segment_count(op, count))
+    rows = op.size("num_segments")
+    _require_below(op, "segment_ids", rows)
+    return _with_rows(data, rows)
+
+
+@rule("SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad")
+def sparse_segments_gradient(op: Op) -> Output:
+    _index_count(op)
+    return _with_rows(op.min_rank("grad", 1), op.size("output_dim0"))
+
+
+@rule("SparseSegmentSumGradV2 SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2")
+def sparse_segments_sparse_gradient(op: Op) -> Outputs:
+    """One row for each distinct index."""
+    count, dense_rows, indices = _index_count(op), op.size("dense_output_dim0"), op.ints("indices")
+    if dense_rows == 0 or (indices is not None and isinstance(dense_rows, int)):
+        rows: Dim = len(set(indices or ())) if dense_rows != 0 else 0
+    else:
+        rows = op.fresh(count if dense_rows is UNKNOWN else minimum(count, dense_rows))
+    return [_with_rows(op.min_rank("grad", 1), rows), (rows,)]
+
+
+def _with_rows(shape: Shape, rows: Dim) -> Shape:
+    return concat((rows,), None if shape is None else shape[1:])
+
+
+def _index_count(op: Op) -> Dim:
+    return op.same(op.ranked("indices", 1)[0], op.ranked("segment_ids", 1)[0], "the numbers of indices and segment ids")
+
+
+def _segment_count(op: Op, length: Dim) -> Dim:
+    """One more than the last of the sorted ids."""
+    ids = op.input("segment_ids")
+    if ids.hint == COUNTING or length == 0:
+        return length
+    if not ids.value or ids.value[-1] is UNKNOWN:
+        return op.fresh()
+    numbers = [number for number in ids.value if isinstance(number, int)]
+    if numbers != sorted(numbers) or min(numbers, default=0) < 0:
+        op.fail(f"`segment_ids` must be sorted and not negative, but is {shape_text(ids.value)}", "invalid-value")
+    count: Dim = ids.value[-1] + 1
+    return count
+
+
+def _require_below(op: Op, name: str, limit: Dim) -> None:
+    for index in op.input(name).value or ():
+        if isinstance(index, int) and isinstance(limit, int) and not 0 <= index < limit:
+            op.fail(f"`{name}` holds {index}, which is outside [0, {limit})", "index-out-of-range")
