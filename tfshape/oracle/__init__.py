@@ -1,0 +1,1 @@
+"""The only code that imports TensorFlow, and only once it is asked for something."""

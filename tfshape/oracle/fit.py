@@ -1,0 +1,54 @@
+"""Whether what was inferred fits what really happened."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfshape.types.compare import Condition
+from tfshape.types.dims import linear_in, substitute, substitute_truth
+from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.shapes import Shape
+from tfshape.types.symbols import Symbol
+
+
+class Bindings:
+    """The values of symbols. One that has none yet takes the first value that it is seen to have."""
+
+    def __init__(self, known: Mapping[Symbol, int]) -> None:
+        self.values: dict[Symbol, int] = dict(known)
+
+    def fits_shape(self, shape: Shape, real: Sequence[int]) -> bool:
+        return shape is None or (len(shape) == len(real) and all(map(self.fits, shape, real)))
+
+    def fits_value(self, value: Sequence[Any], real: Sequence[Any]) -> bool:
+        return len(value) == len(real) and all(map(self._fits_element, value, real))
+
+    def fits(self, dim: Dim, real: int) -> bool:
+        dim = substitute(dim, self.values)
+        if isinstance(dim, int):
+            return dim == real
+        if dim is UNKNOWN:
+            return True
+        if len(dim.symbols) == 1:
+            (symbol,) = dim.symbols
+            start, step = linear_in(dim, symbol) or (None, None)
+            if isinstance(start, int) and isinstance(step, int):
+                value, remainder = divmod(real - start, step)
+                self.values[symbol] = value
+                limit = math.inf if symbol.at_most is None else substitute(symbol.at_most, self.values)
+                return not remainder and symbol.low <= value <= (symbol.high if isinstance(limit, Expr) else limit)
+        return dim.low <= real <= dim.high
+
+    def refutes(self, condition: Condition) -> bool:
+        return substitute_truth(condition, self.values) is False
+
+    def _fits_element(self, element: Any, real: Any) -> bool:
+        if isinstance(element, Condition):
+            return substitute_truth(element, self.values) is not (not real)
+        if isinstance(element, Expr):
+            return element is UNKNOWN or (real == int(real) and self.fits(element, int(real)))
+        if isinstance(element, float):
+            return math.isclose(element, real, rel_tol=1e-5) or (math.isnan(element) and math.isnan(real))
+        return bool(element == real)
