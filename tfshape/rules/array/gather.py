@@ -1,0 +1,112 @@
+"""Ops that pick elements or slices by index."""
+
+from __future__ import annotations
+
+from tfshape.rules.array.elements import Index, built, element_at, filled, moved, scrambled
+from tfshape.rules.array.operands import is_empty, known_axis, require_indices
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import at_most, equal
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Shape, replaced, shape_text, unknown_dims
+from tfshape.types.tensor import COUNTING, Element, Type, valued
+
+
+@rule("Gather GatherV2")
+def gather(op: Op) -> Output:
+    params, indices = op.input("params"), op.input("indices")
+    given, batch_dims = op.scalar("axis") if op.has_input("axis") else 0, op.attrs.get("batch_dims", 0)
+    source = op.min_rank("params", 1)
+    if source is None or indices.shape is None:
+        return scrambled(gathered_shape(op, source, None, given, 0) if isinstance(given, int) else None, params)
+    batch = _batch_rank(op, batch_dims, len(indices.shape))
+    axis = known_axis(op, given, len(source))
+    if axis is None:
+        return scrambled(unknown_dims(len(source) - 1 + len(indices.shape) - batch), params)
+    shape = gathered_shape(op, source, indices.shape, axis, batch)
+    require_indices(op, indices, source[axis], source, is_empty(replaced(source, axis)))
+    if params.hint == COUNTING and params.value is None:
+        return valued(shape, indices.value)
+    end = axis + len(indices.shape) - batch
+    return moved(params, shape, lambda i: (*i[:axis], element_at(indices, i[:batch] + i[axis:end]), *i[end:]))
+
+
+def gathered_shape(op: Op, params: Shape, indices: Shape, axis: int, batch_dims: int) -> Shape:
+    """`axis` counts in the params, and `batch_dims` in the indices; both may be negative."""
+    if params is None:
+        return None
+    axis = op.axis(axis, len(params))
+    if indices is None:
+        return None
+    batch = _batch_rank(op, batch_dims, len(indices))
+    if batch > axis:
+        op.fail(f"axis {axis} of {shape_text(params)} is one of its {batch} batch axes", "invalid-attr")
+    shared = op.merge(params[:batch], indices[:batch], "the batch dims of the params and the indices") or ()
+    return shared + params[batch:axis] + indices[batch:] + params[axis + 1 :]
+
+
+def _batch_rank(op: Op, batch_dims: int, rank: int) -> int:
+    if abs(batch_dims) > rank:
+        op.fail(f"batch_dims is {batch_dims}, but the indices have rank {rank}", "rank-mismatch")
+    return batch_dims + rank if batch_dims < 0 else batch_dims
+
+
+@rule("GatherNd")
+def gather_nd(op: Op) -> Output:
+    params, indices = op.inputs
+    shape = gathered_nd_shape(op, params.shape, indices.shape)
+    if shape is None or not indices.shape or not isinstance(depth := indices.shape[-1], int):
+        return scrambled(shape, params)
+    require_nd_indices(op, indices, params.shape)
+    outer = len(indices.shape) - 1
+    if op.attrs.get("bad_indices_policy") == "IGNORE" and op.ints("indices") is None:
+        return shape  # any element may be a zero instead
+    return moved(params, shape, lambda i: (*[element_at(indices, (*i[:outer], k)) for k in range(depth)], *i[outer:]))
+
+
+def gathered_nd_shape(op: Op, params: Shape, indices: Shape) -> Shape:
+    if params == () or indices == ():
+        shapes = f"{shape_text(params)} and {shape_text(indices)}"
+        op.fail(f"neither the params nor the indices may be a scalar, but they are {shapes}", "rank-mismatch")
+    if params is None or indices is None:
+        return None
+    depth = indices[-1]
+    require_depth(op, depth, params)
+    return indices[:-1] + params[depth:] if isinstance(depth, int) else None
+
+
+def require_depth(op: Op, depth: Dim, shape: Shape) -> None:
+    """An index of several coordinates has no more of them than the tensor has axes."""
+    if shape is not None:
+        message = f"indices of {depth} coordinates cannot address {shape_text(shape)}"
+        op.require(at_most(depth, len(shape)), message, "rank-mismatch")
+
+
+def require_nd_indices(op: Op, indices: Type, shape: Shape) -> None:
+    """Checks the known coordinates, which lie along the last axis of the indices."""
+    if not indices.value or not indices.shape or shape is None or op.attrs.get("bad_indices_policy") == "IGNORE":
+        return
+    if isinstance(depth := indices.shape[-1], int):
+        for axis, size in enumerate(shape[:depth]):
+            require_indices(op, Type(None, value=indices.value[axis::depth]), size, shape)
+
+
+@rule("OneHot")
+def one_hot(op: Op) -> Output:
+    indices, depth = op.input("indices"), op.size("depth")
+    on, off = op.scalar("on_value"), op.scalar("off_value")
+    if op.attrs["axis"] < -1:
+        op.fail(f"axis is {op.attrs['axis']}, but no negative axis other than -1 is allowed", "invalid-attr")
+    if indices.shape is None:
+        return None
+    axis = op.axis(op.attrs["axis"], len(indices.shape) + 1)
+    shape = indices.shape[:axis] + (depth,) + indices.shape[axis:]
+    if on == off:
+        return filled(shape, on, op.dtypes[0])
+
+    def element(index: Index) -> Element:
+        position = element_at(indices, replaced(index, axis))
+        hit = equal(position, index[axis])
+        return on if hit is True else off if hit is False else UNKNOWN
+
+    return built(shape, element, indices)

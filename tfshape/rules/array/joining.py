@@ -1,0 +1,151 @@
+"""Ops that stack or concatenate tensors, and those that part them again."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from tfshape.rules.array.elements import Index, built, element_at, moved, scrambled
+from tfshape.rules.array.operands import entries, known_axis, lone_element, require_multiple, vector_length
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.compare import at_least, equal
+from tfshape.types.dims import total
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Dims, Shape, replaced, shape_text, unknown_dims
+from tfshape.types.tensor import Element, Type, vector
+
+
+@rule("Pack")
+def pack(op: Op) -> Output:
+    shape: Shape = None
+    for tensor in op.inputs:
+        shape = op.merge(shape, tensor.shape, "the shapes of the stacked tensors")
+    if shape is None:
+        return scrambled(None, *op.inputs)
+    axis = op.axis(op.attrs["axis"], len(shape) + 1)
+    return built(
+        shape[:axis] + (len(op.inputs),) + shape[axis:],
+        lambda index: element_at(op.inputs[index[axis]], index[:axis] + index[axis + 1 :]),
+        *op.inputs,
+    )
+
+
+@rule("Unpack")
+def unpack(op: Op) -> Outputs:
+    tensor, count = op.inputs[0], op.attrs["num"]
+    shape = tensor.shape
+    if shape is None:
+        return [scrambled(None, tensor)] * count
+    axis = op.axis(op.attrs["axis"], len(shape))
+    message = f"axis {axis} of {shape_text(shape)} cannot be unstacked into {count} tensors"
+    op.require(equal(shape[axis], count), message, sizes=(shape[axis],))
+
+    def layer(position: int) -> Type:
+        return moved(tensor, replaced(shape, axis), lambda index: (*index[:axis], position, *index[axis:]))
+
+    return [layer(position) for position in range(count)]
+
+
+@rule("Concat ConcatV2")
+def concatenate(op: Op) -> Output:
+    tensors = op.group("values")
+    axis = lone_element(op, "axis" if op.has_input("axis") else "concat_dim")
+    shape, along = concatenated_shape(op, [tensor.shape for tensor in tensors], axis)
+    if along is None:
+        return scrambled(shape, *tensors)
+
+    def element(index: Index) -> Element:
+        position = index[along]
+        for tensor in tensors:
+            size = tensor.shape[along] if tensor.shape else UNKNOWN
+            if not isinstance(size, int):
+                break
+            if position < size:
+                return element_at(tensor, replaced(index, along, position))
+            position -= size
+        return UNKNOWN
+
+    return built(shape, element, *tensors)
+
+
+def concatenated_shape(op: Op, shapes: Sequence[Shape], axis: Dim) -> tuple[Shape, int | None]:
+    """The result's shape, and the axis counted from the front if it is known."""
+    ranked = [shape for shape in shapes if shape is not None]
+    if not ranked:
+        return None, None
+    first = ranked[0]
+    if not first:
+        op.fail("scalars cannot be concatenated", "rank-mismatch", help="stack them instead")
+    along = known_axis(op, axis, len(first))
+    merged: Shape = None
+    for shape in ranked:
+        if len(shape) != len(first):
+            op.fail(f"{shape_text(first)} and {shape_text(shape)} differ in rank", "rank-mismatch")
+        if along is not None:
+            merged = _merge_beside(op, merged, shape, first, along)
+    if along is None or merged is None:
+        return unknown_dims(len(first)), None
+    return replaced(merged, along, total(UNKNOWN if shape is None else shape[along] for shape in shapes)), along
+
+
+def _merge_beside(op: Op, merged: Shape, shape: Dims, first: Dims, axis: int) -> Shape:
+    def failure() -> str:
+        earlier = replaced(merged or first, axis, first[axis])
+        return f"{shape_text(earlier)} and {shape_text(shape)} cannot be concatenated along axis {axis}"
+
+    return op.agree(merged, replaced(shape, axis, 0), failure, "shape-mismatch")
+
+
+@rule("ConcatOffset")
+def concat_offset(op: Op) -> Outputs:
+    keys = range(1, len(op.inputs))
+    axis, rank = op.scalar("concat_dim"), vector_length(op, *keys)
+    if rank is None:
+        return [op.ranked(key, 1) for key in keys]
+    shapes = [entries(op, key, rank) for key in keys]
+    _, along = concatenated_shape(op, shapes, axis)
+    if along is None:
+        return [(rank,)] * len(shapes)
+    offsets = itertools.accumulate((shape[along] for shape in shapes[:-1]), initial=0)
+    return [vector(replaced((0,) * rank, along, offset)) for offset in offsets]
+
+
+@rule("Split SplitV")
+def split(op: Op) -> Outputs:
+    tensor, count = op.input("value"), op.attrs["num_split"]
+    axis = lone_element(op, "split_dim") if op.name == "SplitV" else op.scalar("split_dim")
+    shape = op.min_rank("value", 1)
+    along = None if shape is None else known_axis(op, axis, len(shape))
+    if shape is None or along is None:
+        return [scrambled(shape if count == 1 else op.like_rank("value"), tensor)] * count
+    what = f"axis {along} of {shape_text(shape)}"
+    if op.name == "SplitV":
+        sizes = _split_sizes(op, shape[along], count, what)
+    else:
+        sizes = (require_multiple(op, shape[along], count, what),) * count
+
+    def piece(start: Dim, size: Dim) -> Output:
+        return moved(tensor, replaced(shape, along, size), lambda index: replaced(index, along, start + index[along]))
+
+    return list(map(piece, itertools.accumulate(sizes, initial=0), sizes))
+
+
+def _split_sizes(op: Op, whole: Dim, count: int, what: str) -> Dims:
+    """One of the sizes may be -1, for whatever is left."""
+    op.same(op.ranked("size_splits", 1)[0], count, "the numbers of sizes and of outputs")
+    sizes = entries(op, "size_splits", count)
+    if sizes.count(-1) > 1 or any(at_least(size, -1) is False for size in sizes):
+        op.fail(f"the sizes {shape_text(sizes)} may hold one -1, and nothing else negative", "invalid-value")
+    if equal(total(sizes), whole) is True and -1 not in sizes:
+        return sizes
+    message = f"{what} cannot be split into sizes {shape_text(sizes)}"
+    solved = [sizes.index(-1)] if -1 in sizes else [i for i, size in enumerate(sizes) if equal(size, -1) is not False]
+    if not solved:
+        op.require(equal(total(sizes), whole), message, sizes=(whole,))
+        return sizes
+    if len(solved) > 1:
+        return tuple(UNKNOWN if position in solved else size for position, size in enumerate(sizes))
+    rest = whole - total(replaced(sizes, solved[0]))
+    op.require(at_least(rest, 0), message, sizes=(whole,))
+    return replaced(sizes, solved[0], rest)
