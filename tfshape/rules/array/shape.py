@@ -41,7 +41,7 @@ def ensure_shape(op: Op) -> Output:
     return reshaped(tensor, shape)._replace(hint=tensor.hint if isinstance(tensor.hint, str) else None)
 
 
-@rule("CheckNumerics CheckNumericsV2 Copy CopyHost")
+@rule("CheckNumerics CheckNumericsV2")
 def checked(op: Op) -> Output:
     return reshaped(op.inputs[0], op.shape(0))
 
