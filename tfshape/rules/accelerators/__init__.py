@@ -1,0 +1,1 @@
+"""XLA, collectives and TPUs."""

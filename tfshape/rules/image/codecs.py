@@ -1,0 +1,69 @@
+"""Decoding and encoding image files. Sizes that lie in the file are fresh symbols."""
+
+from __future__ import annotations
+
+from tfshape.rules.image.color import require_channels
+from tfshape.rules.nn.axes import entries, require_filled
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Dims
+from tfshape.types.tensor import vector
+
+_JPEG_CHANNELS = {"": (1, 3), "grayscale": (1,), "rgb": (3,)}
+
+
+@rule("DecodeJpeg DecodePng DecodeBmp DecodeJxl")
+def decode(op: Op) -> Dims:
+    op.scalar(0)
+    return (op.fresh(), op.fresh(), _channels(op))
+
+
+@rule("DecodeGif DecodeWebP")
+def decode_animation(op: Op) -> Output:
+    op.scalar(0)
+    return (op.fresh(), op.fresh(), op.fresh(), 3 if op.name == "DecodeGif" else _channels(op))
+
+
+@rule("DecodeImage")
+def decode_any(op: Op) -> Output:
+    """An expanded animation has one more axis than a still image."""
+    shape = decode(op)
+    return None if op.attrs["expand_animations"] else shape
+
+
+@rule("DecodeAndCropJpeg")
+def decode_and_crop(op: Op) -> Output:
+    op.scalar(0)
+    sizes = entries(op, "crop_window", 4, 0)[2:]
+    return (*[op.fresh() if size is UNKNOWN else size for size in sizes], _channels(op))
+
+
+@rule("ExtractJpegShape")
+def jpeg_shape(op: Op) -> Output:
+    return vector(decode(op))
+
+
+@rule("EncodeJpeg EncodeJpegVariableQuality")
+def encode_jpeg(op: Op) -> Output:
+    require_channels(op, op.ranked(0, 3)[2], _JPEG_CHANNELS[op.attrs.get("format", "")])
+    if op.has_input("quality"):
+        op.scalar("quality")
+    return ()
+
+
+@rule("EncodePng")
+def encode_png(op: Op) -> Output:
+    shape = op.min_rank(0, 3)
+    if shape is None:
+        return None
+    require_filled(op, 0, *shape)
+    require_channels(op, shape[-1], (1, 2, 3, 4))
+    return shape[:-3]
+
+
+def _channels(op: Op) -> Dim:
+    channels: int = op.attrs.get("channels", 0)
+    if channels not in (0, 1, 3, 4):
+        op.fail(f"channels must be 0, 1, 3 or 4, but is {channels}", "invalid-attr")
+    return channels or op.fresh(at_most=4)

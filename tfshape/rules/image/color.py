@@ -1,0 +1,46 @@
+"""Ops that change an image's colours and keep its shape."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import described, fitted, named_sizes, scalars
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import any_of, equal
+from tfshape.types.expr import Dim
+from tfshape.types.shapes import Shape
+
+
+@rule("AdjustContrast AdjustContrastv2")
+def adjust_contrast(op: Op) -> Output:
+    scalars(op, *range(1, len(op.inputs)))
+    return op.min_rank(0, 3)
+
+
+@rule("AdjustHue AdjustSaturation")
+def adjust_color(op: Op) -> Output:
+    op.scalar(1)
+    return _three_channels(op, op.min_rank(0, 3))
+
+
+@rule("RGBToHSV HSVToRGB")
+def convert(op: Op) -> Output:
+    return _three_channels(op, op.min_rank(0, 1))
+
+
+@rule("DrawBoundingBoxes DrawBoundingBoxesV2")
+def draw_boxes(op: Op) -> Output:
+    batch = named_sizes(op, images="batch_size _ _ _", boxes="batch_size _ 4")["batch_size"]
+    _, height, width, channels = op.ranked("images", 4)
+    require_channels(op, channels, (1, 3, 4))
+    return (batch, height, width, channels)
+
+
+def require_channels(op: Op, channels: Dim, allowed: tuple[int, ...]) -> None:
+    op.require(
+        any_of(*[equal(channels, count) for count in allowed]),
+        lambda: f"{described(op, 0)} must have {' or '.join(map(str, allowed))} channels",
+    )
+
+
+def _three_channels(op: Op, shape: Shape) -> Shape:
+    return None if shape is None else fitted(op, 0, (*shape[:-1], 3))

@@ -1,0 +1,89 @@
+"""Resizing, cropping and warping batches of images."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import described, entries, fitted, named_sizes, require_filled
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import any_of, at_least, equal
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import Dims
+
+
+@rule("ResizeBilinear ResizeBicubic ResizeArea ResizeNearestNeighbor")
+def resize(op: Op) -> Dims:
+    batch, height, width, channels = op.ranked(0, 4)
+    if op.attrs["align_corners"] and op.attrs.get("half_pixel_centers"):
+        op.fail("align_corners and half_pixel_centers cannot both be set", "invalid-attr")
+    require_filled(op, 0, height, width, channels)
+    return (batch, *entries(op, "size", 2, 1), channels)
+
+
+@rule("ResizeNearestNeighborGrad ScaleAndTranslate")
+def to_size(op: Op) -> Output:
+    batch, _, _, channels = op.ranked(0, 4)
+    return (batch, *entries(op, "size", 2, 1), channels)
+
+
+@rule("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad")
+def resize_gradient(op: Op) -> Output:
+    """The kernels take only height and width from the original."""
+    batch, _, _, channels = op.ranked("grads", 4)
+    return (batch, *op.ranked("original_image", 4)[1:3], channels)
+
+
+@rule("CropAndResize")
+def crop_and_resize(op: Op) -> Output:
+    _, height, width, channels = op.ranked("image", 4)
+    require_filled(op, "image", height, width)
+    return (*_box_count(op), *entries(op, "crop_size", 2, 1), channels)
+
+
+@rule("CropAndResizeGradImage")
+def crop_image_gradient(op: Op) -> Output:
+    _box_count(op)
+    batch, height, width, channels = entries(op, "image_size", 4, 0)
+    return (batch, height, width, op.same(channels, op.ranked("grads", 4)[3], "the channels of image_size and grads"))
+
+
+@rule("CropAndResizeGradBoxes")
+def crop_boxes_gradient(op: Op) -> Output:
+    sizes = named_sizes(op, grads="boxes _ _ channels", image="_ _ _ channels")
+    return (op.same(*_box_count(op), sizes["boxes"], "the numbers of boxes and of grads"), 4)
+
+
+@rule("ExtractGlimpse ExtractGlimpseV2")
+def glimpse(op: Op) -> Output:
+    sizes = named_sizes(op, input="batch_size _ _ channels", offsets="batch_size 2")
+    return (sizes["batch_size"], *entries(op, "size", 2, 0), sizes["channels"])
+
+
+@rule("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
+def projective_transform(op: Op) -> Output:
+    batch, _, _, channels = op.ranked("images", 4)
+    count = named_sizes(op, transforms="count 8")["count"]
+    op.require(
+        any_of(equal(count, 1), equal(count, batch)),
+        lambda: f"{described(op, 'transforms')} must have one row, or one for each of {described(op, 'images')}",
+    )
+    if op.has_input("fill_value"):
+        op.scalar("fill_value")
+    return (batch, *entries(op, "output_shape", 2, 1), channels)
+
+
+@rule("RandomCrop")
+def random_crop(op: Op) -> Output:
+    image, sizes = op.ranked("image", 3), entries(op, "size", 2, 0)
+    for size, limit in zip(sizes, image, strict=False):
+        op.require(at_least(limit, size), f"cannot crop {described(op, 'image')} to {list(sizes)}", "invalid-value")
+    return (*sizes, image[2])
+
+
+def _box_count(op: Op) -> Dims:
+    """As a shape of one dim. Where both `boxes` and `box_ind` are empty, their shapes don't matter."""
+    boxes, indices = op.shape("boxes"), op.shape("box_ind")
+    if boxes is not None and indices is not None and 0 in boxes and 0 in indices:
+        return (0,)
+    count = op.ranked("boxes", 2)[0]
+    fitted(op, "boxes", (UNKNOWN, 4))
+    return fitted(op, "box_ind", (count,)) or (count,)

@@ -1,0 +1,1 @@
+"""Convolution, pooling, normalisation, losses and recurrent cells."""

@@ -1,0 +1,25 @@
+"""Adding a bias to each channel."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import tied
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import replaced
+
+
+@rule("BiasAdd BiasAddV1")
+def bias_add(op: Op) -> Output:
+    shape, (size,), axis = op.min_rank(0, 2), op.ranked(1, 1), _channel_axis(op)
+    return None if shape is None else replaced(shape, axis, tied(op, shape[axis], size, "channels", 0, 1))
+
+
+@rule("BiasAddGrad")
+def bias_gradient(op: Op) -> Output:
+    shape = op.min_rank(0, 2)
+    return (UNKNOWN if shape is None else shape[_channel_axis(op)],)
+
+
+def _channel_axis(op: Op) -> int:
+    return 1 if op.attrs.get("data_format") == "NCHW" else -1

@@ -1,0 +1,56 @@
+"""Rarer convolutions: of any rank, and fused with the ops before or after them."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, tied
+from tfshape.rules.nn.convolution import convolution, convolved
+from tfshape.rules.nn.windows import Layout, channels_first, layout_of
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import MAX_RANK, Dims
+
+
+@rule("Conv")
+def general_convolution(op: Op) -> Output:
+    batch_rank, groups = op.attrs["batch_dims"], op.attrs["groups"]
+    layout = Layout(len(op.attrs["strides"]) - 2, channels_first(op))
+    if layout.spatial not in (2, 3):
+        op.fail(f"strides must have 4 or 5 entries, but is {list(op.attrs['strides'])}", "invalid-attr")
+    if not 0 <= batch_rank <= MAX_RANK or groups < 1:
+        op.fail(f"batch_dims is {batch_rank} and groups is {groups}, which is out of range", "invalid-attr")
+    image, kernel = op.ranked(0, batch_rank + layout.spatial + 1), op.ranked(1, layout.rank)
+    return image[:batch_rank] + convolved(op, layout, (1, *image[batch_rank:]), kernel)[1:]
+
+
+@rule("_FusedConv2D _FusedConv3D _FusedDepthwiseConv2dNative")
+def fused_convolution(op: Op) -> Output:
+    layout, filter_format = layout_of(op), op.attrs.get("filter_format", "HWIO")
+    vectorised = op.attrs["data_format"] == "NCHW_VECT_C"
+    if filter_format == "HWIO" and not vectorised:
+        shape = convolution(op)
+        if op.attrs["fused_ops"][:1] != ("BiasAdd",) or not op.group("args") or op.shape(2) is None:
+            return shape
+        batch, sizes, channels = layout.split(shape)
+        return layout.join(batch, sizes, tied(op, channels, op.ranked(2, 1)[0], "output channels", 1, 2))
+    image, kernel = op.ranked(0, 4 + vectorised), op.ranked(1, 5 if filter_format == "OIHW_VECT_I" else 4)
+    if filter_format != "HWIO":
+        kernel = (*kernel[2:4], kernel[1] * kernel[4] if len(kernel) == 5 else kernel[1], kernel[0])
+    if not vectorised:
+        return convolved(op, layout, image, kernel)
+    batch, channels, *rest = convolved(op, layout, (image[0], image[1] * image[4], *image[2:4]), kernel)
+    return (batch, channels // image[4], *rest, image[4])
+
+
+@rule("FusedPadConv2D FusedResizeAndPadConv2D")
+def padded_convolution(op: Op) -> Output:
+    image: Dims = op.ranked(0, 4)
+    if op.has_input("size"):
+        image = (image[0], *entries(op, "size", 2, 1), image[3])
+    fitted(op, "paddings", (4, 2))
+    amounts = op.value("paddings") or (UNKNOWN,) * 8
+    for amount in amounts:
+        require_at_least(op, amount, 0, f"an entry of {described(op, 'paddings')}")
+    # The kernel refuses to pad batch or channels.
+    padded = (image[0], image[1] + amounts[2] + amounts[3], image[2] + amounts[4] + amounts[5], image[3])
+    return convolved(op, Layout(2), padded, op.ranked("filter", 4))

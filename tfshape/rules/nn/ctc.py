@@ -1,0 +1,35 @@
+"""Connectionist temporal classification."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import named_sizes, require_filled
+from tfshape.rules.op import Op, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.expr import Dim
+from tfshape.types.tensor import vector
+
+
+@rule("CTCLoss CTCLossV2")
+def loss(op: Op) -> Outputs:
+    named_sizes(op, labels_indices="label_count _", labels_values="label_count")
+    time, batch, classes = _logits(op)
+    return [(batch,), (time, batch, classes)]
+
+
+@rule("CTCGreedyDecoder CTCBeamSearchDecoder")
+def decoder(op: Op) -> Outputs:
+    """Each path is a sparse `[batch, longest]` matrix of labels."""
+    time, batch, _ = _logits(op)
+    require_filled(op, "inputs", time)
+    counts = [op.fresh(at_most=time * batch) for _ in range(op.attrs.get("top_paths", 1))]
+    return [
+        *[(count, 2) for count in counts],
+        *[(count,) for count in counts],
+        *[vector((batch, op.fresh(at_most=time))) for _ in counts],
+        (batch, len(counts)),
+    ]
+
+
+def _logits(op: Op) -> tuple[Dim, Dim, Dim]:
+    sizes = named_sizes(op, inputs="time batch_size classes", sequence_length="batch_size")
+    return sizes["time"], sizes["batch_size"], sizes["classes"]

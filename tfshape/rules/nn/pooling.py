@@ -1,0 +1,75 @@
+"""Max and average pooling, and their gradients."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import described, entries, fitted
+from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slid, slides
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.compare import all_of, equal
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Dims, more_static
+
+
+@rule("MaxPool MaxPoolV2 MaxPool3D AvgPool AvgPool3D")
+def pool(op: Op) -> Dims:
+    layout = layout_of(op)
+    image = op.ranked(0, layout.rank + (op.attrs.get("data_format") == "NCHW_VECT_C"))
+    return _pooled(op, layout, image[: layout.rank]) + image[layout.rank :]
+
+
+@rule("MaxPoolWithArgmax")
+def pool_with_argmax(op: Op) -> Outputs:
+    return [pool(op)] * 2
+
+
+@rule("MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad MaxPoolGradWithArgmax")
+def max_gradient(op: Op) -> Output:
+    output = pool(op)
+    for key in (1, 2):
+        output = fitted(op, key, output) or output
+    image = op.ranked(0, len(output))
+    return (more_static(image[0], output[0]), *image[1:])
+
+
+@rule("MaxPoolGradGrad MaxPoolGradGradV2 MaxPool3DGradGrad MaxPoolGradGradWithArgmax")
+def max_second_gradient(op: Op) -> Output:
+    output = pool(op)
+    fitted(op, "grad", op.ranked(0, len(output)))
+    return fitted(op, "argmax" if op.has_input("argmax") else "orig_output", output)
+
+
+@rule("AvgPoolGrad AvgPool3DGrad")
+def average_gradient(op: Op) -> Output:
+    """The kernels don't compare `grad` with the forward op's output."""
+    layout = layout_of(op)
+    op.ranked("grad", layout.rank)
+    return entries(op, 0, layout.rank, 0)
+
+
+def _pooled(op: Op, layout: Layout, image: Dims) -> Dims:
+    batch, sizes, channels = layout.split(image)
+    batch_window, windows, depth = layout.split(_setting(op, "ksize", layout))
+    batch_stride, strides, depth_stride = layout.split(_setting(op, "strides", layout))
+    code = "invalid-value" if op.has_input("ksize") else "invalid-attr"
+    op.require(all_of(equal(batch_window, 1), equal(batch_stride, 1)), "cannot pool across the batch", code)
+    if depth == 1:
+        return layout.join(batch, slid(op, 0, sizes, slides(op, layout, windows, strides)), channels)
+    if not isinstance(depth, int):
+        return layout.join(batch, (UNKNOWN,) * layout.spatial, UNKNOWN)
+    return layout.join(batch, sizes, _pooled_channels(op, channels, depth, (depth_stride, *windows), code))
+
+
+def _pooled_channels(op: Op, channels: Dim, window: int, others: Dims, code: str) -> Dim:
+    """`others` holds the stride across channels, then the spatial windows."""
+    op.require(
+        all_of(op.name in ("MaxPool", "MaxPoolV2"), *map(equal, others, (window, 1, 1))),
+        "only 2-D max pooling works across channels, with a stride equal to its window and no spatial window",
+        code,
+    )
+    op.require(equal(channels % window, 0), lambda: f"{window} does not divide the channels of {described(op, 0)}")
+    return channels // window
+
+
+def _setting(op: Op, name: str, layout: Layout) -> Dims:
+    return entries(op, name, layout.rank, 1) if op.has_input(name) else axis_attr(op, name, layout)
