@@ -12,6 +12,7 @@ from tests.differential.worker import CRASHED, Failure, ask
 from tests.rules.program import infer
 from tfshape.oracle.fit import Bindings
 from tfshape.types.findings import Mismatch
+from tfshape.types.shapes import static_dims
 
 
 class Verdict(NamedTuple):
@@ -71,7 +72,9 @@ class Trial:
         elif reals is not None:
             self.met_kernel = True
         graphs = [inputs_bytes(view.types) + steps for view, _ in seen]
-        unique = list(dict.fromkeys(graphs))
+        # Where we give nothing but numbers, the shape function cannot know more.
+        doubtful = [graph for graph, (_, ours) in zip(graphs, seen, strict=True) if not _all_numbers(ours, outputs)]
+        unique = list(dict.fromkeys(graphs[:1] + doubtful))
         answers = ask("static_shapes", unique, outputs)
         statics = dict(zip(unique, [CRASHED] * len(unique) if answers == CRASHED else answers, strict=True))
         if reals is None and isinstance(statics[graphs[0]], Failure):
@@ -80,7 +83,7 @@ class Trial:
                 self._report("case", sample, seen[0][0], f"the shape function fails: {reals}")
         for (view, ours), graph in zip(seen, graphs, strict=False):
             if ours is not None:
-                self._compare(sample, view, ours, statics[graph], reals, outputs)
+                self._compare(sample, view, ours, statics.get(graph, [None] * len(outputs)), reals, outputs)
 
     def _infer(self, sample, view):
         try:
@@ -140,6 +143,10 @@ def _contradiction(claim, real, bindings):
             if not bindings.fits_shape(element.shape, shape):
                 return f"an item {item}"
     return None
+
+
+def _all_numbers(ours, outputs):
+    return isinstance(ours, tuple) and all(static_dims(ours[0][name][i].shape) is not None for name, i in outputs)
 
 
 def _covers(shape, static):

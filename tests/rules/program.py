@@ -18,6 +18,7 @@ from tfshape.types.tensor import valued
 
 _PREFERRED = ["float32", "int32", "int64", "complex64", "quint8", "qint8", "string"]
 _LITERAL_KINDS = ("string", "type", "list(string)", "list(type)", "tensor")
+_load_all_rules = cache(builtin_rules)
 
 
 class Node(NamedTuple):
@@ -126,7 +127,7 @@ def infer(resolved, inputs, host=None):
     tensors, needs = {name: (tensor,) for name, tensor in inputs.items()}, {}
     for node in resolved.nodes:
         if find_rule(node.spec.op) is None:
-            builtin_rules()  # the index may be stale
+            _load_all_rules()  # the index may be stale
         arguments = [tensors[ref.name][ref.index] for ref in node.inputs]
         tensors[node.name], needs[node.name] = infer_single(node.spec, arguments, host)
     return tensors, needs

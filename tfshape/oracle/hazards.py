@@ -15,7 +15,7 @@ _PATTERNS: dict[Hazard, str] = {
         | .*ConfigKeyValue | CheckPreemption | WorkerHeartbeat
     """,
     "python": r"(Eager)?PyFunc.*",
-    "process": r"Abort | KernelLabel.* | XlaCustomCall.*",
+    "process": r"Abort | DatasetFromGraph | XlaCustomCall.*",
     "files": r"""
         (Read|Write)File | (Experimental)?MatchingFiles.* | Save | Save(V2|Slices|Dataset.*) | Restore(V2|Slice)?
         | MergeV2Checkpoints | Load(Dataset|AndRemapMatrix) | GenerateVocabRemapping | .*FromTextFile.*
