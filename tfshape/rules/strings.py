@@ -10,8 +10,6 @@ from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Shape, element_count, unknown_dims
 from tfshape.types.tensor import vector
 
-_FINGERPRINT_BYTES = 8  # of farmhash64, the only method
-
 
 @rule(
     "AsString StringToNumber StringLength StringLower StringUpper StringStrip EncodeBase64 DecodeBase64",
@@ -97,10 +95,3 @@ def encode(op: Op) -> Output:
     splits = length(op, "input_splits")
     op.require(at_least(splits, 1), "`input_splits` is empty, but must start with 0")
     return (splits - 1,)
-
-
-@rule("Fingerprint")
-def fingerprint(op: Op) -> Output:
-    op.ranked("method", 0)
-    shape = op.min_rank("data", 1)
-    return shape[0] if shape else UNKNOWN, _FINGERPRINT_BYTES

@@ -1,0 +1,133 @@
+"""Datasets that group elements into batches and windows, or take batches apart."""
+
+from __future__ import annotations
+
+from tfshape.rules.components import MISMATCH, check_dtypes, length, positions, scalars
+from tfshape.rules.datasets.elements import Item, cardinality, dataset, declared, draw, reshaped, source
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.rules.sparse.parts import is_size
+from tfshape.types.compare import Truth, at_least, at_most, equal
+from tfshape.types.dims import ceil_divide
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.handles import Contents
+from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.tensor import Type
+
+
+def batched(op: Op, item: Item | None, count: Dim, name: str = "batch_size") -> Type:
+    """The dataset of batches of `count` such elements."""
+    scalars(op, "drop_remainder num_parallel_calls")
+    size = _positive(op, name)
+    drops: Truth = op.truth("drop_remainder") if op.has_input("drop_remainder") else False
+    if drops is True or equal(count % size, 0) is True or size == 1:
+        rows, batches = size, count // size
+    else:
+        rows = count if at_most(count, size) is True else UNKNOWN
+        batches = ceil_divide(count, size) if drops is False else UNKNOWN
+    return dataset(op, _stacked(op, item, rows), batches)
+
+
+def _positive(op: Op, name: str) -> Dim:
+    size: Dim = op.scalar(name)
+    op.require(at_least(size, 1), f"`{name}` is {size}, but must be positive", "invalid-value")
+    return size
+
+
+def _stacked(op: Op, item: Item | None, rows: Dim) -> Item | None:
+    rows = op.fresh() if rows is UNKNOWN else rows
+    if item is None and (claimed := declared(op)):
+        item = [reshaped(part, part.shape[1:] if part.shape else None) for part in claimed]
+    return item and [reshaped(part, concat([rows], part.shape)) for part in item]
+
+
+@rule("BatchDataset BatchDatasetV2 ParallelBatchDataset")
+def batch(op: Op) -> Output:
+    return batched(op, draw(op, source(op)), cardinality(op))
+
+
+@rule("PaddedBatchDataset PaddedBatchDatasetV2")
+def padded_batch(op: Op) -> Output:
+    item, targets = draw(op, source(op)), positions(op, "padded_shapes")
+    for position in positions(op, "padding_values"):
+        op.ranked(position, 0)
+    if len(targets) != len(op.attrs["Toutput_types"]):
+        op.fail(f"there are {len(targets)} padded shapes for {len(op.attrs['Toutput_types'])} components", MISMATCH)
+    item = item or [Type(dtype) for dtype in op.attrs["Toutput_types"]]
+    check_dtypes(op, item, op.attrs["Toutput_types"], "the dataset")
+    padded = [Type(part.dtype, _padded(op, part.shape, target)) for part, target in zip(item, targets, strict=True)]
+    return batched(op, padded, cardinality(op))
+
+
+def _padded(op: Op, shape: Shape, target: int) -> Shape:
+    """A size that varies keeps its symbol, which now stands for the longest in the batch."""
+    length(op, target)
+    wanted = op.value(target)
+    if wanted is None:
+        return None
+    sizes = (UNKNOWN,) * len(wanted) if shape is None else shape
+    if len(sizes) != len(wanted):
+        op.fail(f"elements of {shape_text(shape)} cannot be padded to {shape_text(wanted)}", MISMATCH)
+    return tuple(
+        size if goal == -1 else goal if is_size(goal) else UNKNOWN for size, goal in zip(sizes, wanted, strict=True)
+    )
+
+
+@rule("SlidingWindowDataset ExperimentalSlidingWindowDataset")
+def sliding_window(op: Op) -> Output:
+    size, _, _ = (_positive(op, name) for name in ("window_size", "window_shift", "window_stride"))
+    return dataset(op, _stacked(op, draw(op, source(op)), size if op.attrs.get("drop_remainder", True) else UNKNOWN))
+
+
+@rule("WindowDataset")
+def window(op: Op) -> Output:
+    size, _, _ = (_positive(op, name) for name in ("size", "shift", "stride"))
+    scalars(op, "drop_remainder")
+    held, count = source(op), size if op.truth("drop_remainder") is True else UNKNOWN
+    if held is None:
+        return dataset(op, None)
+    return dataset(op, [Type("variant", (), handle=Contents("dataset", (part,), count)) for part in held.elements])
+
+
+@rule("UnbatchDataset ExperimentalUnbatchDataset")
+def unbatch(op: Op) -> Output:
+    held = source(op)
+    item = draw(op, held)
+    if held is None or item is None:
+        return dataset(op, None)
+    for index, part in enumerate(item):
+        if part.shape == ():
+            op.fail(f"component {index} of the dataset is a scalar, which cannot be unbatched", MISMATCH)
+    first = held.elements[0].shape if held.elements else None
+    rows = [reshaped(part, part.shape and part.shape[1:]) for part in item]
+    return dataset(op, rows, held.length * first[0] if first else UNKNOWN)
+
+
+@rule("RebatchDataset RebatchDatasetV2 ExperimentalRebatchDataset")
+def rebatch(op: Op) -> Output:
+    scalars(op, "num_replicas drop_remainder")
+    item = draw(op, source(op))
+    if item is None or not all(part.shape for part in item):
+        return dataset(op, None)
+    return dataset(op, _stacked(op, [reshaped(part, part.shape and part.shape[1:]) for part in item], UNKNOWN))
+
+
+@rule("DenseToSparseBatchDataset ExperimentalDenseToSparseBatchDataset")
+def sparse_batch(op: Op) -> Output:
+    length(op, "row_shape")
+    return dataset(op, [Type("variant", (3,))], ceil_divide(cardinality(op), _positive(op, "batch_size")))
+
+
+@rule("ParseExampleDataset ParseExampleDatasetV2 ExperimentalParseExampleDataset")
+def parse_examples(op: Op) -> Output:
+    """The components come in the order of their keys; the dense ones keep the batch size."""
+    scalars(op, "num_parallel_calls")
+    serialized, item = draw(op, source(op)), declared(op)
+    keys = sorted([*op.attrs["dense_keys"], *op.attrs["sparse_keys"], *op.attrs.get("ragged_keys", ())])
+    if item is None or len(keys) != len(item):
+        return dataset(op, None)
+    shape = serialized[0].shape if serialized and len(serialized) == 1 else None
+    rows = shape[0] if shape and len(shape) == 1 else op.fresh()
+    dense = dict(zip(op.attrs["dense_keys"], op.attrs["dense_shapes"], strict=False))
+    parts = zip(keys, item, strict=True)
+    return dataset(op, [Type(part.dtype, concat([rows], dense[key])) if key in dense else part for key, part in parts])

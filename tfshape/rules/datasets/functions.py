@@ -1,0 +1,162 @@
+"""Datasets that run functions. Each function is analysed with one element's types, so faults inside it are found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfshape.rules.components import MISMATCH, positions, scalars
+from tfshape.rules.datasets.batching import batched
+from tfshape.rules.datasets.elements import Item, dataset, declared, describe, draw, reshaped, source
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.handles import Contents
+from tfshape.types.shapes import concat
+from tfshape.types.tensor import Type, join
+
+_KEY = Type("int64", ())
+_ANY_DATASET = Type("variant", ())
+_SETTINGS = (
+    "num_parallel_calls cycle_length block_length sloppy buffer_output_elements prefetch_input_elements path "
+    "output_cardinality"
+)
+
+
+def _run(op: Op, function: str, arguments: Sequence[Type] | None, captured: str = "other_arguments") -> Item | None:
+    """A function's results. It is left alone if there is no telling how many arguments it gets."""
+    return None if arguments is None else op.call(op.attrs[function], [*arguments, *op.group(captured)])
+
+
+def _element(op: Op) -> Item | None:
+    scalars(op, _SETTINGS)
+    return draw(op, source(op))
+
+
+def returned_element(op: Op, results: Item | None) -> Item | None:
+    """An element of the dataset that a function returns."""
+    handle = results[0].handle if results else None
+    return draw(op, handle if isinstance(handle, Contents) and handle.kind == "dataset" else None)
+
+
+def _fold(op: Op, function: str, start: Sequence[Type], item: Item | None, captured: str) -> tuple[Item, Item | None]:
+    """The state that a function feeds back to itself, widened until it fits every step, and its other results."""
+    state = [part if part.dtype == "resource" else Type(part.dtype, part.shape) for part in start]
+    while True:
+        results = _run(op, function, None if item is None else state + item, captured)
+        if results is None or len(results) < len(state):
+            return [Type(part.dtype) for part in start], None
+        widened = list(map(join, state, results))
+        if widened == state:
+            return state, results[len(state) :]
+        state = widened
+
+
+@rule("MapDataset ExperimentalMapDataset ParallelMapDataset ParallelMapDatasetV2")
+def map_(op: Op) -> Output:
+    """The length is lost, because a function that fails on one element takes it out of its batch."""
+    return dataset(op, _run(op, "f", _element(op)))
+
+
+@rule("MapAndBatchDataset ExperimentalMapAndBatchDataset")
+def map_and_batch(op: Op) -> Output:
+    return batched(op, _run(op, "f", _element(op)), UNKNOWN)
+
+
+@rule("FilterDataset ParallelFilterDataset TakeWhileDataset ExperimentalTakeWhileDataset")
+def filter_(op: Op) -> Output:
+    item = _element(op) or declared(op)
+    _run(op, "predicate", item)
+    return dataset(op, item)
+
+
+@rule(
+    "FlatMapDataset InterleaveDataset ExperimentalParallelInterleaveDataset LegacyParallelInterleaveDatasetV2",
+    "ParallelInterleaveDataset ParallelInterleaveDatasetV2 ParallelInterleaveDatasetV3 ParallelInterleaveDatasetV4",
+)
+def flat_map(op: Op) -> Output:
+    return dataset(op, returned_element(op, _run(op, "f", _element(op))))
+
+
+@rule("IndexFlatMapDataset")
+def index_flat_map(op: Op) -> Output:
+    _run(op, "map_func", _element(op), "map_func_other_args")
+    _run(op, "index_map_func", [_KEY], "index_map_func_other_args")
+    return dataset(op, None)
+
+
+@rule("ScanDataset ExperimentalScanDataset")
+def scan(op: Op) -> Output:
+    return dataset(op, _fold(op, "f", op.group("initial_state"), _element(op), "other_arguments")[1])
+
+
+@rule("ReduceDataset")
+def reduce(op: Op) -> Outputs:
+    state, _ = _fold(op, "f", op.group("initial_state"), _element(op), "other_arguments")
+    if len(state) != len(op.dtypes):
+        op.fail(f"the state has {len(state)} components, but there are {len(op.dtypes)} outputs", MISMATCH)
+    return list(draw(op, describe(op, state)) or ())
+
+
+@rule("GeneratorDataset")
+def generator(op: Op) -> Output:
+    state = _run(op, "init_func", [], "init_func_other_args")
+    item = _run(op, "next_func", state, "next_func_other_args")
+    _run(op, "finalize_func", state, "finalize_func_other_args")
+    return dataset(op, item)
+
+
+@rule("GroupByReducerDataset ExperimentalGroupByReducerDataset")
+def group_by_reducer(op: Op) -> Output:
+    item = _element(op)
+    _run(op, "key_func", item, "key_func_other_arguments")
+    start = _run(op, "init_func", [_KEY], "init_func_other_arguments")
+    state = start and _fold(op, "reduce_func", start, item, "reduce_func_other_arguments")[0]
+    return dataset(op, _run(op, "finalize_func", state, "finalize_func_other_arguments"))
+
+
+@rule("GroupByWindowDataset ExperimentalGroupByWindowDataset")
+def group_by_window(op: Op) -> Output:
+    _run(op, "key_func", _element(op), "key_func_other_arguments")
+    _run(op, "window_size_func", [_KEY], "window_size_func_other_arguments")
+    results = _run(op, "reduce_func", [_KEY, _part_of_input(op)], "reduce_func_other_arguments")
+    return dataset(op, returned_element(op, results))
+
+
+def _part_of_input(op: Op) -> Type:
+    held = source(op)
+    return Type("variant", (), handle=held and held._replace(length=UNKNOWN))
+
+
+@rule("ChooseFastestBranchDataset")
+def fastest_branch(op: Op) -> Output:
+    branches, counts, captured = op.attrs["branches"], op.attrs["other_arguments_lengths"], op.group("other_arguments")
+    if len(branches) != len(counts):
+        op.fail(f"there are {len(branches)} branches, but argument counts for {len(counts)}", "invalid-attr")
+    for branch, count in zip(branches, counts, strict=True):
+        op.call(branch, [_part_of_input(op), *captured[:count]])
+        captured = captured[count:]
+    return dataset(op, None)
+
+
+@rule("SaveDataset SaveDatasetV2 SnapshotDatasetV2 LoadDataset")
+def through_files(op: Op) -> Outputs:
+    """What is read back may come from an earlier run, so only the attrs describe it."""
+    scalars(op, "path")
+    if "shard_func" in op.attrs and op.attrs.get("use_shard_func", True):
+        _run(op, "shard_func", _element(op), "shard_func_other_args")
+    if "reader_func" in op.attrs:
+        _run(op, "reader_func", [_ANY_DATASET], "reader_func_other_args")
+    return [dataset(op, None)] * len(op.dtypes)
+
+
+@rule("MapDefun")
+def map_defun(op: Op) -> Outputs:
+    rows: Dim = UNKNOWN
+    arguments = []
+    for position in positions(op, "arguments"):
+        if shape := op.min_rank(position, 1):
+            rows = op.same(rows, shape[0], "the first sizes of the arguments")
+        arguments.append(reshaped(op.input(position), shape and shape[1:]))
+    results = _run(op, "f", arguments, "captured_inputs")
+    held = describe(op, results if results and len(results) == len(op.dtypes) else None)
+    return [concat([rows], part.shape) for part in draw(op, held) or ()]

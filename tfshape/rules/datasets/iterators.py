@@ -1,0 +1,126 @@
+"""Iterators, and the other ops that consume a dataset.
+
+An iterator's handle holds what its attrs declare. The datasets that it is pointed at go into the engine's store, under
+the key in the handle's `detail`.
+"""
+
+from __future__ import annotations
+
+from tfshape.rules.components import check_dtypes, contents, fit, scalars
+from tfshape.rules.datasets.elements import Item, declared, describe, draw, source
+from tfshape.rules.datasets.functions import returned_element
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.handles import Contents
+from tfshape.types.tensor import Type, forgetting, join, mapped
+
+_ANY_ITERATOR = "any iterator"  # the key for datasets given to an iterator that we cannot identify
+
+
+@rule(
+    "Iterator IteratorV2 MultiDeviceIterator AnonymousIterator AnonymousIteratorV2 AnonymousIteratorV3",
+    "AnonymousMultiDeviceIterator AnonymousMultiDeviceIteratorV3",
+)
+def iterator(op: Op) -> Outputs:
+    name = op.attrs.get("shared_name")
+    key = ("iterator", op.attrs["container"], name) if name else op.host.new_key()
+    handle = Contents("iterator", tuple(declared(op) or ()), detail=key)
+    outputs: Outputs = [Type(None, (), handle=handle), ()]
+    return outputs[: len(op.dtypes)]
+
+
+@rule("OneShotIterator")
+def one_shot(op: Op) -> Output:
+    held = describe(op, returned_element(op, op.call(op.attrs["dataset_factory"], [])))
+    assert held is not None  # the attrs cannot be empty
+    key = op.host.new_key()
+    op.host.write(key, Type("variant", (), handle=held))
+    return Type(None, (), handle=Contents("iterator", held.elements, detail=key))
+
+
+@rule("IteratorFromStringHandle IteratorFromStringHandleV2 MultiDeviceIteratorFromStringHandle")
+def from_string(op: Op) -> Output:
+    op.ranked(0, 0)
+    return Type(None, (), handle=describe(op, None, kind="iterator"))
+
+
+@rule("MakeIterator MultiDeviceIteratorInit")
+def make_iterator(op: Op) -> Outputs:
+    data, held = source(op), contents(op, 1, "iterator")
+    scalars(op, "max_buffer_size")
+    if data is not None and held is not None:
+        check_dtypes(op, data.elements, [part.dtype for part in held.elements], "the dataset")
+    # The elements may be fetched by a later run, whose inputs have other sizes.
+    op.host.write((held and held.detail) or _ANY_ITERATOR, mapped(Type("variant", (), handle=data), forgetting()))
+    return [()] * len(op.dtypes)
+
+
+def _iterated(op: Op) -> Contents | None:
+    """What is known of the elements that the iterator gives."""
+    held = contents(op, 0, "iterator")
+    if held is None or held.detail is None:
+        return held
+    given = [data for key in (held.detail, _ANY_ITERATOR) if (data := op.host.read(key)) is not None]
+    handle = join(*given).handle if given else None
+    return handle if isinstance(handle, Contents) else held._replace(detail=None)
+
+
+def _fetched(op: Op, held: Contents | None) -> Item:
+    """An element, checked against the op's attrs as its kernel checks it."""
+    wanted = declared(op) or []
+    if held is None:
+        held = Contents("dataset", tuple(wanted))
+    check_dtypes(op, held.elements, [part.dtype for part in wanted], "the dataset")
+    elements = tuple(
+        part._replace(shape=fit(op, part.shape, claim.shape, f"component {index} of the dataset"))
+        for index, (part, claim) in enumerate(zip(held.elements, wanted, strict=True))
+    )
+    return draw(op, held._replace(elements=elements)) or []
+
+
+@rule("IteratorGetNext IteratorGetNextSync")
+def get_next(op: Op) -> Outputs:
+    return list(_fetched(op, _iterated(op)))
+
+
+@rule("MultiDeviceIteratorGetNextFromShard")
+def get_next_from_shard(op: Op) -> Outputs:
+    scalars(op, "shard_num incarnation_id")
+    return list(draw(op, describe(op, None)) or ())
+
+
+@rule("IteratorGetNextAsOptional")
+def get_next_as_optional(op: Op) -> Output:
+    """An iterator at its end gives none, whatever the attrs say, so a misfit is no proof of a failure."""
+    item = draw(op, _iterated(op))
+    held = describe(op, item if item and len(item) == len(op.attrs["output_types"]) else None)
+    return Type(None, (), handle=Contents("optional", tuple(draw(op, held) or ())))
+
+
+@rule("DatasetToSingleElement GetElementAtIndex")
+def one_element(op: Op) -> Outputs:
+    scalars(op, "index")
+    return list(_fetched(op, source(op)))
+
+
+@rule(
+    "IteratorToStringHandle MultiDeviceIteratorToStringHandle IteratorGetDevice ExperimentalIteratorGetDevice",
+    "IteratorGetModelProto DeleteIterator DeleteMultiDeviceIterator DeserializeIterator",
+)
+def about_iterator(op: Op) -> Outputs:
+    return [()] * len(op.dtypes)
+
+
+@rule("SerializeIterator")
+def serialize(op: Op) -> Output:
+    return (op.fresh(),)
+
+
+@rule(
+    "DatasetCardinality ExperimentalDatasetCardinality DatasetFingerprint DatasetToGraph DatasetToGraphV2 GetOptions",
+    "DatasetToTFRecord ExperimentalDatasetToTFRecord RegisterDataset RegisterDatasetV2 DistributedSave",
+)
+def about_dataset(op: Op) -> Outputs:
+    source(op)
+    scalars(op, "filename compression_type address protocol directory")
+    return [()] * len(op.dtypes)

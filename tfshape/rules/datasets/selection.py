@@ -1,0 +1,126 @@
+"""Datasets that pick, repeat, reorder or combine the elements of others without changing them."""
+
+from __future__ import annotations
+
+from tfshape.rules.components import check_dtypes, positions, scalars
+from tfshape.rules.datasets.elements import Item, cardinality, dataset, draw, source
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import at_least, less
+from tfshape.types.dims import maximum, minimum
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.handles import Contents
+from tfshape.types.tensor import Type, join
+
+_SETTINGS = "buffer_size seed seed2 count rate tag sleep_microseconds num_threads max_intra_op_parallelism filename"
+
+
+def _same_elements(op: Op, length: Dim = UNKNOWN) -> Type:
+    scalars(op, _SETTINGS)
+    return dataset(op, draw(op, source(op)), length)
+
+
+@rule(
+    "PrefetchDataset OptionsDataset ModelDataset FinalizeDataset OptimizeDataset OptimizeDatasetV2",
+    "ShuffleDataset ShuffleDatasetV2 ShuffleDatasetV3 GlobalShuffleDataset AssertPrevDataset",
+    *[
+        f"{name}Dataset Experimental{name}Dataset"
+        for name in (
+            "AssertNext",
+            "BytesProducedStats",
+            "LatencyStats",
+            "MaxIntraOpParallelism",
+            "NonSerializable",
+            "PrivateThreadPool",
+            "SetStatsAggregator",
+            "Sleep",
+            "ThreadPool",
+        )
+    ],
+)
+def all_elements(op: Op) -> Output:
+    return _same_elements(op, cardinality(op))
+
+
+@rule(
+    "ShuffleAndRepeatDataset ShuffleAndRepeatDatasetV2 SamplingDataset UniqueDataset ExperimentalUniqueDataset",
+    "IgnoreErrorsDataset ExperimentalIgnoreErrorsDataset AssertCardinalityDataset",
+)
+def some_elements(op: Op) -> Output:
+    return _same_elements(op)
+
+
+@rule("WrapDatasetVariant UnwrapDatasetVariant")
+def wrapped(op: Op) -> Output:
+    return Type(None, (), handle=source(op))
+
+
+@rule("CacheDataset CacheDatasetV2")
+def cache(op: Op) -> Output:
+    """A file may hold the elements of an earlier run."""
+    return _same_elements(op, cardinality(op)) if op.scalar("filename") == b"" else dataset(op, None)
+
+
+@rule("AutoShardDataset ExperimentalAutoShardDataset RewriteDataset SnapshotDataset")
+def rewritten(op: Op) -> Output:
+    """These change or skip the pipeline before them, so only the attrs are left to go by."""
+    source(op)
+    scalars(op, "num_workers index rewrite_name path")
+    return dataset(op, None)
+
+
+@rule("TakeDataset SkipDataset RepeatDataset")
+def counted(op: Op) -> Output:
+    length, count = cardinality(op), op.scalar("count")
+    if at_least(count, 0) is True:
+        lengths = {"Take": minimum(length, count), "Skip": maximum(length - count, 0), "Repeat": length * count}
+    else:  # a negative count means all, or for ever
+        lengths = {"Take": length, "Skip": 0} if less(count, 0) is True else {}
+    return _same_elements(op, lengths.get(op.name.removesuffix("Dataset"), UNKNOWN))
+
+
+@rule("ShardDataset")
+def shard(op: Op) -> Output:
+    shards, index = op.scalar("num_shards"), op.scalar("index")
+    if at_least(shards, 1) is not True:  # -1 leaves the number to automatic sharding
+        return _same_elements(op)
+    for truth in (at_least(index, 0), less(index, shards)):
+        op.require(truth, f"there is no shard {index} among {shards}", "invalid-value")
+    return _same_elements(op, (cardinality(op) + shards - 1 - index) // shards)
+
+
+@rule("ZipDataset")
+def zipped(op: Op) -> Output:
+    item: Item | None = []
+    for position in range(len(op.inputs)):
+        parts = draw(op, source(op, position))
+        item = None if item is None or parts is None else item + parts
+    return dataset(op, item, minimum(*[cardinality(op, position) for position in range(len(op.inputs))]))
+
+
+@rule("ConcatenateDataset")
+def concatenated(op: Op) -> Output:
+    return dataset(op, _any_element(op, range(2)), cardinality(op, 0) + cardinality(op, 1))
+
+
+@rule(
+    "DirectedInterleaveDataset ExperimentalDirectedInterleaveDataset WeightedFlatMapDataset",
+    "ChooseFastestDataset ExperimentalChooseFastestDataset",
+)
+def mixed(op: Op) -> Output:
+    name = "input_datasets" if op.has_input("input_datasets") else "data_input_datasets"
+    return dataset(op, _any_element(op, positions(op, name)))
+
+
+def _any_element(op: Op, inputs: range) -> Item | None:
+    known = [held for position in inputs if (held := source(op, position))]
+    for held in known[1:]:
+        check_dtypes(op, known[0].elements, [part.dtype for part in held.elements], "the first dataset")
+    either = join(*[op.input(position) for position in inputs]).handle
+    return draw(op, either if isinstance(either, Contents) else None)
+
+
+@rule("FilterByLastComponentDataset")
+def filtered_by_last(op: Op) -> Output:
+    item = draw(op, source(op))
+    return dataset(op, item and item[:-1])

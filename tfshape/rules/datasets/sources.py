@@ -1,0 +1,112 @@
+"""Datasets made from tensors, files and services, and the small resources that pipelines use."""
+
+from __future__ import annotations
+
+from tfshape.rules.components import MISMATCH, max_rank, scalars
+from tfshape.rules.datasets.elements import dataset, declared, reshaped
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.parsing.records import check_column_defaults
+from tfshape.rules.registry import rule
+from tfshape.rules.sparse.parts import require_rank, sparse_input
+from tfshape.types.compare import unequal
+from tfshape.types.dims import ceil_divide, maximum
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.tensor import Type, join, vector
+
+_SETTINGS = (
+    "compression_type buffer_size header_bytes record_bytes footer_bytes header field_delim use_quote_delim na_value "
+    "seed seed2 driver_name data_source_name query shard_dir start_index chunk_file snapshot_path"
+)
+
+
+@rule("TensorDataset")
+def one_element(op: Op) -> Output:
+    return dataset(op, op.inputs, 1)
+
+
+@rule("TensorSliceDataset")
+def slices(op: Op) -> Output:
+    count: Dim = UNKNOWN
+    item = []
+    for position, part in enumerate(op.inputs):
+        if shape := op.min_rank(position, 1):
+            count = op.same(count, shape[0], "the first sizes of the components", MISMATCH)
+        item.append(reshaped(part, shape and shape[1:]))
+    return dataset(op, item, count)
+
+
+@rule("SparseTensorSliceDataset")
+def sparse_slices(op: Op) -> Output:
+    tensor, entries = sparse_input(op, 0), op.fresh()
+    require_rank(op, tensor, 1)
+    dense = Type("int64", (tensor.rank - 1,)) if tensor.dense is None else vector(tensor.dense[1:], "int64")
+    item = [Type("int64", (entries, tensor.rank - 1)), Type(op.attrs["Tvalues"], (entries,)), dense]
+    return dataset(op, item, tensor.dense[0] if tensor.dense else UNKNOWN)
+
+
+@rule("ListDataset")
+def listed(op: Op) -> Output:
+    width = len(op.attrs["output_types"])
+    if len(op.inputs) % width:
+        op.fail(f"{len(op.inputs)} tensors do not make elements of {width} components", MISMATCH)
+    return dataset(op, [join(*op.inputs[index::width]) for index in range(width)], len(op.inputs) // width)
+
+
+@rule("RangeDataset")
+def numbers(op: Op) -> Output:
+    start, stop, step = op.scalar("start"), op.scalar("stop"), op.scalar("step")
+    op.require(unequal(step, 0), "`step` cannot be 0", "invalid-value")
+    span = UNKNOWN if not isinstance(step, int) else stop - start if step > 0 else start - stop
+    count = maximum(ceil_divide(span, abs(step)), 0) if isinstance(step, int) else UNKNOWN
+    return dataset(op, [Type(op.attrs["output_types"][0], ())], count)
+
+
+@rule(
+    "TextLineDataset TFRecordDataset TFRecordDatasetV2 FixedLengthRecordDataset FixedLengthRecordDatasetV2",
+    "MatchingFilesDataset ExperimentalMatchingFilesDataset",
+)
+def records(op: Op) -> Output:
+    scalars(op, _SETTINGS)
+    if op.has_input("filenames"):
+        max_rank(op, "filenames", 1)
+    return dataset(op, [Type("string", ())])
+
+
+@rule("CSVDataset CSVDatasetV2 ExperimentalCSVDataset")
+def csv(op: Op) -> Output:
+    scalars(op, _SETTINGS)
+    max_rank(op, "filenames", 1)
+    op.ranked("select_cols", 1)
+    check_column_defaults(op)
+    return dataset(op, [Type(dtype, ()) for dtype in op.attrs["output_types"]])
+
+
+@rule(
+    "RandomDataset RandomDatasetV2 ExperimentalRandomDataset SqlDataset ExperimentalSqlDataset",
+    "LMDBDataset ExperimentalLMDBDataset SnapshotChunkDataset SnapshotDatasetReader SnapshotNestedDatasetReader",
+    "ListSnapshotChunksDataset DatasetFromGraph DataServiceDataset DataServiceDatasetV2",
+)
+def as_declared(op: Op) -> Output:
+    scalars(op, _SETTINGS)
+    return dataset(op, None)
+
+
+@rule("DataServiceDatasetV3 DataServiceDatasetV4")
+def from_service(op: Op) -> Output:
+    if op.attrs["uncompress"]:
+        op.call(op.attrs["uncompress_fn"], [Type("variant", ())])
+    return dataset(op, None)
+
+
+@rule(
+    "AnonymousMemoryCache AnonymousRandomSeedGenerator AnonymousSeedGenerator DummyMemoryCache DummySeedGenerator",
+    "DummyIterationCounter ThreadPoolHandle ExperimentalThreadPoolHandle CompressElement",
+    "DeleteMemoryCache DeleteRandomSeedGenerator DeleteSeedGenerator",
+)
+def opaque_handles(op: Op) -> Outputs:
+    return [()] * len(op.dtypes)
+
+
+@rule("UncompressElement")
+def uncompress(op: Op) -> Outputs:
+    return list(declared(op) or ())

@@ -1,0 +1,103 @@
+"""Gradient-boosted trees, and the quantile streams that bucket their features."""
+
+from __future__ import annotations
+
+from tfshape.rules.components import length, positions, scalars
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN, Dim
+
+_SETTINGS = "l1 l2 tree_complexity min_node_weight stamp_token tree_ensemble_serialized epsilon num_streams num_buckets"
+_SUMMARY_COLUMNS = 4  # value, weight, lowest rank and highest rank
+
+
+@rule(
+    "BoostedTreesEnsembleResourceHandleOp IsBoostedTreesEnsembleInitialized BoostedTreesCenterBias",
+    "BoostedTreesCreateEnsemble BoostedTreesSerializeEnsemble BoostedTreesDeserializeEnsemble",
+    "BoostedTreesUpdateEnsemble BoostedTreesUpdateEnsembleV2",
+    "BoostedTreesQuantileStreamResourceHandleOp IsBoostedTreesQuantileStreamResourceInitialized",
+    "BoostedTreesCreateQuantileStreamResource BoostedTreesQuantileStreamResourceAddSummaries",
+    "BoostedTreesQuantileStreamResourceDeserialize BoostedTreesQuantileStreamResourceFlush",
+)
+def resource_op(op: Op) -> Outputs:
+    scalars(op, _SETTINGS)
+    return [()] * len(op.dtypes)
+
+
+@rule("BoostedTreesGetEnsembleStates")
+def states(op: Op) -> Outputs:
+    return [(), (), (), (), (2,)]
+
+
+@rule("BoostedTreesBucketize")
+def bucketize(op: Op) -> Outputs:
+    return [op.ranked(position, 1) for position in positions(op, "float_values")]
+
+
+@rule("BoostedTreesQuantileStreamResourceGetBucketBoundaries")
+def boundaries(op: Op) -> Outputs:
+    return [(op.fresh(),) for _ in op.dtypes]
+
+
+@rule("BoostedTreesMakeQuantileSummaries BoostedTreesFlushQuantileSummaries")
+def quantile_summaries(op: Op) -> Outputs:
+    scalars(op, _SETTINGS)
+    return [(op.fresh(), _SUMMARY_COLUMNS) for _ in op.dtypes]
+
+
+@rule("BoostedTreesPredict BoostedTreesTrainingPredict BoostedTreesExampleDebugOutputs")
+def predict(op: Op) -> Outputs:
+    rows: Dim = UNKNOWN
+    for position in range(1, len(op.inputs)):
+        if shape := op.min_rank(position, 1):
+            rows = op.same(rows, shape[0], "the batch sizes")
+    if op.name == "BoostedTreesExampleDebugOutputs":
+        return [(rows,)]
+    outputs: Outputs = [(rows, op.attrs["logits_dimension"]), (rows,), (rows,)]
+    return outputs[: len(op.dtypes)]
+
+
+def _statistics(op: Op) -> Dim:
+    """How many numbers are summed for each bucket: the gradients, then the hessians."""
+    gradients, hessians = op.ranked("gradients", 2), op.ranked("hessians", 2)
+    op.same(op.same(length(op, "node_ids"), gradients[0], "the batch sizes"), hessians[0], "the batch sizes")
+    return gradients[1] + hessians[1]
+
+
+@rule("BoostedTreesMakeStatsSummary")
+def summary_per_feature(op: Op) -> Output:
+    _statistics(op)
+    return op.attrs["num_features"], op.attrs["max_splits"], op.attrs["num_buckets"], 2
+
+
+@rule("BoostedTreesAggregateStats")
+def aggregate(op: Op) -> Output:
+    return op.attrs["max_splits"], op.ranked("feature", 2)[1], op.attrs["num_buckets"], _statistics(op)
+
+
+@rule("BoostedTreesSparseAggregateStats")
+def aggregate_sparse(op: Op) -> Outputs:
+    _statistics(op)
+    entries = op.fresh()
+    return [(entries, 4), (entries,), (4,)]
+
+
+@rule("BoostedTreesCalculateBestGainsPerFeature")
+def gains_per_feature(op: Op) -> Outputs:
+    scalars(op, _SETTINGS)
+    nodes = [op.fresh() for _ in op.group("stats_summary_list")]
+    vectors: Outputs = [(count,) for count in nodes]
+    columns: Outputs = [(count, 1) for count in nodes]
+    return vectors * 3 + columns * 2
+
+
+@rule(
+    "BoostedTreesCalculateBestFeatureSplit BoostedTreesCalculateBestFeatureSplitV2",
+    "BoostedTreesSparseCalculateBestFeatureSplit",
+)
+def best_split(op: Op) -> Outputs:
+    scalars(op, _SETTINGS)
+    nodes = op.fresh()
+    vectors: Outputs = [(nodes,)] * (len(op.dtypes) - 3)
+    contributions = nodes, op.attrs["logits_dimension"]
+    return [*vectors, contributions, contributions, (nodes,)]
