@@ -12,6 +12,7 @@ from tfshape.types.shapes import MAX_RANK, Dims, Shape, shape_text
 
 # The axes of the height, which the width follows, and of the channels.
 _LAYOUTS = {"NHWC": (1, 3), "NCHW": (2, 1), "NCHW_VECT_C": (2, 1)}
+_VECTOR_WIDTH = 4  # the kernels of NCHW_VECT_C treat four qint8 channels as one int32
 
 
 @rule("SpaceToBatch SpaceToBatchND")
@@ -63,6 +64,8 @@ def space_and_depth(op: Op) -> Output:
     height, channels = _LAYOUTS[layout]
     shape = op.ranked("input", 5 if layout == "NCHW_VECT_C" else 4)
     dims: list[Dim] = list(shape)
+    if layout == "NCHW_VECT_C" and not isinstance(dims[4], int):
+        dims[4] = _VECTOR_WIDTH
     for axis, factor in ((height, block), (height + 1, block), (channels, block * block)):
         if (axis == channels) == (op.name == "SpaceToDepth"):
             dims[axis] *= factor

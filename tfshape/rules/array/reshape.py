@@ -37,6 +37,8 @@ def reshaped_shape(op: Op, shape: Shape, key: Key) -> Shape:
         others = replaced(target, axis)
         _require_fit(op, _divides(others, source), shape, target)
         return replaced(target, axis, _solve(source, others))
+    # `n - 1` for an axis of `max(n - 1, 0)` is that axis, whether it is given or solved.
+    target = tuple(clamped if (clamped := maximum(size, 0)) in source else size for size in target)
     fits = _same_count(source, target)
     doubtful = [] if fits is True else [axis for axis, size in enumerate(target) if _may_be_solved(size, source)]
     _require_fit(op, any_of(fits, *[_solvable(source, target, axis) for axis in doubtful]), shape, target)

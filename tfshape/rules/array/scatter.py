@@ -56,14 +56,18 @@ def check_nd_updates(op: Op, target: Shape, indices: Shape, updates: Shape) -> N
     op.agree(updates[: len(outer)], outer, failure, "shape-mismatch")
     if target is not None and isinstance(depth, int):
         op.agree(updates[len(outer) :], target[depth:], failure, "shape-mismatch")
-    if target is not None and is_empty(target) is True and is_empty(updates) is False:
+    if target is not None and is_empty(target) is True and is_empty(indices) is False:
         op.fail(failure(), "index-out-of-range")
 
 
 def _scattered(op: Op, target: Type) -> Output:
     indices, updates = op.input("indices"), op.input("updates")
     check_nd_updates(op, target.shape, indices.shape, op.min_rank("updates", 1))
-    if indices.shape is not None and len(indices.shape) > 1:
+    if indices.shape is not None and len(indices.shape) == 1 and op.name != "ScatterNdNonAliasingAdd":
+        # These kernels check a vector both as a column and as a row, and only an empty one passes as both.
+        message = f"the indices must have rank 2 or more, but are {shape_text(indices.shape)}"
+        op.require(is_empty(indices.shape), message, "rank-mismatch")
+    elif indices.shape is not None and len(indices.shape) > 1:
         require_nd_indices(op, indices, target.shape)
         if target.value is not None or updates.value is not None:
             return _written(op, target, indices.shape[-1])
@@ -71,7 +75,7 @@ def _scattered(op: Op, target: Type) -> Output:
 
 
 def _written(op: Op, target: Type, depth: Dim) -> Output:
-    dims, elements = static_dims(target.shape), target.value or op.value(0) if op.name != "ScatterNd" else target.value
+    dims, elements = static_dims(target.shape), target.value if op.name == "ScatterNd" else op.value(0)
     coordinates, updates = op.ints("indices"), op.value("updates")
     if dims is None or elements is None or coordinates is None or updates is None or not isinstance(depth, int):
         return target.shape

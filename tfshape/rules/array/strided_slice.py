@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tfshape.rules.array.elements import Index, moved, scrambled
 from tfshape.rules.array.operands import by_sign, entries, is_empty, per_axis, vector_length
@@ -11,7 +11,7 @@ from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less
 from tfshape.types.dims import ceil_divide, maximum, minimum
-from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import Dims, Shape, shape_text, unknown_dims
 from tfshape.types.tensor import COUNTING, scalar
 
@@ -124,8 +124,8 @@ def _single(op: Op, shape: Dims, size: Dim, index: Dim, stride: Dim) -> _Cut:
 
 
 def _span(size: Dim, begin: Dim | None, end: Dim | None, stride: Dim) -> _Cut:
-    if isinstance(size, int) and all(part is None or isinstance(part, int) for part in (begin, end, stride)):
-        taken = range(size)[begin:end:stride]
+    if not any(isinstance(part, Expr) for part in (size, begin, end, stride)):
+        taken = range(cast(int, size))[cast("slice[int]", slice(begin, end, stride))]
         return _Cut(taken.start, stride, len(taken))
     if size == 0:
         return _Cut(0, 1, 0)
