@@ -1,5 +1,10 @@
 """Small graphs in every container, made without TensorFlow."""
 
+import gzip
+import io
+import tarfile
+import zipfile
+
 from google.protobuf import text_format
 
 from tfshape.model.schema import full
@@ -67,3 +72,25 @@ def write(path, content):
 
 def node_names(model):
     return [node.name for node in model.select().top.nodes]
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, file in files.items():
+            archive.writestr(zipfile.ZipInfo(name), file, zipfile.ZIP_DEFLATED)
+    return data.getvalue()
+
+
+def tarred(files):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w") as archive:
+        for name, file in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(file)
+            archive.addfile(info, io.BytesIO(file))
+    return data.getvalue()
+
+
+def tarred_gz(files):
+    return gzip.compress(tarred(files), mtime=0)

@@ -9,10 +9,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from typing import IO
 
 from tfshape.model.discovery import locate_saved_model
 from tfshape.model.model import Model
-from tfshape.model.reader import parse_model
+from tfshape.model.reader import read_stream
 from tfshape.types.findings import TfshapeError
 
 _SPEC = r"((?:[^:{]|\{[^}]*\})+):(.*)"  # a revision may hold a colon in braces: main@{10:30}
@@ -99,31 +100,44 @@ class _Tree:
         raise TfshapeError(f"{self.label}: {path} is outside the git repository at {self.root}")
 
     def model(self, path: str) -> Model:
+        import tempfile
+
         notes: tuple[str, ...] = ()
         if (entry := self._entry(path)) and entry[1] == "tree":
             located = locate_saved_model(lambda folder: self._names_in(f"{path}/{folder}".strip("/")))
             if located is None:
                 raise AbsentAtRevision(f"{self.label}: that folder holds no saved_model.pb at {self.revision}")
             path, notes = f"{path}/{located[0]}".lstrip("/"), located[1]
-        model = parse_model(self.content(path), self.label)
+        with tempfile.TemporaryFile() as file:  # so that weights stay out of memory
+            self.git(*self._checkout_command(path), into=file)
+            file.seek(0)
+            model = read_stream(file, path, self.label, self._content_if_any)
         return model._replace(notes=notes + model.notes)
 
     def content(self, path: str) -> bytes:
         return self.git(*self._checkout_command(path))
 
-    def git(self, *arguments: str, given: bytes = b"") -> bytes:
+    def git(self, *arguments: str, given: bytes = b"", into: IO[bytes] | None = None) -> bytes:
         import subprocess
 
         command = ["git", "--literal-pathspecs", *arguments]
         try:
-            done = subprocess.run(command, cwd=self.root, input=given, capture_output=True)
+            done = subprocess.run(
+                command, cwd=self.root, input=given, stdout=into or subprocess.PIPE, stderr=subprocess.PIPE
+            )
         except OSError as error:
             raise TfshapeError(f"{self.label}: cannot run git ({error.strerror}); is it installed?") from None
         if done.returncode:
             lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
             reason = next((line for line in lines if line.startswith("fatal: ")), lines[-1]).removeprefix("fatal: ")
             raise TfshapeError(f"{self.label}: git failed: {reason}")
-        return done.stdout
+        return done.stdout or b""
+
+    def _content_if_any(self, path: str) -> bytes:
+        try:
+            return self.content(path)
+        except TfshapeError:
+            return b""
 
     def _checkout_command(self, path: str) -> tuple[str, ...]:
         entry = self._entry(path)

@@ -1,0 +1,57 @@
+"""The Python file and line that made each node, from TensorFlow's GraphDebugInfo."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from google.protobuf.message import DecodeError
+
+from tfshape.model.schema import Message, quick
+
+SourceLines = dict[tuple[str | None, str], tuple[str, int]]
+
+_FRAMEWORK = re.compile(
+    r"(?:^|/)(?:tensorflow(?:_core|_estimator)?/(?:python|contrib)|(?:tf_)?keras/src)/"
+    r"|-packages/(?:tensorflow(?:_core|_estimator)?|keras|tf_keras)/|__autograph_generated_file|^<(?:frozen|embedded)"
+)
+_INSTALLED = re.compile(r"-packages/|/lib/python\d[\d.]*/")
+
+
+def source_lines(serialized: Iterable[bytes]) -> SourceLines:
+    """By function (None for the top level) and node. Debug info only adds to a report, so damaged info is none."""
+    lines: SourceLines = {}
+    for data in serialized:
+        try:
+            lines |= _decode(quick("GraphDebugInfo").FromString(data))
+        except DecodeError:
+            continue
+    return lines
+
+
+def _decode(info: Message) -> SourceLines:
+    files = list(info.files)
+    ranks = [_rank(file.replace("\\", "/")) for file in files]
+    frames_by_id = {key: (frame.file_index, frame.line) for key, frame in info.frames_by_id.items()}
+
+    def best_line(trace: Message) -> tuple[str, int] | None:
+        frames: Sequence[tuple[int, int]] = [frames_by_id[key] for key in trace.frame_id if key in frames_by_id]
+        frames = frames or [(frame.file_index, frame.line) for frame in trace.file_line_cols]
+        own = [frame for frame in reversed(frames) if 0 <= frame[0] < len(files) and ranks[frame[0]]]
+        best = max(own, key=lambda frame: ranks[frame[0]], default=None)
+        return best and (files[best[0]], best[1])
+
+    by_id = {key: best_line(trace) for key, trace in info.traces_by_id.items()}
+    by_name = {name: best_line(trace) for name, trace in info.traces.items()}  # before TensorFlow 2.14
+    by_name |= {name: by_id.get(key) for name, key in info.name_to_trace_id.items()}
+    lines: SourceLines = {}
+    for name, line in by_name.items():
+        node, _, function = name.partition("@")
+        if line is not None:
+            lines[function or None, node] = line
+    return lines
+
+
+def _rank(file: str) -> int:
+    """The user's own code comes first, then another library's. TensorFlow's and Keras's never helps."""
+    return 0 if _FRAMEWORK.search(file) else 1 if _INSTALLED.search(file) else 2

@@ -1,0 +1,26 @@
+"""How much we read before refusing. Each is far above real models; docs/files.md lists them."""
+
+from __future__ import annotations
+
+MB = 1 << 20
+
+MAX_FILE_BYTES = 2048 * MB  # protobuf's own limit; after decompression
+MAX_GRAPH_BYTES = 256 * MB  # what is left without weights
+MAX_HELD_BYTES = 512 * MB  # what must be in memory whole: a text graph, or an archive from a pipe
+MAX_ARCHIVE_BYTES = 8192 * MB  # of a tar archive, decompressed
+MAX_MEMBERS = 100_000
+MAX_NODES = 1_000_000
+MAX_FIELDS = 5_000_000  # that we visit one by one
+MAX_NESTING = 100  # protobuf's own limit
+
+
+class OverLimit(Exception):
+    """The message completes the sentence "the file has more than ..."."""
+
+
+class Damaged(Exception):
+    """The content breaks off or is malformed. The message says how."""
+
+
+def size_text(size: int) -> str:
+    return f"{size / (1024 * MB):g} GB" if size >= 1024 * MB else f"{size / MB:g} MB"
