@@ -1,0 +1,128 @@
+"""Decides which of a model's nodes a verification runs, and whether that is safe."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.inputs import PLACEHOLDERS
+from tfshape.model.attrs import FunctionRef
+from tfshape.model.graph import Node
+from tfshape.model.library import Library
+from tfshape.model.model import MetaGraph
+from tfshape.model.schema import full
+from tfshape.oracle.hazards import hazard_of
+from tfshape.types.findings import TfshapeError
+
+_RESTORING = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
+_CHECKPOINTING = _RESTORING | {"Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints"}
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+_TABLE_INITIALIZERS = ("InitializeTable", "LookupTableImport")
+_REACHES = {
+    "files": "reads or writes files",
+    "network": "uses the network",
+    "python": "calls Python code",
+    "process": "can end the process or run code that the graph does not show",
+}
+
+
+class Preparation(NamedTuple):
+    """What runs once, before any signature."""
+
+    restore: list[str]  # empty if there is no checkpoint
+    initialize: list[str]
+    texts: dict[str, str]  # the paths to feed, by tensor
+
+
+def plan_preparation(meta: MetaGraph, path: str) -> Preparation:
+    top = meta.top
+    if meta.meta_graph_def is None:
+        tables = [node for node in top.nodes if node.op.startswith(_TABLE_INITIALIZERS)]
+        unfed = [t for t in tables if not any(node.op in PLACEHOLDERS for node in ancestors(meta, [t]))]
+        return Preparation([], [node.name for node in unfed if not _checkpoints(meta, [node])], {})
+    definition = full("MetaGraphDef").FromString(meta.meta_graph_def.SerializeToString())
+    folder = os.path.dirname(path)
+    initialize = [end.name for end in definition.signature_def["__saved_model_init_op"].outputs.values()]
+    for key in _INIT_COLLECTIONS:
+        initialize = initialize or list(definition.collection_def[key].node_list.value)
+    texts = {
+        asset.tensor_info.name: os.path.join(folder, "assets", os.path.basename(asset.filename))
+        for asset in definition.asset_file_def
+    }
+    saver, restore = definition.saver_def, []
+    for prefix in (path.removesuffix(".meta"), os.path.join(folder, "variables", "variables")):
+        if path and saver.restore_op_name and os.path.isfile(prefix + ".index"):
+            restore, texts[saver.filename_tensor_name] = [saver.restore_op_name], os.path.abspath(prefix)
+            break
+
+    def existing(names: list[str]) -> list[str]:
+        return [node for name in names if (node := name.partition(":")[0]) in top.by_name]
+
+    return Preparation(existing(restore), existing(initialize), texts)
+
+
+def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
+    """Without signatures, every node that nothing consumes, apart from saving and restoring."""
+    meta = analysis.meta
+    if entry.key is not None:
+        return list(dict.fromkeys(node for slot in entry.outputs.values() if (node := meta.top.producers[slot])))
+    tainted: set[Node] = set()
+    for node in meta.top.nodes:
+        sources = [*node.controls, *(meta.top.producers[slot] for slot in node.inputs)]
+        if not tainted.isdisjoint(sources) or _checkpoints(meta, [node]):
+            tainted.add(node)
+    kept = [node for node in meta.top.nodes if node not in tainted]
+    used = {source for node in kept for source in (*node.controls, *(meta.top.producers[s] for s in node.inputs))}
+    return [node for node in kept if node not in used and node.op not in PLACEHOLDERS]
+
+
+def require_harmless(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int], restoring: bool = False) -> None:
+    """Restoring may read the model's checkpoint."""
+    for node in with_callees(meta.library, ancestors(meta, targets, fed)):
+        hazard = hazard_of(node.op, node.spec.attrs)
+        if hazard and not (restoring and node.op in _RESTORING):
+            raise TfshapeError(
+                f"the node {node.name} ({node.op}) {_REACHES[hazard]}, so the model was not run; "
+                "if you trust it, pass --allow-side-effects"
+            )
+
+
+def ancestors(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int] = ()) -> list[Node]:
+    """The targets and the top-level nodes that they need."""
+    found = dict.fromkeys(targets)
+    pending = list(found)
+    while pending:
+        node = pending.pop()
+        for source in (*node.controls, *(meta.top.producers[slot] for slot in node.inputs if slot not in fed)):
+            if source is not None and source not in found:
+                found[source] = None
+                pending.append(source)
+    return list(found)
+
+
+def with_callees(library: Library, nodes: Iterable[Node]) -> Iterator[Node]:
+    """The nodes, and those of every function that they may call."""
+    pending, seen = list(nodes), set()
+    while pending:
+        node = pending.pop()
+        yield node
+        for function in _named_functions(node.spec.functions):
+            if function not in seen and (body := library.function(function)):
+                seen.add(function)
+                pending += body.nodes
+            elif function.name not in library.function_defs and function not in seen:
+                # An op may stand where a function is expected.
+                seen.add(function)
+                pending.append(Node(node.name, library.spec(function.name, dict(function.attrs)), 0, 0))
+
+
+def _named_functions(functions: Iterable[FunctionRef]) -> Iterator[FunctionRef]:
+    for function in functions:
+        yield function
+        yield from _named_functions(attr.value for _, attr in function.attrs if attr.kind == "func")
+
+
+def _checkpoints(meta: MetaGraph, nodes: list[Node]) -> bool:
+    return any(node.op in _CHECKPOINTING for node in with_callees(meta.library, nodes))

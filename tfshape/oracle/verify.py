@@ -1,0 +1,217 @@
+"""Runs a model on made-up inputs of several sizes, and compares what happens with what was inferred."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.model.content import read_content
+from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.model import Model
+from tfshape.model.reader import build_model
+from tfshape.model.sources import open_path
+from tfshape.oracle.comparison import Comparison, Contradiction, Tally
+from tfshape.oracle.plan import Preparation, ancestors, entry_targets, plan_preparation, require_harmless
+from tfshape.oracle.runner import Feed, RunFailed, Runner
+from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
+from tfshape.types.compare import Condition, negate
+from tfshape.types.dims import substitute
+from tfshape.types.findings import TfshapeError
+from tfshape.types.symbols import Symbol
+from tfshape.types.tensor import Type, symbols_in
+
+_MAX_INPUT_ELEMENTS = 2**27
+_MAX_BREACHES = 3  # runs that break a requirement on purpose, for each signature
+_MAX_LONE_TARGETS = 30
+_SCALES = (1, 4, 16)  # a model may need larger inputs than any requirement that we know of says
+
+
+class Run(NamedTuple):
+    signature: str | None
+    sizes: dict[str, int]
+    failure: str | None = None  # TensorFlow's message
+    breaks: str | None = None  # the requirement that these sizes break on purpose
+
+
+class Verification(NamedTuple):
+    runs: list[Run]
+    contradictions: list[Contradiction]
+    tensors: int  # distinct ones, however often each was seen
+    tensors_in_functions: int
+    determined: int  # tensors with a number or an expression for every dim
+    lists: int
+    notes: list[str]
+
+
+def read_with_weights(path: str) -> tuple[Model, str]:
+    """The model, and the file beside which its checkpoint and assets lie: "" for one in an archive or a pipe."""
+    with open_path(path) as source:
+        model = build_model(read_content(source, path, keep_weights=True), path)
+        return model._replace(notes=source.notes), "" if source.archive or not os.path.isfile(
+            source.name
+        ) else source.name
+
+
+def verify(
+    analysis: Analysis,
+    file: str,
+    *,
+    rounds: int = 3,
+    allow_side_effects: bool = False,
+    progress: Callable[[Run], None] = lambda run: None,
+) -> Verification:
+    """Executes the model, which `read_with_weights` must have read."""
+    meta, tally = analysis.meta, Tally()
+    preparation = plan_preparation(meta, file)
+    trials = [_Trial(analysis, entry, tally) for entry in analysis.entries]
+    if not allow_side_effects:
+        for trial in trials:
+            require_harmless(meta, trial.targets, trial.inputs)
+        require_harmless(meta, [meta.top.by_name[name] for name in preparation.initialize], ())
+        require_harmless(meta, [meta.top.by_name[name] for name in preparation.restore], (), restoring=True)
+    lists: dict[Graph, Collection[int]] = {}
+    for graph, slot in (found for trial in trials for found in trial.comparison.list_slots()):
+        lists[graph] = {*lists.get(graph, ()), slot}
+    runs = []
+    with contextlib.closing(Runner(meta, lists)) as runner:
+        notes = _prepare(runner, preparation, analysis)
+        for trial in trials:
+            for run in trial.runs(runner, rounds):
+                runs.append(run)
+                progress(run)
+    in_functions = sum(function is not None for function, _, _ in tally.tensors)
+    contradictions, determined = list(tally.contradictions.values()), len(tally.tensors - tally.undetermined)
+    return Verification(runs, contradictions, len(tally.tensors), in_functions, determined, len(tally.lists), notes)
+
+
+def _prepare(runner: Runner, preparation: Preparation, analysis: Analysis) -> list[str]:
+    notes = []
+    failure = runner.prepare(preparation.restore, preparation.texts) if preparation.restore else "no checkpoint"
+    if failure and any(node.op in ("VarHandleOp", "VariableV2", "Variable") for node in analysis.meta.top.nodes):
+        try:
+            runner.make_up_variables()
+        except RunFailed as error:
+            raise TfshapeError(f"the variables cannot be given values: {error}") from None
+        notes.append(f"the variables have made-up values ({failure})")
+    if preparation.initialize and (failure := runner.prepare(preparation.initialize, preparation.texts)):
+        notes.append(f"the model's initialization failed: {failure}")
+    return notes
+
+
+class _Trial:
+    """The runs of one signature."""
+
+    def __init__(self, analysis: Analysis, entry: Entry, tally: Tally) -> None:
+        meta, context = analysis.meta, entry.context
+        self._key, self._top = entry.key, meta.top
+        self.comparison = Comparison(meta.library, entry, tally)
+        self.targets = entry_targets(analysis, entry)
+        # A call computes only the outputs that something uses, so a signature's are fetched.
+        self._fetches = [
+            meta.top.tensor_name(s) for s in entry.outputs.values() if entry.key is not None and s != MISSING
+        ]
+        needed = set(ancestors(meta, self.targets, context.fed))
+        self.inputs: dict[int, Type] = {
+            slot: tensor
+            for slot, tensor in context.fed.items()
+            if (node := meta.top.producers[slot]) in needed and not _keeps_default(node, slot, entry)
+        }
+        symbols = sorted(symbols_in(self.inputs.values()), key=lambda symbol: symbol.serial)
+        self._is_batch: dict[Symbol, bool] = {
+            symbol: any(place.axis == 0 for place in analysis.places.get(symbol, ())) for symbol in symbols
+        }
+        contexts = [context for group in self.comparison.contexts.values() for context in group]
+        needs = (need.condition for context in contexts for _, need in context.needs)
+        self._conditions = [c for c in dict.fromkeys(needs) if c.symbols <= self._is_batch.keys()]
+
+    def runs(self, runner: Runner, rounds: int) -> list[Run]:
+        self._runner = runner
+        if obstacle := self._obstacle():
+            return [Run(self._key, {}, obstacle)]
+        runs: list[Run] = []
+        tried: list[Sizes] = []
+        working: Sizes | None = None
+        scales = list(_SCALES)
+        for attempt in range(rounds):
+            failures = []
+            for scale in scales:
+                sizes = satisfying(wished_sizes(self._is_batch, attempt, scale), self._conditions)
+                if sizes in tried:
+                    continue
+                tried.append(sizes)
+                run = self._run(sizes)
+                if run.failure is None:
+                    working, scales, failures = working or sizes, scales[scales.index(scale) :], [run]
+                    break
+                failures.append(run)
+                if working is not None:
+                    break
+            runs += failures[:1]
+        if working is None:
+            return runs + self._run_targets_alone(tried[0])
+        return runs + self._breaches(working)
+
+    def _obstacle(self) -> str | None:
+        for slot, tensor in self.inputs.items():
+            name = self._top.tensor_name(slot).removesuffix(":0")
+            if tensor.dtype in (None, "resource", "variant"):
+                return f"the input {name} is a {tensor.dtype or 'tensor of unknown dtype'}, which cannot be made up"
+            if tensor.shape is None:
+                return f"the input {name} has no known rank; give its dims with --input {name}=DIMS"
+        return None if self.targets else "the graph computes nothing"
+
+    def _run(self, sizes: Sizes, targets: list[Node] | None = None, breaks: Condition | None = None) -> Run:
+        run = Run(
+            self._key,
+            {symbol.name: size for symbol, size in sizes.items()},
+            None,
+            None if breaks is None else str(breaks),
+        )
+        feeds = {self._top.tensor_name(slot): _feed(tensor, sizes) for slot, tensor in self.inputs.items()}
+        if any(math.prod(feed.shape) > _MAX_INPUT_ELEMENTS for feed in feeds.values()):
+            return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
+        names = [node.name for node in targets] if targets else self._fetches or [node.name for node in self.targets]
+        failures = []
+        for plain in (False, True) if breaks is None else (False,):
+            try:
+                self.comparison.compare(self._runner.trace(names, feeds, plain), sizes)
+                return run
+            except RunFailed as failure:
+                failures.append(str(failure))
+        return run._replace(failure=failures[0])
+
+    def _run_targets_alone(self, sizes: Sizes) -> list[Run]:
+        """One part of a graph that cannot run need not keep the others from being compared."""
+        if len(self.targets) < 2:
+            return []
+        runs = [self._run(sizes, [target]) for target in self.targets[-_MAX_LONE_TARGETS:]]
+        return [run for run in runs if run.failure is None][:1]
+
+    def _breaches(self, working: Sizes) -> list[Run]:
+        """Runs that break one requirement each. If its node runs all the same, the comparison tells."""
+        runs: list[Run] = []
+        for condition in self._conditions[: 4 * _MAX_BREACHES]:
+            opposite = negate(condition)
+            if len(runs) < _MAX_BREACHES and isinstance(opposite, Condition) and condition.exact:
+                sizes = satisfying(working, [opposite])
+                if violated(sizes, [condition]) and not violated(working, [condition]):
+                    runs.append(self._run(sizes, breaks=condition))
+        return runs
+
+
+def _keeps_default(node: Node | None, slot: int, entry: Entry) -> bool:
+    """A flag such as `is_training` is better left alone, but an open size must be known."""
+    tensor = entry.context.fed[slot]
+    optional = node is not None and node.op == "PlaceholderWithDefault"
+    return optional and (entry.key is None or slot not in entry.inputs.values()) and not symbols_in([tensor])
+
+
+def _feed(tensor: Type, sizes: Sizes) -> Feed:
+    assert tensor.dtype is not None and tensor.shape is not None
+    numbers = [substitute(dim, sizes) for dim in (*tensor.shape, *(tensor.value or ()))]
+    known = tuple(number if isinstance(number, int) else 2 for number in numbers)
+    return Feed(tensor.dtype, known[: len(tensor.shape)], known[-1] if tensor.value else None)
