@@ -7,8 +7,9 @@ from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.dims import product
+from tfshape.types.division import without_modulo
 from tfshape.types.expr import Dim
-from tfshape.types.shapes import MAX_RANK, Dims, Shape, shape_text
+from tfshape.types.shapes import MAX_RANK, Dims, Shape, more_static, shape_text
 
 # The axes of the height, which the width follows, and of the channels.
 _LAYOUTS = {"NHWC": (1, 3), "NCHW": (2, 1), "NCHW_VECT_C": (2, 1)}
@@ -39,7 +40,9 @@ def batch_to_space(op: Op) -> Output:
         size = shape[axis] * blocks[axis - 1]
         message = f"axis {axis} of {shape_text(shape)} grows to {size}, too short to crop {before} and {after}"
         op.require(at_least(size, before + after), message, sizes=(shape[axis],))
-        dims.append(size - before - after)
+        cropped = size - before - after
+        # The crop is mostly the remainder that SpaceToBatch added, and cancels once it is written as a division.
+        dims.append(more_static(cropped, without_modulo(cropped)))
     return (*dims, *shape[len(blocks) + 1 :])
 
 

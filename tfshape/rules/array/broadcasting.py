@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from tfshape.rules.array.elements import moved, scrambled
-from tfshape.rules.array.operands import is_empty
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import Truth, all_of, any_of, equal, greater, negate
+from tfshape.types.compare import Truth, all_of, any_of, equal, negate
 from tfshape.types.dims import indicator, maximum, total
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import Dims, replaced, same_shape, shape_text
+from tfshape.types.shapes import Dims, more_static, replaced, same_shape, shape_text
 from tfshape.types.tensor import vector
 
 
@@ -26,12 +25,9 @@ def broadcast_to(op: Op) -> Output:
         op.fail(message, "broadcast-mismatch")
     for axis, size in enumerate(shape, added):
         wanted = target[axis]
-        # For an empty result, the kernel only asks that the two shapes broadcast against each other.
-        excused = all_of(equal(wanted, 1), is_empty(replaced(target, axis)))
-        fits = any_of(equal(size, wanted), equal(size, 1), excused)
-        op.require(fits, message, "broadcast-mismatch", sizes=(size, wanted))
-        if not isinstance(wanted, int) and greater(size, 1) is True and excused is False:
-            target = replaced(target, axis, size)
+        op.require(any_of(equal(size, wanted), equal(size, 1)), message, "broadcast-mismatch", sizes=(size, wanted))
+        if equal(size, 1) is False:
+            target = replaced(target, axis, more_static(wanted, size))
     return moved(tensor, target, lambda index: [0 if n == 1 else i for i, n in zip(index[added:], shape, strict=True)])
 
 

@@ -8,7 +8,7 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.shapes import Dims, Shape, element_count, shape_text, unknown_dims
+from tfshape.types.shapes import Dims, Shape, concat, element_count, refine, shape_text, unknown_dims
 
 
 @rule("Diag")
@@ -81,10 +81,10 @@ def matrix_set_diag(op: Op) -> Output:
     if shape is None and given is not None and single is not None:
         shape = unknown_dims(max(len(given) + single, 2))
     what = f"the shapes of the diagonals of {shape_text(shape)} and of `diagonal`"
-    diagonals = op.merge(_diagonals_shape(op, shape, low, high), given, what)
-    if shape is None or diagonals is None or single is None:
+    op.merge(_diagonals_shape(op, shape, low, high), given, what)
+    if shape is None or given is None:
         return shape
-    return diagonals[: len(shape) - 2] + shape[-2:]
+    return concat(refine(shape[:-2], given[: len(shape) - 2]), shape[-2:])
 
 
 @rule("MatrixBandPart BatchMatrixBandPart")
@@ -127,4 +127,5 @@ def _diagonals_shape(op: Op, shape: Shape, low: Dim, high: Dim) -> Shape:
         inside = any_of(all_of(less(-rows, k), less(k, columns)), equal(k, 0))
         op.require(inside, f"the matrices of {shape_text(shape)} have no diagonal {k}", "index-out-of-range")
     count: Dims = () if single else (high - low + 1,)
-    return shape[:-2] + count + (minimum(rows + minimum(high, 0), columns - maximum(low, 0)),)
+    longest = 0 if 0 in (rows, columns) else minimum(rows + minimum(high, 0), columns - maximum(low, 0))
+    return shape[:-2] + count + (longest,)

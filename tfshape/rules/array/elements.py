@@ -10,7 +10,7 @@ from typing import TypeAlias
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, static_dims
-from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Handle, Type, join, valued
+from tfshape.types.tensor import COUNTING, MAX_VALUE_SIZE, Element, Handle, Type, join, valued
 
 Index: TypeAlias = "tuple[int, ...]"
 
@@ -54,7 +54,8 @@ def moved(source: Type, shape: Shape, origin: Callable[[Index], Sequence[Dim]]) 
 
 def reshaped(source: Type, shape: Shape) -> Type:
     """The same elements in the same order."""
-    return valued(shape, source.value)._replace(handle=shared_handle((source,)))
+    hint = COUNTING if source.hint == COUNTING and shape is not None and len(shape) == 1 else None
+    return valued(shape, source.value)._replace(handle=shared_handle((source,)), hint=hint)
 
 
 def scrambled(shape: Shape, *sources: Type) -> Type:

@@ -7,9 +7,10 @@ from tfshape.rules.array.operands import entries, margins, per_axis, require_mul
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_most
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, Shape, shape_text, static_dims
-from tfshape.types.tensor import Element
+from tfshape.types.tensor import Element, scalar
 
 
 @rule("Pad PadV2")
@@ -28,7 +29,9 @@ def pad(op: Op) -> Output:
         inside = all(0 <= i < size for i, size in zip(inner, sizes, strict=True))
         return element_at(tensor, inner) if inside else filler
 
-    return built(_grown(shape, pairs, 1), element, tensor)
+    return built(
+        _grown(shape, pairs, 1), element, tensor, scalar(filler if tensor.dtype in INTEGER_RANGES else UNKNOWN)
+    )
 
 
 @rule("MirrorPad")

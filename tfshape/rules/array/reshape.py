@@ -53,7 +53,8 @@ def _require_fit(op: Op, fits: Truth, shape: Shape, target: Dims) -> None:
         counted = "" if count is UNKNOWN else f" ({count} element{'' if count == 1 else 's'})"
         return f"{shape_text(shape)}{counted} cannot be reshaped to {shape_text(target)}"
 
-    op.require(fits, failure, "reshape-mismatch", sizes=(*(shape or ()), *target))
+    if isinstance(fits, bool) or fits.exact:
+        op.require(fits, failure, "reshape-mismatch", sizes=(*(shape or ()), *target))
 
 
 def _cancel(source: Dims, target: Dims) -> tuple[Dim, Dim, list[Dim]]:
@@ -91,7 +92,7 @@ def _numeric_factor(dims: Dims) -> int:
 
 
 def _solve(source: Dims, others: Dims) -> Dim:
-    if 0 in others:  # the kernel leaves out the zeros on both sides
+    if 0 in others or (0 in source and is_empty(others) is not False):  # the kernel leaves out the zeros on both sides
         have, part = static_dims(source), static_dims(others)
         if have is None or part is None:
             return UNKNOWN

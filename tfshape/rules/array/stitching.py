@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tfshape.rules.array.elements import Index, built, element_at, positions, scrambled
-from tfshape.rules.array.operands import index_range, require_indices
+from tfshape.rules.array.operands import index_range
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import at_least
+from tfshape.types.compare import all_of, at_least, less
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, element_count, shape_text, static_dims
@@ -17,7 +17,9 @@ from tfshape.types.tensor import COUNTING, Element, Type
 def dynamic_partition(op: Op) -> Outputs:
     data, partitions = op.inputs
     count, row = op.attrs["num_partitions"], _row_shape(op, data.shape, partitions.shape)
-    require_indices(op, partitions, count, (count,))
+    for number in index_range(partitions):
+        inside = all_of(at_least(number, 0), less(number, count))
+        op.require(inside, f"there is no partition {number} among {count}", "index-out-of-range")
     if row is None or data.shape is None:
         return [scrambled(None, data)] * count
     numbers, places = op.ints("partitions"), positions(partitions.shape)
