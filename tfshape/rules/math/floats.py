@@ -28,7 +28,8 @@ _FLOAT32 = struct.Struct("f")
 class Ratio(Expr):
     """`numerator / denominator`, or the nearest float.
 
-    It is an Expr so that its symbols are found and forgotten like any others. Substituting one makes it UNKNOWN.
+    It is an Expr so that its symbols are found and forgotten like any others. Substituting one, or integer
+    arithmetic, gives UNKNOWN.
     """
 
     __slots__ = ("denominator", "drift", "numerator")
@@ -36,10 +37,15 @@ class Ratio(Expr):
     def __init__(self, numerator: Expr, denominator: int, drift: int | None) -> None:
         super().__init__((), numerator.size)
         self.numerator, self.denominator = numerator, denominator
-        # None: exact. Else rounded, and where the ratio is whole, possibly just above (1) or below (-1) it, or on it (0).
+        # None if exact. Else the side of a whole ratio that rounding may land on: above (1), below (-1), neither (0).
         self.drift = drift
         unknown_factor: Any = UNKNOWN
         self.terms, self.symbols = (((), unknown_factor),), numerator.symbols
+
+    def _no_integer(self, other: Dim = 0) -> Dim:
+        return UNKNOWN
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _no_integer
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ratio) and self._key() == other._key()

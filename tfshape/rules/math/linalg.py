@@ -5,10 +5,13 @@ from __future__ import annotations
 from tfshape.rules.math.operands import matrices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import all_of, at_least, equal, greater
+from tfshape.types.compare import equal, greater
 from tfshape.types.dims import minimum
 from tfshape.types.expr import Dim
 from tfshape.types.shapes import Shape, concat, more_static, shape_text
+
+# For an output that is switched off, the shape function says [0] and the CPU kernel leaves a scalar.
+_NOT_COMPUTED: Shape = None
 
 
 def _square(op: Op, position: int = 0) -> tuple[Shape, Dim]:
@@ -58,23 +61,23 @@ def eigensystem(op: Op) -> Outputs:
     return [concat(batch, (size,)), concat(batch, (size, size)) if op.attrs["compute_v"] else _NOT_COMPUTED]
 
 
+def _diagonal_length(rows: Dim, columns: Dim) -> Dim:
+    return 0 if 0 in (rows, columns) else minimum(rows, columns)
+
+
 @rule("Qr")
 def qr(op: Op) -> Outputs:
     batch, rows, columns = matrices(op, 0)
-    inner = rows if op.attrs["full_matrices"] else minimum(rows, columns)
+    inner = rows if op.attrs["full_matrices"] else _diagonal_length(rows, columns)
     return [concat(batch, (rows, inner)), concat(batch, (inner, columns))]
 
 
 @rule("Svd BatchSvd")
 def svd(op: Op) -> Outputs:
     batch, rows, columns = matrices(op, 0)
-    count = minimum(rows, columns)
+    count = _diagonal_length(rows, columns)
     vectors = [concat(batch, (size, size if op.attrs["full_matrices"] else count)) for size in (rows, columns)]
     return [concat(batch, (count,)), *(vectors if op.attrs["compute_uv"] else [_NOT_COMPUTED] * 2)]
-
-
-# The shape function says [0], the CPU kernel leaves a scalar, and the GPU kernels do either.
-_NOT_COMPUTED: Shape = None
 
 
 @rule("MatrixSolve BatchMatrixSolve MatrixTriangularSolve BatchMatrixTriangularSolve")
@@ -96,10 +99,7 @@ def least_squares(op: Op) -> Output:
 def banded_solve(op: Op) -> Output:
     batch, bands, size = matrices(op, 0)
     batch, size, columns = _right_hand_side(op, batch, size, broadcasts=True)
-    op.require(
-        all_of(greater(bands, 0), at_least(size, bands)),
-        lambda: f"`matrix` must have from 1 to {size} bands, but is {shape_text(op.shape(0))}",
-    )
+    op.require(greater(bands, 0), lambda: f"`matrix` is {shape_text(op.shape(0))}, which has no bands")
     return concat(batch, (size, columns))
 
 

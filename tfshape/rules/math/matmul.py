@@ -7,26 +7,12 @@ from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import equal
 from tfshape.types.expr import Dim
-from tfshape.types.shapes import Dims, concat, element_count, more_static, shape_text
+from tfshape.types.shapes import Dims, concat, shape_text
 
 
-@rule("MatMul SparseMatMul")
+@rule("MatMul SparseMatMul _FusedMatMul")
 def matmul(op: Op) -> Dims:
     return _product(op, op.ranked(0, 2), op.ranked(1, 2), op.attrs["transpose_a"], op.attrs["transpose_b"])
-
-
-@rule("_FusedMatMul")
-def fused_matmul(op: Op) -> Output:
-    rows, columns = matmul(op)
-    if op.attrs["fused_ops"][:1] == ("BiasAdd",) and len(op.inputs) > 2:
-        bias = op.shape(2)
-        op.require(
-            equal(size := element_count(bias), columns),
-            lambda: f"the bias {shape_text(bias)} does not fit the product {shape_text((rows, columns))}",
-            sizes=(size, columns),
-        )
-        columns = more_static(columns, size)
-    return rows, columns
 
 
 @rule("BatchMatMul BatchMatMulV2 BatchMatMulV3")

@@ -6,13 +6,18 @@ from tfshape.rules.math.folding import named
 from tfshape.rules.math.operands import require_length, require_unless_empty
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import all_of, any_of, at_least, equal, greater, less
+from tfshape.types.compare import any_of, at_least, equal, greater, less
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import Shape, concat, element_count, more_static, shape_text
+from tfshape.types.shapes import Shape, concat, shape_text
 from tfshape.types.tensor import Type, scalar
 
 _COUNTER_SIZES = {1: 2, 2: 1}  # Philox and ThreeFry
 _STATE_SIZE = 3  # the longest counter, and a key
+
+
+def _requested_shape(op: Op) -> Shape:
+    op.ranked("shape", 1)
+    return op.shape_from("shape")
 
 
 def _check_generator(op: Op) -> None:
@@ -35,7 +40,7 @@ def _check_generator(op: Op) -> None:
 )
 def sample(op: Op) -> Shape:
     _check_generator(op)
-    return op.shape_from("shape")
+    return _requested_shape(op)
 
 
 @rule("RandomUniformInt StatefulUniformInt StatelessRandomUniformInt StatelessRandomUniformIntV2")
@@ -51,7 +56,7 @@ def uniform_integers(op: Op) -> Output:
 
 @rule("RandomGamma RandomPoisson RandomPoissonV2")
 def samples_per_parameter(op: Op) -> Output:
-    return concat(op.shape_from("shape"), op.shape(1))
+    return concat(_requested_shape(op), op.shape(1))
 
 
 @rule("StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson")
@@ -82,7 +87,7 @@ def _ending_in(op: Op, shape: Shape, parameters: Shape) -> Shape:
 @rule("ParameterizedTruncatedNormal")
 def truncated_normal_per_row(op: Op) -> Output:
     """Each parameter is one number, or one for each row."""
-    shape = op.shape_from("shape")
+    shape = _requested_shape(op)
     if shape == ():
         op.fail("`shape` must have at least one entry", "invalid-value")
     for position in range(1, 5):
@@ -110,19 +115,16 @@ def like_input(op: Op) -> Output:
 @rule("RandomIndexShuffle")
 def index_shuffle(op: Op) -> Output:
     """Each input is given once, or once for each output."""
-    index, seed, limit = op.shape("index"), op.shape("seed"), op.shape("max_index")
+    seed = op.min_rank("seed", 1)
     if seed is not None:
-        fits = all_of(len(seed) in (1, 2), equal(seed[-1], 3) if seed else False)
-        op.require(fits, lambda: f"`seed` must be [3] or [count, 3], but is {shape_text(seed)}")
-    if index is None or seed is None or limit is None:
-        return None
-    if not index and len(seed) == 1 and not limit:
-        return ()
-    counts = [element_count(index), element_count(seed[:-1]), element_count(limit)]
-    longer = [count for count in counts if count != 1]
-    if any(greater(count, 1) is True for count in longer):
-        return (next(count for count in longer if greater(count, 1) is True),)
-    return (more_static(counts[0], UNKNOWN) if len(set(counts)) == 1 else UNKNOWN,)
+        op.require(equal(seed[-1], 3), lambda: f"`seed` must be [3] or [count, 3], but is {shape_text(seed)}")
+    batches = [op.shape("index"), None if seed is None else seed[:-1], op.shape("max_index")]
+    shape: Shape = None
+    for batch in filter(None, batches):
+        if len(batch) > 1:
+            op.fail(f"the inputs can have one batch axis, not {shape_text(batch)}", "rank-mismatch")
+        shape = op.merge(shape, batch, "the batch shapes")
+    return shape if shape or None in batches else ()
 
 
 @rule("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg")

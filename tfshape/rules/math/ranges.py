@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from tfshape.rules.math import floats
 from tfshape.rules.math.folding import operation
 from tfshape.rules.math.operands import lone_element, positive
@@ -51,12 +49,10 @@ def _float_count(op: Op, start: Element, limit: Element, delta: Element) -> Dim:
         return UNKNOWN
     if delta == 0:
         op.fail("`delta` must not be 0", "invalid-value")
-    # TensorFlow's versions divide before or after subtracting, so the count is known where the two agree.
-    steps = divide(subtract(limit, start), delta), subtract(divide(limit, delta), divide(start, delta))
-    first, second = (floats.truncated(floats.computed("Ceil", dtype, step)) for step in steps)
-    if not isinstance(steps[0], Expr) and math.isfinite(steps[0]) and steps[0] < 0:
+    steps = divide(subtract(limit, start), delta)
+    if not isinstance(steps, Expr) and steps < 0:
         op.fail(f"steps of {delta} lead from {start} away from the limit {limit}", "invalid-value")
-    return first if first == second or start == 0 else UNKNOWN
+    return floats.truncated(floats.computed("Ceil", dtype, steps))
 
 
 @rule("LinSpace")

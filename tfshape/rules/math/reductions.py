@@ -73,7 +73,7 @@ def _reduced_value(op: Op, axes: set[int]) -> list[Element] | None:
 
 @rule("ArgMax ArgMin")
 def position_of_extreme(op: Op) -> Output:
-    shape, axis = op.min_rank(0, 1), op.element(1)
+    shape, axis = op.min_rank(0, 1), op.scalar(1)
     if shape is None:
         return None
     if not isinstance(axis, int) and len(shape) > 1:
