@@ -53,6 +53,14 @@ def fitted(op: Op, key: Key, expected: Shape) -> Shape:
     )
 
 
+def common_shape(op: Op, count: int) -> Shape:
+    """The shape that the first `count` inputs must share."""
+    shape: Shape = None
+    for key in range(count):
+        shape = fitted(op, key, shape)
+    return shape
+
+
 def scalars(op: Op, *keys: Key) -> None:
     for key in keys:
         op.ranked(key, 0)

@@ -6,11 +6,11 @@ from tfshape.rules.nn.axes import tied
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import replaced
+from tfshape.types.shapes import Shape, replaced
 
 
 @rule("BiasAdd BiasAddV1")
-def bias_add(op: Op) -> Output:
+def bias_add(op: Op) -> Shape:
     shape, (size,), axis = op.min_rank(0, 2), op.ranked(1, 1), _channel_axis(op)
     return None if shape is None else replaced(shape, axis, tied(op, shape[axis], size, "channels", 0, 1))
 

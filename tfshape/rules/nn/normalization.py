@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import fitted, tied
+from tfshape.rules.nn.axes import common_shape, fitted, tied
 from tfshape.rules.op import Key, Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
@@ -41,10 +41,8 @@ def global_norm_gradient(op: Op) -> Outputs:
 
 @rule("LRN LRNGrad")
 def local_response(op: Op) -> Output:
-    shape: Shape = op.ranked(0, 4)
-    for key in range(1, len(op.inputs)):
-        shape = fitted(op, key, shape)
-    return shape
+    op.ranked(0, 4)
+    return common_shape(op, len(op.inputs)) or op.ranked(0, 4)
 
 
 def per_channel(op: Op, source: Key, shape: Shape, keys: list[str]) -> tuple[Shape, Dim]:

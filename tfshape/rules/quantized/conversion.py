@@ -1,0 +1,90 @@
+"""Converting to, from and between quantized types, and imitating that in floats."""
+
+from __future__ import annotations
+
+from tfshape.rules.nn.axes import fitted, scalars, tied
+from tfshape.rules.op import Key, Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import Dims, Shape, replaced
+
+
+@rule("QuantizeV2")
+def quantize(op: Op) -> Outputs:
+    shape, limits = _ranged(op, 0, 1, 2)
+    return [shape, limits, limits]
+
+
+@rule("Dequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4")
+def convert(op: Op) -> Output:
+    if op.has_input("num_bits"):
+        op.scalar("num_bits")
+    return _ranged(op, 0, 1, 2)[0]
+
+
+@rule("QuantizeAndDequantizeV4Grad")
+def round_trip_gradient(op: Op) -> Outputs:
+    shape, limits = _ranged(op, 1, 2, 3)
+    return [fitted(op, 0, shape), limits, limits]
+
+
+@rule("QuantizeAndDequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars")
+def imitate(op: Op) -> Output:
+    scalars(op, *range(1, len(op.inputs)))
+    return op.shape(0)
+
+
+@rule("FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient")
+def imitation_gradient(op: Op) -> Outputs:
+    scalars(op, *range(2, len(op.inputs)))
+    return [fitted(op, 0, op.shape(1)), *[()] * (len(op.dtypes) - 1)]
+
+
+@rule("FakeQuantWithMinMaxVarsPerChannel")
+def imitate_per_channel(op: Op) -> Output:
+    return _per_axis(op, "inputs", -1, "min", "max")[0]
+
+
+@rule("FakeQuantWithMinMaxVarsPerChannelGradient")
+def per_channel_gradient(op: Op) -> Outputs:
+    shape, limits = _per_axis(op, "inputs", -1, "min", "max")
+    return [fitted(op, "gradients", shape), limits, limits]
+
+
+@rule("Requantize QuantizeDownAndShrinkRange QuantizedRelu QuantizedRelu6 QuantizedReluX")
+def rescale(op: Op) -> Outputs:
+    scalars(op, *range(1, len(op.inputs)))
+    return [op.shape(0), (), ()]
+
+
+@rule("RequantizationRange")
+def used_range(op: Op) -> Outputs:
+    return rescale(op)[1:]
+
+
+@rule("RequantizePerChannel RequantizationRangePerChannel")
+def rescale_per_channel(op: Op) -> Outputs:
+    op.ranked("input_min", 1)
+    op.ranked("input_max", 1)
+    scalars(op, *range(3, len(op.inputs)))
+    outputs: Outputs = [op.shape(0), (), ()]
+    return outputs[-len(op.dtypes) :]
+
+
+def _ranged(op: Op, source: Key, low: Key, high: Key) -> tuple[Shape, Dims]:
+    """The shapes of a tensor and of its limits, which hold for all of it or for each slice along `axis`."""
+    axis = op.attrs["axis"]
+    if axis < -1:
+        op.fail(f"axis must be -1 or more, but is {axis}", "invalid-attr")
+    if axis >= 0:
+        return _per_axis(op, source, axis, low, high)
+    scalars(op, low, high)
+    return op.shape(source), ()
+
+
+def _per_axis(op: Op, source: Key, axis: int, *limits: Key) -> tuple[Shape, Dims]:
+    shape = op.min_rank(source, max(axis + 1, 1))
+    size = UNKNOWN if shape is None else shape[axis]
+    for key in limits:
+        size = tied(op, size, op.ranked(key, 1)[0], "channels", source, key)
+    return None if shape is None else replaced(shape, axis, size), (size,)
