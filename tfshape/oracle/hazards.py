@@ -21,7 +21,8 @@ _PATTERNS: dict[Hazard, str] = {
         | MergeV2Checkpoints | Load(Dataset|AndRemapMatrix) | GenerateVocabRemapping | .*FromTextFile.*
         | (?!Identity).*Reader(V2)? | ImmutableConst | Skipgram | CreateSummary(File|Db)Writer | FileSystem.*
         | (Experimental)?(TextLine|TFRecord|FixedLengthRecord|CSV|LMDB|Sql|Cache)Dataset.* | .*Snapshot.+
-        | (Experimental)?DatasetToTFRecord | RecordInput | DebugIdentityV2 | DebugFileIO.* | DTensorRestore.*
+        | (Experimental)?DatasetToTFRecord | RecordInput | DebugIdentityV2 | DTensorRestore.*
+        | CalibrationStatisticsSaver | DumpTensor
     """,
 }
 
@@ -29,6 +30,6 @@ _PATTERNS: dict[Hazard, str] = {
 def hazard_of(op: str, attrs: Mapping[str, Any]) -> Hazard | None:
     if op.startswith("Debug") and (urls := attrs.get("debug_urls")):
         return "files" if all(str(url).startswith("file://") for url in urls) else "network"
-    if op == "PrintV2" and str(attrs.get("output_stream")).startswith("file://"):
+    if attrs.get("vocab_file") or (op == "PrintV2" and str(attrs.get("output_stream")).startswith("file://")):
         return "files"
     return next((hazard for hazard, pattern in _PATTERNS.items() if re.fullmatch(pattern, op, re.VERBOSE)), None)

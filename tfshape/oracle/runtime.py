@@ -9,6 +9,9 @@ from typing import Any
 
 from tfshape.types.findings import TfshapeError
 
+_FRAMING = r"Graph execution error|Detected at node|<stack traces|Node: |\[\[|\d+ root error"
+_NODE_DUMPS = r" for '\{\{node.*|^(\(\d\) [A-Z_]+: +)?(\{\{function_node \S+\}\} )*"
+
 
 def tensorflow(purpose: str = "this") -> Any:
     """The module. `purpose` is what the user asked for, in case it is not installed."""
@@ -40,11 +43,7 @@ def load_op_libraries(paths: Iterable[str]) -> None:
 
 def one_line(error: Exception) -> str:
     """The gist of one of TensorFlow's messages, without its stack and its dump of the node."""
-    text = str(getattr(error, "message", error))
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    stack = [position for position, line in enumerate(lines) if line.startswith(("File ", "Detected at node"))]
-    rest = [line for line in lines[stack[-1] + 1 if stack else 0 :] if not re.match(r"\[\[|\d+ root error", line)]
-    gist = re.sub(
-        r" for '\{\{node.*|^(\(\d\) [A-Z_]+: +)?(\{\{function_node \S+\}\} )*", "", (rest or lines or [""])[0]
-    )
-    return gist[:300] or type(error).__name__
+    lines = [line.strip() for line in str(getattr(error, "message", error)).splitlines() if line.strip()]
+    stack_end = max((position + 1 for position, line in enumerate(lines) if line.startswith("File ")), default=0)
+    telling = [line for line in lines[stack_end:] if not re.match(_FRAMING, line)] or lines or [type(error).__name__]
+    return re.sub(_NODE_DUMPS, "", telling[0])[:300]

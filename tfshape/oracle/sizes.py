@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -13,28 +14,32 @@ from tfshape.types.symbols import Symbol
 Sizes: TypeAlias = "dict[Symbol, int]"
 
 _LARGEST = 1024
-_MAX_STEPS = 40
+_MAX_STEPS = 100
+_MAX_TRIES = 4  # at one condition, which another may keep undoing
 
 
-def wished_sizes(is_batch: Mapping[Symbol, bool], attempt: int, scale: int = 1) -> Sizes:
-    """Small, odd and even, and unlike each other so that no mix-up of two sizes goes unseen. The second try has 1s."""
-    batches, others = itertools.count(2 + attempt // 2), itertools.count(5 + 5 * (attempt // 2), 3)
+def wished_sizes(is_batch: Mapping[Symbol, bool], attempt: int, scale: int, alike: bool) -> Sizes:
+    """Small, odd and even, and unless `alike` all different, so that no mix-up goes unseen. The second try has 1s."""
     if attempt == 1:
         return {symbol: 1 if batch else scale for symbol, batch in is_batch.items()}
+    batches = itertools.count(2 + attempt // 2, 0 if alike else 1)
+    others = itertools.count(5 + 5 * (attempt // 2) + attempt % 2, 0 if alike else 3)
     return {symbol: next(batches) if batch else next(others) * scale for symbol, batch in is_batch.items()}
 
 
 def satisfying(wish: Sizes, conditions: Sequence[Condition]) -> Sizes:
     """Sizes near the wish under which as many of the conditions hold as a local search can manage."""
-    sizes, best, given_up = dict(wish), dict(wish), set()
+    sizes, best = dict(wish), dict(wish)
+    tries: Counter[Condition] = Counter()
     moved: set[Symbol] = set()
     for _ in range(_MAX_STEPS):
         broken = violated(sizes, conditions)
         if len(broken) < len(violated(best, conditions)):
             best = dict(sizes)
-        target = next((condition for condition in broken if condition not in given_up), None)
+        target = next((condition for condition in broken if tries[condition] < _MAX_TRIES), None)
         if target is None:
             break
+        tries[target] += 1
         moves = [
             (
                 len(violated(sizes | {symbol: size}, conditions)),
@@ -52,7 +57,7 @@ def satisfying(wish: Sizes, conditions: Sequence[Condition]) -> Sizes:
             sizes[symbol] = size
             moved.add(symbol)
         else:
-            given_up.add(target)
+            tries[target] = _MAX_TRIES
     return best
 
 

@@ -27,7 +27,8 @@ from tfshape.types.tensor import Type, symbols_in
 _MAX_INPUT_ELEMENTS = 2**27
 _MAX_BREACHES = 3  # runs that break a requirement on purpose, for each signature
 _MAX_LONE_TARGETS = 30
-_SCALES = (1, 4, 16)  # a model may need larger inputs than any requirement that we know of says
+# Scale, and whether sizes are alike: a model may need more of its inputs than any requirement that we know of says.
+_STYLES = ((1, False), (1, True), (4, True), (16, True))
 
 
 class Run(NamedTuple):
@@ -114,11 +115,12 @@ class _Trial:
         self._fetches = [
             meta.top.tensor_name(s) for s in entry.outputs.values() if entry.key is not None and s != MISSING
         ]
-        needed = set(ancestors(meta, self.targets, context.fed))
+        needed = {slot for node in ancestors(meta, self.targets, context.fed) for slot in node.inputs}
+        needed.update(entry.outputs.values() if entry.key is not None else ())
         self.inputs: dict[int, Type] = {
             slot: tensor
             for slot, tensor in context.fed.items()
-            if (node := meta.top.producers[slot]) in needed and not _keeps_default(node, slot, entry)
+            if slot in needed and not _keeps_default(meta.top.producers[slot], slot, entry)
         }
         symbols = sorted(symbols_in(self.inputs.values()), key=lambda symbol: symbol.serial)
         self._is_batch: dict[Symbol, bool] = {
@@ -135,21 +137,18 @@ class _Trial:
         runs: list[Run] = []
         tried: list[Sizes] = []
         working: Sizes | None = None
-        scales = list(_SCALES)
+        styles = _STYLES
         for attempt in range(rounds):
             failures = []
-            for scale in scales:
-                sizes = satisfying(wished_sizes(self._is_batch, attempt, scale), self._conditions)
-                if sizes in tried:
-                    continue
-                tried.append(sizes)
-                run = self._run(sizes)
-                if run.failure is None:
-                    working, scales, failures = working or sizes, scales[scales.index(scale) :], [run]
-                    break
-                failures.append(run)
-                if working is not None:
-                    break
+            for position, style in enumerate(styles):
+                sizes = satisfying(wished_sizes(self._is_batch, attempt, *style), self._conditions)
+                if sizes not in tried:
+                    tried.append(sizes)
+                    failures.append(run := self._run(sizes))
+                    if run.failure is None:
+                        # Sizes of 1 say little about what larger ones need.
+                        working, styles, failures = working or sizes, styles[position * (attempt != 1) :], [run]
+                        break
             runs += failures[:1]
         if working is None:
             return runs + self._run_targets_alone(tried[0])
