@@ -65,6 +65,21 @@ def test_a_dropped_value_is_unknown_rather_than_zero(monkeypatch):
         assert [(value.shape, value.value) for value in values(data).values()] == [((), None), ((2,), None)]
 
 
+def test_nodes_of_one_length_are_not_confused():
+    rng = random.Random(0)
+    shapes = [(20, 30), (30, 20), (24, 25)]
+    nodes = []
+    for index in range(200):
+        value = tensor(rng.choice([FLOAT, INT32]), *rng.choice(shapes), tensor_content=rng.randbytes(2400))
+        named = constant("w" * rng.choice([1, 200]) + str(index), value)
+        nodes.append({**named, "experimental_debug_info": {"original_node_names": [rng.choice("ab")]}})
+    graph = full("GraphDef")(node=nodes)
+    skimmed = without_weights(io.BytesIO(graph.SerializeToString(deterministic=True)), "GraphDef")
+    for node in graph.node:
+        node.attr["value"].tensor.ClearField("tensor_content")
+    assert full("GraphDef").FromString(skimmed) == graph
+
+
 def sized(number, content):
     return tag(number, SIZED) + varint(len(content)) + content
 

@@ -197,7 +197,7 @@ def _integer(word: bytes, low: int, high: int) -> int:
 
 def _real(layout: str, word: bytes) -> bytes:
     word = b"".join(word.split()).lower()
-    number = float(word if word.endswith(b"inf") else word.removesuffix(b"f"))
+    number = float(word if word.endswith(b"inf") else word.rstrip(b"f"))
     try:
         return struct.pack(layout, number)
     except OverflowError:

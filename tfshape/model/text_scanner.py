@@ -80,7 +80,7 @@ class Scanner:
 
 
 def string_value(token: Token) -> bytes:
-    """Raises ValueError for a bad escape."""
+    """Raises ValueError for an escape that is out of range."""
     source = token[STRING]
     if b"\\" not in source and source.count(source[:1]) == 2 and source[0] == source[-1]:
         return source[1:-1]
@@ -96,5 +96,5 @@ def _escaped(escape: re.Match[bytes]) -> bytes:
     if code_point:
         return chr(min(int(code_point[1:], 16), 0x110000)).encode()
     if letter and letter[0] not in _ESCAPED:
-        raise ValueError(letter)
+        return escape[0]  # as Python's parser does
     return bytes([_ESCAPED[letter[0]] if letter else int(octal, 8) if octal else int(hexadecimal, 16)])
