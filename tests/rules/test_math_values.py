@@ -79,6 +79,8 @@ def test_values(ops, case):
         ("int32", f"Ceil(RealDiv({FLOAT_N};=3.0)) -> =(n+2)//3"),
         ("int32", f"AddV2(Floor(RealDiv(Sub({FLOAT_N};=3.0);=2.0));=1.0) -> =(n-1)//2"),
         ("int32", f"Mul(RealDiv({FLOAT_N};=3.0);=3.0) -> =fresh"),
+        ("int32", "Cast(=h*w//2;DstT=float32) -> =fresh"),
+        ("int32", "Cast(=h*w//2;DstT=float64) -> =h*w//2"),
         ("int32", f"Mul({FLOAT_N};=44100.0) -> =fresh"),
         ("int32", "Pow(=2.0;Ceil(RealDiv(Log(Cast(=400;DstT=float32));Log(=2.0)))) -> =512"),
     ],
@@ -107,7 +109,7 @@ def test_symbolic_rounding_agrees_with_real_floats(dtype):
             continue
         claims += 1
         period = int(constant) if name == "RealDiv" else 20
-        for n in [k * period + d for k in (*range(1, 16), 63, 127, 2**20 // period - 1) for d in (-1, 0, 1)]:
+        for n in [k * period + d for k in (*range(1, 16), 63, 127, 2**19 // period - 1) for d in (-1, 0, 1)]:
             reals = [n * constant] if name == "Mul" else [n / constant, n * fit(1 / constant)]
             assert {whole(fit(real)) for real in reals} == {substitute(claim, {symbol: n})}, (name, constant, n)
     assert claims > 100

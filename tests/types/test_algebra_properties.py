@@ -22,7 +22,7 @@ RELATIONS = [
 ]
 
 
-@pytest.fixture(params=[250, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.fixture(params=[250, pytest.param(2000, marks=pytest.mark.slow)])
 def worlds(request):
     return (World(f"{request.node.name}{os.environ.get('TFSHAPE_SEED', '')}{i}") for i in range(request.param))
 

@@ -1,8 +1,9 @@
 """Arithmetic on the elements of float32 and float64 tensors, for the few that steer shapes.
 
 Numbers are rounded as the kernel rounds them. An expression in a float tensor stands for that whole number, and a Ratio
-for a fraction. Symbols are followed only through steps that stay exact while sizes are below 2**20 in float32, and
-while products of sizes are below 2**31 in float64.
+for a fraction. Symbols are followed only through steps that are exact while a size times its factor is below 2**23 in
+float32. Factors stay under 16, so that is any size below 2**19, and 2**23 for a plain quotient such as `ceil(n / 160)`.
+In float64, products of sizes are taken to fit int32.
 """
 
 from __future__ import annotations
@@ -14,13 +15,14 @@ from collections.abc import Callable
 from typing import Any
 
 from tfshape.types.dims import absolute, ceil_divide, maximum, minimum
-from tfshape.types.expr import UNKNOWN, Dim, Expr, terms_of
+from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, terms_of
 from tfshape.types.prover import never_negative
 from tfshape.types.tensor import Element
 
 PRECISIONS = {"float32": 24, "float64": 53}
 _SMALLEST = {"float32": 2.0**-126, "float64": 2.0**-1022}  # kernels flush what is smaller to zero
-_SPARE_BITS = {"float32": 4, "float64": 20}  # what the precision leaves for a factor beside a size
+_LARGEST_SIZE = 2**19
+_LARGEST_COUNT = 2**31
 _MAX_DENOMINATOR = 4096
 _FLOAT32 = struct.Struct("f")
 
@@ -71,7 +73,7 @@ def rounded(number: float, dtype: str) -> Element:
 def from_integer(dim: Dim, dtype: str) -> Element:
     if isinstance(dim, int):
         return rounded(dim, dtype) if abs(dim) <= 2**53 else UNKNOWN  # beyond, Python would round twice
-    sizes_only = all(symbol.low == 0 and not 2**20 < symbol.high < math.inf for symbol in dim.symbols)
+    sizes_only = all(symbol.low == 0 and not _LARGEST_SIZE < symbol.high < math.inf for symbol in dim.symbols)
     return _element(dim, 1, dtype) if sizes_only or dtype == "float64" else UNKNOWN
 
 
@@ -130,16 +132,27 @@ def _element(numerator: Dim, denominator: int, dtype: str, drift: int | None = N
     if isinstance(numerator, int):
         return rounded(numerator / denominator, dtype)
     content = math.gcd(*[factor for _, factor in numerator.terms])
-    twos = content & -content
-    for atoms, factor in numerator.terms:
-        limit = 2 ** (_SPARE_BITS[dtype] if atoms else PRECISIONS[dtype] - 4)
-        if abs(factor) // twos >= limit or abs(factor) >= 2**24 or (len(atoms) > 1 and dtype == "float32"):
-            return UNKNOWN
+    magnitude = _magnitude(numerator)
+    # A power of two among the factors costs no precision.
+    if magnitude >= (content & -content) << (PRECISIONS[dtype] - 1) or magnitude >= 2**62:
+        return UNKNOWN
     common = math.gcd(content, denominator)
     if common == denominator and not drift:
         return numerator // common
     reduced = numerator // common
     return Ratio(reduced, denominator // common, drift) if isinstance(reduced, Expr) else UNKNOWN
+
+
+def _magnitude(dim: Dim) -> float:
+    """How large the dim, or a part of it, gets for realistic sizes."""
+    sizes = [(factor, math.prod(map(_atom_magnitude, atoms))) for atoms, factor in terms_of(dim)]
+    return sum(abs(factor) * min(size, _LARGEST_COUNT) for factor, size in sizes)
+
+
+def _atom_magnitude(atom: Atom) -> float:
+    if not isinstance(atom, Apply):
+        return min(max(atom.high, -atom.low), _LARGEST_SIZE)
+    return max(map(_magnitude, atom.args[:1] if atom.function == "//" else atom.args))
 
 
 def _whole(element: Expr, up: bool) -> Dim:
@@ -179,7 +192,7 @@ def _scaled(element: Element, above: int, below: int, factor: Element, dtype: st
     numerator, denominator = _fraction(element)
     top, bottom = factor.as_integer_ratio()
     error, unit = (top * below - above * bottom) << PRECISIONS[dtype], above * bottom  # relative, in half ulps
-    if abs(error) > unit or (error and any(abs(f) >= 2 ** _SPARE_BITS[dtype] for p, f in terms_of(numerator) if p)):
+    if abs(error) > unit:
         return UNKNOWN
     drift = None if error == 0 else 0 if 2 * abs(error) <= unit else 1 if error > 0 else -1
     return _element(numerator * above, denominator * below, dtype, drift)
