@@ -71,7 +71,7 @@ def text_kind(head: bytes) -> FileKind | None:
 
 class TextEncoder:
     def __init__(self, text: bytes, keep_weights: bool = False) -> None:
-        self.unknown: list[str] = []  # the first name that the schema lacks, if any
+        self.met_unknown = False  # a field or enum value that the schema lacks
         self._scanner, self._keep_weights = Scanner(text), keep_weights
         self._attrs: dict[bytes, bytes] = {}
         self._node, self._tensor = full("NodeDef").DESCRIPTOR, full("TensorProto").DESCRIPTOR
@@ -86,7 +86,7 @@ class TextEncoder:
         for name, token in scanner.fields(opening):
             field = known.get(name)
             if field is None:
-                self._note_unknown(name)
+                self.met_unknown = True
                 scanner.skip(token)
                 continue
             kind = field.token_kind
@@ -115,7 +115,7 @@ class TextEncoder:
         try:
             return string_value(token) if field.token_kind == STRING else field.encode(token[WORD])
         except _UnknownEnum:
-            self._note_unknown(token[WORD])
+            self.met_unknown = True
             return varint(_UNKNOWN_ENUM)
         except (ValueError, KeyError):
             value = token[field.token_kind][:40].decode(errors="replace")
@@ -135,9 +135,6 @@ class TextEncoder:
         if scanner.position == end:
             self._attrs[block] = content
         return content
-
-    def _note_unknown(self, name: bytes) -> None:
-        self.unknown = self.unknown or [name.decode()]
 
 
 def _without_elements(tensor: bytearray) -> bytes:

@@ -1,0 +1,49 @@
+"""tfshape annotate"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tfshape.cli.options import request_from
+from tfshape.engine.analysis import analyse
+from tfshape.engine.annotations import annotations_of
+from tfshape.model.annotations import Annotations
+from tfshape.model.model import Model
+from tfshape.model.writer import write_annotated
+
+_EXAMPLES = """\b
+Examples:
+  tfshape annotate frozen.pb -o annotated.pb
+  tfshape annotate tagger -o tagger_8x128 --input tokens=8,128
+"""
+
+
+@click.command("annotate", epilog=_EXAMPLES)
+@click.argument("path", metavar="MODEL")
+@click.option("-o", "--output", required=True, metavar="OUT", help="The copy: a file, or a folder for a SavedModel.")
+@click.option("--input", "inputs", multiple=True, metavar="NAME=DIMS", help="Fix an input's shape in the copy.")
+@click.option("--tags", metavar="A,B", help="The MetaGraph that --input describes.  [default: serve, else the first]")
+@click.option(
+    "--recorded",
+    type=click.Choice(["use", "ignore"]),
+    default="use",
+    show_default=True,
+    help="Whether shapes stored in the file fill gaps.",
+)
+def command(path: str, output: str, **flags: Any) -> None:
+    """Write a copy with the inferred shapes in it, for Netron and TensorBoard."""
+    request = request_from({**flags, "signature": None})  # a function's shapes must hold for every signature
+    written: list[Annotations] = []
+
+    def annotate(model: Model) -> list[Annotations]:
+        described, selected = request.analyse(model), model.select(request.tags)
+        for meta in model.meta_graphs:
+            analysis = described if meta is selected else analyse(meta, request.options._replace(inputs=()))
+            written.append(annotations_of(analysis))
+        return written
+
+    for note in write_annotated(path, output, annotate):
+        click.echo(f"note: {note}", err=True)
+    click.echo(f"Wrote {output}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")
