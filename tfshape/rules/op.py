@@ -244,6 +244,10 @@ class Op:
             return 0
         return self.host.fresh(None if at_most is UNKNOWN else at_most, signed)
 
+    def read(self, key: Hashable) -> Type | None:
+        """`host.read`. It leaves the rule pure, since the engine starts over when a read goes out of date."""
+        return self._host.read(key)
+
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
         """Analyses a function that the op may call any number of times. None if the file lacks it."""
         return self.host.call(function, arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.model.spec import Spec
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Shape
@@ -25,22 +26,18 @@ def constant(op: Op) -> Output:
     return tensor
 
 
-@rule("Placeholder")
-def placeholder(op: Op) -> Output:
-    shape: Shape = op.attrs["shape"]
-    return None if shape == () and op.host.producer <= _LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS else shape
+def declared_input_shape(spec: Spec, producer: int) -> Shape:
+    if spec.op == "_Arg":
+        return spec.recorded[0] if spec.recorded else None
+    shape: Shape = spec.attrs["shape"]
+    is_legacy = spec.op == "Placeholder" and producer <= _LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS
+    return None if is_legacy and shape == () else shape
 
 
-@rule("PlaceholderV2 ImmutableConst")
+@rule("Placeholder PlaceholderV2 PlaceholderWithDefault ImmutableConst _Arg")
 def declared(op: Op) -> Output:
-    shape: Shape = op.attrs["shape"]
-    return shape
-
-
-@rule("PlaceholderWithDefault")
-def placeholder_with_default(op: Op) -> Output:
-    """It can be fed, so the default says nothing of the output."""
-    return declared(op)
+    """A PlaceholderWithDefault can be fed, so its default says nothing of the output."""
+    return declared_input_shape(op.spec, op.host.producer)
 
 
 @rule("FakeParam")

@@ -58,6 +58,8 @@ class ItemList(NamedTuple):
     origin: Site | None = None
     writers: frozenset[Site] = frozenset()
     kind: str = "list"
+    gapless: bool = False  # every slot is surely set, whatever the length
+    local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix; loops look at them
 
     @property
     def elements(self) -> tuple[Type, ...]:
@@ -69,7 +71,7 @@ class ItemList(NamedTuple):
 
     @property
     def all_set(self) -> bool:
-        return at_least(self.filled, self.length) is True
+        return self.gapless or at_least(self.filled, self.length) is True
 
     def slot(self, index: Dim) -> Slot:
         """What is at a valid index."""
@@ -85,6 +87,7 @@ class ItemList(NamedTuple):
             slots=slots if len(slots) <= MAX_SLOTS else None,
             filled=next((index for index, slot in enumerate(slots) if not slot.surely_set), len(slots)),
             some_set=any(slot.surely_set for slot in slots),
+            gapless=False,
         )
 
     def resized(self, length: Dim) -> ItemList:
@@ -94,7 +97,10 @@ class ItemList(NamedTuple):
         if isinstance(length, int) and 0 <= length <= MAX_SLOTS and (self.slots is not None or self.item is None):
             return self.with_slots(((self.slots or ()) + (UNSET,) * length)[:length])
         kept = self.some_set and at_least(length, self.length) is True
-        return self._replace(length=length, slots=None, filled=minimum(self.filled, length), some_set=kept)
+        gapless = self.gapless and at_least(self.length, length) is True
+        return self._replace(
+            length=length, slots=None, filled=minimum(self.filled, length), some_set=kept, gapless=gapless
+        )
 
     def written(self, index: Dim, item: Type) -> ItemList:
         """With the slot at a valid index set."""
@@ -109,7 +115,10 @@ class ItemList(NamedTuple):
 
     def appended(self, item: Type) -> ItemList:
         grown = self.resized(self.length + 1)
-        return grown._replace(filled=self.filled).written(self.length, item)
+        return grown._replace(filled=self.filled).written(self.length, item)._replace(gapless=self.all_set)
+
+    def without_last(self) -> ItemList:
+        return self.resized(self.length - 1)._replace(gapless=self.all_set)
 
     def grown_to(self, length: Dim) -> ItemList:
         grown = self.resized(maximum(self.length, length))
@@ -126,6 +135,7 @@ class ItemList(NamedTuple):
             slots=slots,
             filled=change(self.filled),
             capacity=change(self.capacity),
+            local_sizes=self.local_sizes and frozenset(map(change, self.local_sizes)) - {UNKNOWN},
         )
 
     def blended(self, other: ItemList, blend: Blend) -> ItemList:
@@ -146,6 +156,8 @@ class ItemList(NamedTuple):
             self.origin or other.origin,
             self.writers | other.writers,
             self.kind,
+            (self.gapless or other.gapless) and self.all_set and other.all_set,
+            self.local_sizes | other.local_sizes,
         )
 
 

@@ -50,7 +50,7 @@ class Namer:
         name = base
         while name in self._counts:
             self._counts[base] += 1
-            name = f"{base}_v{self._counts[base]}"
+            name = f"{base}{'_v' if base[-1].isdigit() else ''}{self._counts[base]}"
         self._counts[name] = 1
         return name
 
@@ -93,7 +93,14 @@ class Symbol:
 
     def twin(self) -> Symbol:
         """Another symbol made by the same node, as a second call of its function needs."""
-        return Symbol(self.hint, self.kind, site=self.site, signed=self.low < 0, namer=self._namer)
+        twin = Symbol(self.hint, self.kind, site=self.site, namer=self._namer)
+        twin.low, twin.high = self.low, self.high
+        return twin
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the caller fixes it, so that it means the same throughout a run."""
+        return self.kind in ("input", "value", "argument")
 
     def __repr__(self) -> str:
         return self.name

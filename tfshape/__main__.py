@@ -1,0 +1,3 @@
+from tfshape.cli.main import run
+
+run()

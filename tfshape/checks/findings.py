@@ -1,0 +1,102 @@
+"""Gathers an analysis's findings, one for each cause, and its signatures' requirements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from tfshape.checks.hazards import dropped_writes, size_hazards, stale_read, unchecked_ops
+from tfshape.checks.needs import overruns, requirements
+from tfshape.checks.recorded import rejected_records
+from tfshape.checks.structure import structural_findings
+from tfshape.engine.analysis import Analysis, analyse
+from tfshape.engine.context import Context, Problem
+from tfshape.engine.paths import Paths, Visit
+from tfshape.model.graph import Node
+from tfshape.types.compare import Condition
+from tfshape.types.findings import Finding, Related
+from tfshape.types.symbols import Site
+
+_SEVERITIES = ("error", "warning", "note")
+_ORDINALS = {1: "second", 2: "third"}
+
+
+def find_all(analysis: Analysis) -> list[Finding]:
+    """Every finding, errors first, whether or not its code is on by default."""
+    findings = _one_per_cause(_gather(analysis))
+    if analysis.walker.used_records and any(finding.code != "unknown-op" for finding in findings):
+        # A recorded shape alone proves nothing.
+        return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
+    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+
+def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:
+    paths = Paths(analysis)
+    return {entry.key: [found.condition for found in requirements(paths, entry)] for entry in analysis.entries}
+
+
+def located(finding: Finding, visit: Visit) -> Finding:
+    """With the way that leads to its node."""
+    return finding._replace(entry=visit.entry.key if visit.entry else None, call_path=visit.call_path)
+
+
+def _gather(analysis: Analysis) -> Iterator[Finding]:
+    paths = Paths(analysis)
+    yield from structural_findings(analysis)
+    yield from rejected_records(analysis)
+    for visit in paths.everything(lambda context: context.has_claims):
+        for problem in visit.context.problems:
+            if problem.node in visit.live.nodes:
+                yield located(_from_problem(visit, problem), visit)
+        for _, finding in overruns(paths, visit):
+            yield located(finding, visit)
+    for entry in analysis.entries:
+        for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
+            yield located(finding, requirement.visit)
+    yield from _stale_reads(analysis, paths)
+    yield from unchecked_ops(analysis)
+    for loss in analysis.losses:
+        yield Finding("precision-lost", "note", loss, Site(None, "", ""))
+
+
+def _from_problem(visit: Visit, problem: Problem) -> Finding:
+    message, severity = problem.message, problem.severity
+    passes = [call for _, _, call in visit.chain if call.role == "pass" and call.number]
+    if passes:
+        number = passes[0].number
+        message += f" on the loop's {_ORDINALS[number]} pass" if number in _ORDINALS else f" on pass {number + 1}"
+    if not all(call.reachable for call in passes):
+        message, severity = message + ", if it gets that far", "warning"
+    site = visit.context.graph.site(problem.node)
+    return Finding(problem.code, severity, message, site, problem.help, problem.related)
+
+
+def _stale_reads(analysis: Analysis, paths: Paths) -> Iterator[Finding]:
+    writes = {graph: nodes for graph in analysis.graphs if (nodes := dropped_writes(graph))}
+    for visit in paths.everything(_is_whole) if writes else ():
+        dropped: list[Node] = writes.get(visit.context.graph, [])
+        yield from (located(finding, visit) for write in dropped if (finding := stale_read(visit, write)))
+
+
+def _is_whole(context: Context) -> bool:
+    return context.frame is None
+
+
+def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
+    by_site: dict[tuple[Site, str], Finding] = {}
+    for finding in findings:
+        # A node has one fault, however many calls and passes show it; the codes that can be turned on don't hide it.
+        key = finding.site, finding.message if finding.code in ("precision-lost", "empty-input", "fixed-size") else ""
+        if key not in by_site or (finding.severity == "error" and by_site[key].severity != "error"):
+            by_site[key] = finding
+    kept: list[Finding] = []
+    by_list: dict[tuple[str, Site], int] = {}  # positions in `kept`, by code and the list or variable concerned
+    for finding in sorted(by_site.values(), key=lambda finding: finding.code == "write-dropped"):
+        subject = finding.related[0].site if finding.related else finding.site
+        if finding.code == "write-dropped" and ("list-unset-item", subject) in by_list:
+            position = by_list["list-unset-item", subject]
+            cause = Related(finding.site, "the result of this write is dropped")
+            kept[position] = kept[position]._replace(related=(*kept[position].related, cause))
+        elif not (finding.code.endswith("-dtype-mismatch") and (finding.code, subject) in by_list):
+            by_list[finding.code, subject] = len(kept)
+            kept.append(finding)
+    return kept

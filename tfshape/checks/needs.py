@@ -1,0 +1,100 @@
+"""Follows what nodes need of symbols out of their loops and calls, to errors and to a signature's requirements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Entry
+from tfshape.engine.context import Loop
+from tfshape.engine.paths import Paths, Visit
+from tfshape.model.graph import Node
+from tfshape.rules.op import Need
+from tfshape.types.compare import Condition, Truth, any_of, at_most, conjuncts, greater
+from tfshape.types.dims import mentioned, substitute_truth
+from tfshape.types.expr import UNKNOWN, sole_atom
+from tfshape.types.findings import Finding
+from tfshape.types.symbols import Symbol
+
+
+class Requirement(NamedTuple):
+    """A call whose sizes don't satisfy the condition fails, at this node if not before."""
+
+    condition: Condition
+    visit: Visit
+    node: Node
+    need: Need
+
+
+def overruns(paths: Paths, visit: Visit) -> Iterator[tuple[Node, Finding]]:
+    """Nodes that are sure to fail on the last pass of a loop."""
+    for node, need in visit.context.needs:
+        if node in visit.live.nodes and any(symbol.kind == "index" for symbol in need.condition.symbols):
+            truth, _, where = _lifted(paths, visit, node, need)
+            if truth is False:
+                message = f"{need.failure} on the loop's last pass, where {where}"
+                yield node, Finding(need.code, "error", message, visit.context.graph.site(node), related=need.related)
+
+
+def requirements(paths: Paths, entry: Entry) -> list[Requirement]:
+    """What the input sizes must satisfy, from the nodes that run on every call."""
+    found: dict[Condition, Requirement] = {}
+    for visit in paths.from_entry(entry, lambda context: context.has_claims):
+        for node, need in visit.context.needs:
+            if need.condition not in found and node in visit.live.nodes:
+                truth, always, _ = _lifted(paths, visit, node, need)
+                for part in conjuncts(truth) if always else ():
+                    if isinstance(part, Condition) and _is_on_inputs(part):
+                        found.setdefault(part, Requirement(part, visit, node, need))
+    return [requirement for condition, requirement in found.items() if not _follows(condition, found)]
+
+
+def _lifted(paths: Paths, visit: Visit, node: Node, need: Need) -> tuple[Truth, bool, str]:
+    """The need with each loop's last pass put in; whether every call meets it; and those passes in words."""
+    truth: Truth = need.condition
+    where: list[str] = []
+    always = not paths.is_conditional(visit.context, node)
+    for caller, call_node, call in visit.chain:
+        loop = call.loop
+        if always and call.role == "body" and loop and loop.last is not UNKNOWN and loop.index in mentioned(truth):
+            assert loop.index is not None
+            truth = substitute_truth(truth, {loop.index: loop.last})
+            where.append(f"{loop.index} = {loop.last}")
+            if truth is False:
+                return False, False, " and ".join(where)
+            truth = _unless_skipped(truth, loop)
+        else:
+            always = always and call.certain
+        always = always and not paths.is_conditional(caller.context, call_node)
+        if not always:
+            break
+    return truth, always, ""
+
+
+def _unless_skipped(truth: Truth, loop: Loop) -> Truth:
+    if greater(loop.trips, 0) is True:
+        return truth
+    size = sole_atom(loop.trips)
+    if isinstance(size, Symbol) and substitute_truth(truth, {size: 0}) is True:
+        return truth
+    return any_of(truth, at_most(loop.trips, 0))
+
+
+def _is_on_inputs(condition: Condition) -> bool:
+    parts = condition.args if condition.relation == "or" else (condition,)
+    is_flat = all(part.relation in (">=", "==", "!=") for part in parts)
+    return is_flat and all(symbol.kind in ("input", "value") for symbol in condition.symbols)
+
+
+def _follows(condition: Condition, others: dict[Condition, Requirement]) -> bool:
+    """Whether another requirement plainly implies it."""
+    if condition.relation == "or":
+        return any(part in others or _follows(part, others) for part in condition.args)
+    return condition.relation == ">=" and any(
+        other.relation == ">="
+        and other.symbols == condition.symbols
+        and other != condition
+        and at_most(other.args[0], condition.args[0]) is True
+        and at_most(condition.args[0], other.args[0]) is not True
+        for other in others
+    )

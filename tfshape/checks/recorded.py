@@ -1,0 +1,63 @@
+"""Recorded shapes that TensorFlow's import rejects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.context import Context
+from tfshape.engine.control import handler_for
+from tfshape.engine.records import contradicts
+from tfshape.engine.single import LoneHost, infer_single
+from tfshape.model.graph import Node
+from tfshape.types.findings import Finding, Mismatch
+from tfshape.types.shapes import shape_text
+from tfshape.types.tensor import Type
+
+# TensorFlow's shape functions say something else than these ops' kernels do, so their records prove nothing.
+_MISJUDGED = ("TensorArray", "Stack", "TensorList")
+
+
+def rejected_records(analysis: Analysis) -> Iterator[Finding]:
+    """The import checks the top level only, with less knowledge than ours: each node against its inputs' records."""
+    context = analysis.top
+    graph, rejected = context.graph, set()
+    for node in graph.nodes:
+        records = node.spec.recorded
+        if records is None or node.spec.outputs is None or node in graph.defects:
+            continue
+        if len(records) < node.count:
+            message = f"_output_shapes has {len(records)} entries for {node.count} outputs"
+            yield Finding("recorded-shape-mismatch", "error", message, graph.site(node))
+        elif any(map(contradicts, records, [tensor.shape for tensor in context.outputs_of(node)])):
+            for index, (record, tensor) in enumerate(zip(records, _as_imported(analysis, context, node), strict=False)):
+                if tensor.dtype != "resource" and contradicts(record, tensor.shape):
+                    if rejected.isdisjoint(graph.producers[slot] for slot in node.inputs):
+                        message = (
+                            f"output {index} is {shape_text(tensor.shape)}, but is recorded as {shape_text(record)}"
+                        )
+                        yield Finding("recorded-shape-mismatch", "error", message, graph.site(node))
+                    rejected.add(node)
+                    break
+
+
+def _as_imported(analysis: Analysis, context: Context, node: Node) -> tuple[Type, ...]:
+    if handler_for(node.spec) or node.op.startswith(_MISJUDGED):
+        return ()
+    inputs = []
+    for slot in node.inputs:
+        source, tensor = context.graph.producers[slot], context.types[slot]
+        records = source.spec.recorded if source else None
+        if source is not None and source.op in ("Const", "VarHandleOp"):
+            inputs.append(tensor)
+        else:
+            is_recorded = source is not None and records is not None and len(records) >= source.count
+            inputs.append(
+                Type(tensor.dtype, records[slot - source.first] if records and source and is_recorded else None)
+            )
+    host = LoneHost()
+    host.producer = analysis.meta.library.producer
+    try:
+        return infer_single(node.spec, inputs, host).outputs
+    except Mismatch:
+        return ()

@@ -1,0 +1,89 @@
+"""What makes TensorFlow refuse a file, whether or not the node would run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.control import HANDLERS
+from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.library import Library
+from tfshape.types.dtypes import base_dtype
+from tfshape.types.findings import Finding, Related
+from tfshape.types.symbols import Site
+
+_Dtypes = tuple[str | None, ...]
+
+
+def structural_findings(analysis: Analysis) -> Iterator[Finding]:
+    for graph in analysis.graphs:
+        yield from _defects(graph)
+        calling = {spec for spec in graph.specs if spec.functions and spec.usable}
+        for node in graph.nodes if calling else ():
+            if node.spec in calling:
+                yield from _call_faults(analysis.meta.library, graph, node)
+        for name, slot in zip(graph.result_names, graph.results, strict=True):
+            if slot == MISSING:
+                message = f"the function's result {name} names no tensor in its body"
+                yield Finding("missing-input", "error", message, Site(graph.name, name, "_Retval"))
+    for key, entry in analysis.signatures.items():
+        signature = analysis.meta.signatures[key]
+        for endpoints, slots in zip(signature, (entry.inputs, entry.outputs), strict=True):
+            for name, slot in slots.items():
+                tensor = endpoints[name].tensor
+                if slot == MISSING and tensor.partition(":")[0] not in analysis.top.graph.by_name:
+                    message = f"the signature {key} names {tensor} as {name}, but there is no such tensor"
+                    yield Finding(
+                        "missing-input", "error", message, Site(None, tensor.partition(":")[0], ""), entry=key
+                    )
+
+
+def _defects(graph: Graph) -> Iterator[Finding]:
+    """A wrong dtype trips each consumer of a tensor, and then theirs; only the first of such a chain is reported."""
+    blamed: set[tuple[str, str]] = set()
+    mistyped = {node.name for node, defects in graph.defects.items() if any(defect.culprit for defect in defects)}
+    for node in graph.nodes if graph.defects else ():
+        for code, message, culprit in graph.defects.get(node, ())[:1]:
+            related: tuple[Related, ...] = ()
+            if culprit is not None:
+                if (code, culprit) in blamed or (culprit in mistyped and blamed):
+                    continue
+                blamed.add((code, culprit))
+                related = (Related(graph.site(graph.by_name[culprit]), "the input comes from here"),)
+            yield Finding(code, "error", message, graph.site(node), related=related)
+
+
+def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding]:
+    spec = node.spec
+    for function in spec.functions:
+        if function.name not in library.function_defs and library.opdef(function.name) is None:
+            message = f"the function {function.name} is not in the file's library"
+            yield Finding("missing-function", "error", message, graph.site(node))
+        elif (body := library.function(function)) and (expected := _expected_dtypes(node, function.name)):
+            actual = tuple(body.dtypes[: len(body.arguments)]), tuple(body.dtypes[slot] for slot in body.results)
+            for noun, ours, theirs in zip(("takes", "returns"), expected, actual, strict=True):
+                if ours is not None and not _compatible(ours, theirs):
+                    message = f"{function.name} {noun} ({_listed(theirs)}), but the node has ({_listed(ours)})"
+                    yield Finding("function-mismatch", "error", message, graph.site(node))
+
+
+def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None] | None:
+    """Of the function's arguments and results, for the ops that pass theirs straight on."""
+    spec = node.spec
+    if spec.inputs is None or (node.op not in HANDLERS and not spec.callee):
+        return None
+    if "body" in spec.attrs and "cond" in spec.attrs:
+        return spec.inputs.dtypes, spec.dtypes if function == spec.attrs["body"].name else None
+    if "branches" in spec.attrs or "then_branch" in spec.attrs:
+        return spec.inputs.dtypes[1:], spec.dtypes
+    is_plain_call = spec.callee or node.op in ("PartitionedCall", "StatefulPartitionedCall")
+    return (spec.inputs.dtypes, spec.dtypes) if is_plain_call else None
+
+
+def _compatible(left: _Dtypes, right: _Dtypes) -> bool:
+    pairs = zip(left, right, strict=False)
+    return len(left) == len(right) and all(not a or not b or base_dtype(a) == base_dtype(b) for a, b in pairs)
+
+
+def _listed(dtypes: _Dtypes) -> str:
+    return ", ".join(dtype or "?" for dtype in dtypes)

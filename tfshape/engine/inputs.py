@@ -1,0 +1,139 @@
+"""Gives every fed tensor its type, with a symbol for each size that the caller chooses."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tfshape.engine.options import GivenDims
+from tfshape.model.graph import Graph, Node
+from tfshape.model.model import MetaGraph
+from tfshape.rules.sources import declared_input_shape
+from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
+from tfshape.types.findings import TfshapeError
+from tfshape.types.shapes import Shape, shape_text
+from tfshape.types.symbols import Namer, Site, Symbol
+from tfshape.types.tensor import Type, scalar
+
+PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
+_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
+
+
+class Place(NamedTuple):
+    """An axis of a fed top-level tensor; `axis` is None where the symbol is its value."""
+
+    tensor: str
+    axis: int | None
+
+
+class Inputs:
+    def __init__(self, meta: MetaGraph, given: tuple[tuple[str, GivenDims], ...], namer: Namer) -> None:
+        self._meta, self._top, self._namer = meta, meta.top, namer
+        self.places: dict[Symbol, list[Place]] = {}
+        self.fed: dict[int, Type] = {}  # placeholders, and tensors that the user describes
+        self.cuts: dict[int, Type] = {}  # other tensors that a signature feeds
+        self._keys: dict[int, str] = {}
+        self._declared: dict[int, Shape] = {}
+        self._named: dict[str, Dim] = {}
+        self._twins: dict[tuple[str, Type], list[int]] = {}
+        self._arguments: dict[Graph, tuple[Type, ...]] = {}
+        for signature in meta.signatures.values():
+            for key, endpoint in signature.inputs.items():
+                if (slot := self._top.find_slot(endpoint.tensor)) is not None:
+                    self._keys.setdefault(slot, key)
+                    self._declared.setdefault(slot, endpoint.declared.shape)
+        placeholders = [n.first for n in self._top.nodes if n.op in PLACEHOLDERS and n.spec.usable]
+        described = {slot: (name, dims) for name, dims in given for slot in self._slots_named(name, placeholders)}
+        for _, dims in given:
+            for dim in dims:
+                if isinstance(dim, str) and dim not in self._named:
+                    self._named[dim] = as_dim(Symbol(namer.unique(dim)))
+        for slot in dict.fromkeys([*self._keys, *placeholders, *described]):
+            node = self._producer(slot)
+            is_cut = node.op not in PLACEHOLDERS and slot in self._keys
+            (self.cuts if is_cut else self.fed)[slot] = self._describe(slot, described.get(slot))
+
+    def arguments(self, function: Graph) -> tuple[Type, ...]:
+        """The declared arguments of a function that nothing calls."""
+        if function not in self._arguments:
+            declared = self._meta.library.declared_arguments(function)
+            self._arguments[function] = tuple(
+                tensor._replace(shape=self._argument_shape(Site(function.name, argument.name, "_Arg"), tensor.shape))
+                for argument, tensor in zip(function.arguments, declared, strict=True)
+            )
+        return self._arguments[function]
+
+    def _argument_shape(self, site: Site, shape: Shape) -> Shape:
+        return shape and tuple(
+            as_dim(Symbol(f"{site.node}_{axis}", "argument", site=site, namer=self._namer)) if dim is UNKNOWN else dim
+            for axis, dim in enumerate(shape)
+        )
+
+    def _producer(self, slot: int) -> Node:
+        node = self._top.producers[slot]
+        assert node is not None
+        return node
+
+    def _slots_named(self, name: str, placeholders: list[int]) -> list[int]:
+        signatures = self._meta.signatures.values()
+        tensors = [signature.inputs[name].tensor for signature in signatures if name in signature.inputs] or [name]
+        slots = [slot for tensor in tensors if (slot := self._top.find_slot(tensor)) is not None]
+        if not slots:
+            keys = [key for signature in signatures for key in signature.inputs]
+            known = list(dict.fromkeys(keys or [self._producer(slot).name for slot in placeholders]))
+            listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
+            raise TfshapeError(
+                f"there is no input named {name}; " + (f"the inputs are: {listed}" if known else "the graph has none")
+            )
+        return slots
+
+    def _describe(self, slot: int, given: tuple[str, GivenDims] | None) -> Type:
+        node = self._producer(slot)
+        dtype = node.spec.dtypes[slot - node.first] if node.spec.dtypes else None
+        shape = self._declared.get(slot)
+        if node.op in PLACEHOLDERS:
+            own = declared_input_shape(node.spec, self._meta.library.producer)
+            shape = (shape or None) if own is None else own  # an exporter that omits the shape writes a scalar's
+        if given is not None:
+            shape = self._narrowed(shape, *given)
+        tensor = self._shared(slot, Type(dtype, shape)) or self._with_symbols(slot, Type(dtype, shape))
+        name = self._top.tensor_name(slot)
+        for axis, dim in [(None, tensor.value[0])] if tensor.value else enumerate(tensor.shape or ()):
+            if isinstance(symbol := sole_atom(dim), Symbol):
+                self.places.setdefault(symbol, []).append(Place(name, axis))
+        return tensor
+
+    def _narrowed(self, declared: Shape, name: str, given: GivenDims) -> Shape:
+        shape = tuple(UNKNOWN if d is None else self._named[d] if isinstance(d, str) else d for d in given)
+        if declared is None:
+            return shape
+        pairs = list(zip(declared, shape, strict=False))
+        if len(declared) != len(shape) or any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs):
+            raise TfshapeError(
+                f"the input {name} is declared {shape_text(declared)}, so it cannot be {shape_text(shape)}"
+            )
+        return tuple(new if old is UNKNOWN else old for old, new in pairs)
+
+    def _with_symbols(self, slot: int, tensor: Type) -> Type:
+        node = self._producer(slot)
+        name, site = self._keys.get(slot, node.name), self._top.site(node)
+        if tensor.shape == () and tensor.dtype in ("int32", "int64"):
+            return scalar(as_dim(Symbol(self._namer.unique(name), "value", site=site, signed=True)), tensor.dtype)
+        shape = tensor.shape and tuple(
+            as_dim(Symbol(self._namer.unique(f"{name}_{axis}"), site=site)) if dim is UNKNOWN else dim
+            for axis, dim in enumerate(tensor.shape)
+        )
+        return tensor._replace(shape=shape)
+
+    def _shared(self, slot: int, declared: Type) -> Type | None:
+        """The same input of another signature, if no run can need both. Their calls are then analysed once."""
+        if slot not in self._keys or self._producer(slot).op != "Placeholder" or len(self._meta.signatures) < 2:
+            return None
+        top = self._top
+        calls = top.consumers(slot)
+        if not calls or any(call.op not in _CALLS or any(map(top.consumers, call.outputs)) for call in calls):
+            return None
+        twins = self._twins.setdefault((self._keys[slot], declared), [])
+        if any(twin in call.inputs for twin in twins for call in calls):
+            return None
+        twins.append(slot)
+        return self.fed.get(twins[0])

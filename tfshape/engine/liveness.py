@@ -1,0 +1,93 @@
+"""Which nodes a set of outputs needs. TensorFlow prunes the rest, through calls and loop variables too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tfshape.engine.context import Call, Context
+from tfshape.model.graph import Node
+
+
+class Live(NamedTuple):
+    nodes: set[Node]
+    slots: set[int]
+
+
+class Liveness:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Context, frozenset[int], frozenset[Node]], Live] = {}
+
+    def of(self, context: Context, slots: frozenset[int], nodes: frozenset[Node] = frozenset()) -> Live:
+        key = context, slots, nodes
+        if key not in self._known:
+            self._known[key] = self._trace(context, slots, nodes)
+        return self._known[key]
+
+    def within(self, node: Node, calls: list[Call], call: Call, outer: Live) -> Live:
+        """What is needed of a context that the node calls."""
+        wanted: Iterable[int] = range(len(call.context.graph.results))
+        if call.role in ("call", "branch"):
+            wanted = _wanted_outputs(node, outer.slots)
+        elif call.role in ("body", "pass"):
+            wanted = self._loop_variables(node, calls, outer.slots)
+        return self._of_results(call.context, wanted)
+
+    def _of_results(self, context: Context, wanted: Iterable[int]) -> Live:
+        graph = context.graph
+        return self.of(context, frozenset(graph.results[index] for index in wanted), frozenset(graph.control_results))
+
+    def _arguments(self, context: Context, wanted: Iterable[int]) -> set[int]:
+        slots = self._of_results(context, wanted).slots
+        return {position for position in range(len(context.arguments)) if position in slots}
+
+    def _loop_variables(self, node: Node, calls: list[Call], slots: set[int]) -> set[int]:
+        contexts = {call.role: call.context for call in calls}
+        if "body" not in contexts or "cond" not in contexts:
+            return set(range(node.count))
+        wanted = set(_wanted_outputs(node, slots)) | self._arguments(contexts["cond"], (0,))
+        while not (more := self._arguments(contexts["body"], wanted)) <= wanted:
+            wanted |= more
+        return wanted
+
+    def _needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
+        role = calls[0].role
+        if role == "function" or (role == "branch" and len(calls) < len(node.spec.functions)):
+            return node.inputs
+        if role not in ("call", "branch"):
+            return [node.inputs[position] for position in self._loop_variables(node, calls, slots)]
+        offset, wanted = int(role == "branch"), _wanted_outputs(node, slots)
+        positions = {position + offset for call in calls for position in self._arguments(call.context, wanted)}
+        return [*node.inputs[:offset], *(node.inputs[position] for position in positions)]
+
+    def _trace(self, context: Context, roots: frozenset[int], root_nodes: frozenset[Node]) -> Live:
+        producers, calls, fed = context.graph.producers, context.calls, context.fed
+        live = Live(set(), set(roots))
+        nodes, slots = live
+        pending = [*root_nodes, *(node for slot in roots if slot not in fed and (node := producers[slot]))]
+        # A call is looked at after all else, and again whenever more of its outputs turn out to be needed.
+        waiting: dict[Node, None] = {}
+        while pending or waiting:
+            inputs: Iterable[int]
+            if pending:
+                node = pending.pop()
+                if node in calls:
+                    waiting[node] = None
+                if node in nodes:
+                    continue
+                nodes.add(node)
+                pending += node.controls
+                inputs = () if node in calls else node.inputs
+            else:
+                node = waiting.popitem()[0]
+                inputs = self._needed_inputs(node, calls[node], slots)
+            for slot in inputs:
+                if slot not in slots:
+                    slots.add(slot)
+                    if (source := producers[slot]) is not None and slot not in fed:
+                        pending.append(source)
+        return live
+
+
+def _wanted_outputs(node: Node, slots: set[int]) -> list[int]:
+    return [slot - node.first for slot in node.outputs if slot in slots]

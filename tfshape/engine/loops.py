@@ -1,0 +1,177 @@
+"""Loops, functional and TF1 alike: the state in any pass, the trip count, and the state at the exit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfshape.engine.context import Call, Context, Loop
+from tfshape.engine.invariants import carried, growing_guess, linear_guess, vagueness, weakened
+from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
+from tfshape.types.dims import linear_in, maximum, minimum
+from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.symbols import Site, Symbol, next_serial
+from tfshape.types.tensor import Type, join, mapped, replacing
+
+if TYPE_CHECKING:
+    from tfshape.engine.walker import Types, Walker
+
+EXACT_PASSES = 3  # taken while the state's shapes change, to find what fails only on a later pass
+UNROLLED_PASSES = 32  # taken where the loop surely goes on and the general state lost something
+_CAREFUL_ROUNDS = 8  # of weakening; then a variable that still changes is given up whole
+
+
+class LoopParts(NamedTuple):
+    """The functions take a state and whether the loop is dead. A context is None if it could not be analysed."""
+
+    site: Site
+    cond: Callable[[Types, bool], tuple[Truth, Context | None]]
+    body: Callable[[Types, bool], tuple[Types, Context | None]]
+    constants: Collection[int]  # the variables that the body visibly hands on unchanged
+
+
+class _Bound(NamedTuple):
+    last: Dim  # no pass has a larger index
+    exact: bool
+
+
+def solve_loop(walker: Walker, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
+    solver = _Solver(walker, parts, entry, dead)
+    loop = solver.solve()
+    return loop, [call._replace(loop=loop) for call in solver.calls]
+
+
+class _Solver:
+    def __init__(self, walker: Walker, parts: LoopParts, entry: Types, dead: bool) -> None:
+        self.walker, self.parts, self.entry, self.dead = walker, parts, entry, dead
+        self.calls: list[Call] = []
+        self.born = next_serial()
+        self.count = self._symbol("i")  # passes finished; the guess is written in it
+
+    def solve(self) -> Loop:
+        parts, entry = self.parts, self.entry
+        if self.walker.exhausted:
+            coarse = tuple(t if position in parts.constants else Type(t.dtype) for position, t in enumerate(entry))
+            return self._generalise(coarse, MAYBE)
+        starts, first_cond = parts.cond(entry, self.dead)
+        if starts is False:
+            self._keep(Call("cond", first_cond, dead=self.dead) if first_cond else None)
+            body = parts.body(entry, True)[1]
+            self._keep(body and Call("body", body, certain=False, dead=True))
+            return Loop(0, None, UNKNOWN, entry, entry)
+        after, first = parts.body(entry, self.dead)
+        self._keep(first and Call("pass", first, starts is True, self.dead))
+        settled = [b if a == b else carried(b, self.born, None, parts.site) for a, b in zip(entry, after, strict=True)]
+        loop = self._generalise(tuple(map(linear_guess, entry, settled, [as_dim(self.count)] * len(entry))), starts)
+        return self._take_exact_passes(loop, after, starts)
+
+    def _generalise(self, guess: Types, starts: Truth) -> Loop:
+        indices: dict[Dim, Symbol] = {}
+        for attempt in range(_CAREFUL_ROUNDS + len(guess) + 1):
+            goes_on, cond = self.parts.cond(guess, self.dead)
+            bound = self._bound(goes_on)
+            if bound.last not in indices:
+                indices[bound.last] = self._symbol("i", at_most=None if bound.last is UNKNOWN else bound.last)
+            index = indices[bound.last]
+            state = self._at(guess, as_dim(index))
+            results, body = self.parts.body(state, self.dead)
+            results = tuple(
+                new if new is old else carried(new, self.born, index, self.parts.site)
+                for old, new in zip(state, results, strict=True)
+            )
+            weaker = self._confirmed(guess, self._at(guess, as_dim(index) + 1), results, attempt)
+            if weaker is None:
+                break
+            guess = weaker
+        trips = self._trips(bound, starts)
+        runs = starts is True or greater(trips, 0) is True
+        self._keep(cond and Call("cond", cond, dead=self.dead))
+        self._keep(body and Call("body", body, runs, self.dead))
+        if runs:
+            last = replacing({index: bound.last if bound.exact else trips - 1})
+            ending = tuple(mapped(result, last) for result in results)
+        else:
+            ending = self._at(guess, trips)
+        return Loop(trips, index, bound.last if bound.exact else UNKNOWN, self.entry, ending)
+
+    def _confirmed(self, guess: Types, expected: Types, results: Types, attempt: int) -> Types | None:
+        """A weaker guess, or None if a pass leads from the guess to the guess for the next pass."""
+        weaker = list(guess)
+        holds = True
+        for position, (wanted, result) in enumerate(zip(expected, results, strict=True)):
+            holding = join(wanted, result._replace(dtype=wanted.dtype))
+            if holding != wanted:
+                holds = False
+                weaker[position] = weakened(guess[position], holding)
+                if attempt == 0:
+                    weaker[position] = growing_guess(self.entry[position], guess[position], weaker[position])
+                if attempt >= _CAREFUL_ROUNDS - 1:
+                    weaker[position] = Type(wanted.dtype, recorded=True in (wanted.recorded, result.recorded))
+        return None if holds else tuple(weaker)
+
+    def _bound(self, goes_on: Truth) -> _Bound:
+        limits: list[Dim] = []
+        exact = True
+        for part in conjuncts(goes_on):
+            limit = self._limit(part) if isinstance(part, Condition) else None
+            if limit is not None:
+                limits.append(limit)
+            elif part is not True:
+                exact = False
+        last = minimum(*limits) if limits else UNKNOWN
+        return _Bound(last, exact and last is not UNKNOWN)
+
+    def _limit(self, condition: Condition) -> Dim | None:
+        """The last pass that one comparison allows."""
+        if condition.relation not in (">=", "!=") or any(
+            symbol.serial > self.born and symbol is not self.count for symbol in condition.symbols
+        ):
+            return None
+        start, step = linear_in(condition.args[0], self.count) or (UNKNOWN, UNKNOWN)
+        if condition.relation == ">=":
+            return start // -step if greater(0, step) is True else None
+        return -start * step - 1 if step in (1, -1) and at_least(-start * step, 0) is True else None
+
+    def _trips(self, bound: _Bound, starts: Truth) -> Dim:
+        most = maximum(bound.last + 1, 0)
+        if bound.exact:
+            return most
+        hint = self.parts.site.node.removesuffix("/LoopCond").rpartition("/")[2] + "_passes"
+        limit = None if most is UNKNOWN else most
+        trips = Symbol(hint, "trips", site=self.parts.site, at_most=limit, namer=self.walker.namer)
+        trips.low = int(starts is True)
+        return as_dim(trips)
+
+    def _take_exact_passes(self, loop: Loop, state: Types, starts: Truth) -> Loop:
+        lost = sum(map(vagueness, loop.exit)) > sum(map(vagueness, state))
+        short = not isinstance(loop.trips, int) or loop.trips <= UNROLLED_PASSES
+        before, certain, reachable = self.entry, starts is True, _on_sizes(starts)
+        for number in range(1, UNROLLED_PASSES + 1):
+            changing = number < EXACT_PASSES and (lost or [t.shape for t in before] != [t.shape for t in state])
+            if self.walker.exhausted or not (changing or (lost and certain and short)):
+                break
+            goes_on = self.parts.cond(state, True)[0]
+            if goes_on is False:
+                return loop._replace(trips=number, exit=state) if certain else loop
+            certain, reachable = certain and goes_on is True, reachable and _on_sizes(goes_on)
+            if not (changing or certain):
+                break
+            before, (state, context) = state, self.parts.body(state, self.dead)
+            self._keep(context and Call("pass", context, certain, self.dead, number=number, reachable=reachable))
+        return loop
+
+    def _at(self, guess: Types, passes: Dim) -> Types:
+        change = replacing({self.count: passes})
+        return tuple(t if t is start else mapped(t, change) for t, start in zip(guess, self.entry, strict=True))
+
+    def _symbol(self, hint: str, at_most: Dim | None = None) -> Symbol:
+        return Symbol(hint, "index", site=self.parts.site, at_most=at_most, namer=self.walker.namer)
+
+    def _keep(self, call: Call | None) -> None:
+        if call is not None:
+            self.calls.append(call)
+
+
+def _on_sizes(truth: Truth) -> bool:
+    """Whether a caller can make it true by choosing the inputs."""
+    return truth if isinstance(truth, bool) else truth.exact and all(symbol.is_given for symbol in truth.symbols)

@@ -1,0 +1,42 @@
+"""Shapes that the exporter recorded. They fill gaps and never override what inference knows."""
+
+from __future__ import annotations
+
+from tfshape.model.spec import Spec
+from tfshape.types.compare import equal
+from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.shapes import Shape
+from tfshape.types.tensor import Type
+
+_OPS_WITH_RECORDED_ATTR = frozenset({"While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"})
+
+
+def with_records(spec: Spec, inputs: tuple[Type, ...], outputs: tuple[Type, ...]) -> tuple[Type, ...]:
+    """Fills the outputs' gaps, and marks those that rest on a record, their own or an input's."""
+    if any(tensor.recorded for tensor in inputs):
+        outputs = tuple(t._replace(recorded=True) if t.shape or t.value or t.handle else t for t in outputs)
+    for records in (spec.recorded, spec.attrs.get("output_shapes") if spec.op in _OPS_WITH_RECORDED_ATTR else None):
+        if records and len(records) >= len(outputs):
+            outputs = tuple(map(_filled, outputs, records))
+    return outputs
+
+
+def contradicts(record: Shape, shape: Shape) -> bool:
+    if record is None or shape is None:
+        return False
+    return len(record) != len(shape) or any(equal(a, b) is False for a, b in zip(record, shape, strict=True))
+
+
+def _filled(tensor: Type, record: Shape) -> Type:
+    if record is None or record == tensor.shape or contradicts(record, tensor.shape):
+        return tensor
+    if tensor.shape is None:
+        # TensorFlow records [2] for handles that are scalars.
+        return tensor if tensor.dtype == "resource" and record else tensor._replace(shape=record, recorded=True)
+    shape = tuple(map(_filled_dim, tensor.shape, record))
+    return tensor if shape == tensor.shape else tensor._replace(shape=shape, recorded=True)
+
+
+def _filled_dim(dim: Dim, record: Dim) -> Dim:
+    is_gap = isinstance(dim, Expr) and (dim is UNKNOWN or not all(symbol.is_given for symbol in dim.symbols))
+    return record if is_gap and record is not UNKNOWN else dim

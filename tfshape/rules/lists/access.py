@@ -1,0 +1,188 @@
+"""Checks and conversions that the list rules share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tfshape.rules.op import Key, Op
+from tfshape.types.compare import at_least, equal, less
+from tfshape.types.dims import mentioned
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.findings import Mismatch, Related
+from tfshape.types.lists import MAX_SLOTS, OPEN, Declared, ItemList, Slot, declared_dim, declared_shape
+from tfshape.types.shapes import MAX_RANK, Shape, element_count, more_static, shape_text, static_dims
+from tfshape.types.tensor import COUNTING, Type, valued
+
+NOUNS = {"list": "list", "tensor_array": "array"}
+
+
+def as_tensor(items: ItemList, shape: Shape = ()) -> Type:
+    return Type(None, shape, handle=items)
+
+
+def created(items: ItemList) -> tuple[Related, ...]:
+    """Points a finding at the node that made the list."""
+    if items.origin is None:
+        return ()
+    shape = shape_text(declared_shape(items.declared))
+    return (Related(items.origin, f"the {NOUNS[items.kind]} of {items.dtype} is created with element shape {shape}"),)
+
+
+def list_input(op: Op, key: Key = 0, *, scalar: bool = True) -> ItemList:
+    """The list in a variant input, checked against the op's `element_dtype`."""
+    tensor, dtype = op.input(key), op.attrs.get("element_dtype")
+    if scalar and tensor.shape:
+        op.fail(f"a list must be a scalar variant, but {op.input_name(key)} is {tensor}", "not-a-list")
+    items = tensor.handle
+    if items is None:
+        return ItemList(dtype, None, UNKNOWN, Type(dtype), filled=UNKNOWN, capacity=UNKNOWN)
+    if not isinstance(items, ItemList):
+        op.fail(f"{op.input_name(key)} must be a list, but its handle data is that of a {items.kind}", "not-a-list")
+    if dtype is not None:
+        require_dtype(op, items, dtype)
+    return items
+
+
+def require_dtype(op: Op, items: ItemList, dtype: str | None) -> None:
+    if None not in (items.dtype, dtype) and items.dtype != dtype:
+        writes = any(op.has_input(name) for name in ("item", "tensor", "value"))
+        what = f"{dtype} is {'written to' if writes else 'read from'} a {NOUNS[items.kind]} of {items.dtype}"
+        help = f"create it with dtype=tf.{dtype} (for tf.map_fn, fn_output_signature=tf.{dtype}), or cast the items"
+        raise Mismatch(what.replace(" a a", " an a"), "list-dtype-mismatch", help=help, related=created(items))
+
+
+def element_shape(op: Op) -> Declared:
+    """The op's `element_shape` operand."""
+    shape, value = op.shape("element_shape"), op.value("element_shape")
+    if shape is not None and len(shape) > 1:
+        op.ranked("element_shape", 1)
+    if shape is None or value is None or len(value) > MAX_RANK:
+        return None
+    if any(less(entry, OPEN) is True for entry in value) or (not shape and equal(value[0], OPEN) is False):
+        given = list(value) if shape else value[0]
+        op.fail(f"element_shape is {given}, but must be -1 or a vector of sizes and -1s", "invalid-value")
+    return tuple(map(declared_dim, value)) if shape else OPEN
+
+
+def merge_declared(op: Op, items: ItemList, other: Declared) -> Declared:
+    """The list's declaration together with a reader's."""
+    own = items.declared
+    if own == OPEN or other == OPEN:
+        return other if own == OPEN else own
+    op.agree(
+        declared_shape(own),
+        declared_shape(other),
+        lambda: f"items of {shape_text(declared_shape(own))} are read as {shape_text(declared_shape(other))}",
+        "list-shape-mismatch",
+        created(items),
+    )
+    if not (isinstance(own, tuple) and isinstance(other, tuple)):
+        return declared_shape(own if other is None else other)
+    return tuple(b if a == OPEN else a if b == OPEN else more_static(a, b) for a, b in zip(own, other, strict=True))
+
+
+def fitted(op: Op, items: ItemList, item: Type) -> Type:
+    """An item as the list holds it, once the kernel has checked it against the declared shape."""
+    declared = declared_shape(items.declared)
+    noun = "an array" if items.kind == "tensor_array" else "a list"
+    shape = op.agree(
+        item.shape,
+        declared,
+        lambda: f"an item of shape {shape_text(item.shape)} is written to {noun} of {shape_text(declared)}",
+        "list-shape-mismatch",
+        created(items),
+        help=f"declare element_shape={_as_python(item.shape)}, or write items of shape {_as_python(declared)}",
+    )
+    return Type(item.dtype, shape, item.value, item.handle, None, item.recorded)
+
+
+def noting_sizes(items: ItemList, item: Type) -> ItemList:
+    local = {dim for dim in item.shape or () if not all(symbol.is_given for symbol in mentioned(dim))}
+    return items._replace(local_sizes=items.local_sizes | local) if local else items
+
+
+def sole_index(op: Op) -> Dim:
+    """The list kernels take an index of any rank that has one element."""
+    index: Dim = op.element("index") if equal(element_count(op.shape("index")), 1) is not False else op.scalar("index")
+    return index
+
+
+def require_index(op: Op, items: ItemList, index: Dim, limit: Dim) -> None:
+    """Like the kernel's `0 <= index < limit`."""
+    noun, related = NOUNS[items.kind], created(items)
+    op.require(at_least(index, 0), lambda: f"the {noun} index {index} is negative", "index-out-of-range")
+    op.require(
+        less(index, limit),
+        lambda: f"index {index} is past the end of {'an' if noun == 'array' else 'a'} {noun} of {limit} items",
+        "index-out-of-range",
+        sizes=(index, limit),
+        related=related,
+        help="create it with a larger size= or with dynamic_size=True, or stop the loop earlier",
+    )
+
+
+def require_room(op: Op, items: ItemList, index: Dim) -> None:
+    if at_least(items.capacity, 0) is True:
+        op.require(
+            less(index, items.capacity),
+            lambda: f"item {index + 1} does not fit a list whose capacity is {items.capacity}",
+            "list-capacity",
+            related=created(items),
+        )
+
+
+def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:
+    """A tensor as items: how many, what fits each, and each on its own if they are few."""
+    tensor = op.input(key)
+    shape = op.min_rank(key, 1)
+    count, row = (shape[0], shape[1:]) if shape else (UNKNOWN, None)
+    common = Type(
+        tensor.dtype, row, handle=tensor.handle if tensor.dtype == "variant" else None, recorded=tensor.recorded
+    )
+    if not isinstance(count, int) or count > MAX_SLOTS:
+        return count, common, None
+    if tensor.value is None:
+        return count, common, [common] * count
+    size = math.prod(static_dims(row) or ())
+    return count, common, [valued(row, tensor.value[n * size : (n + 1) * size], tensor.dtype) for n in range(count)]
+
+
+def filled_with(items: ItemList, count: Dim, common: Type, each: Sequence[Type] | None) -> ItemList:
+    if each is not None:
+        return items.with_slots(tuple(Slot(item, True) for item in each))
+    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True)
+
+
+def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None, grow: bool) -> ItemList:
+    """The list with one row written at each of the op's `indices`."""
+    indices, count = op.ints("indices"), element_count(op.shape("indices"))
+    if indices is not None:
+        if indices:
+            require_index(op, items, min(indices), UNKNOWN)
+            require_index(op, items, max(indices), UNKNOWN if grow else items.length)
+            items = items.grown_to(max(indices) + 1) if grow else items
+        for position, index in enumerate(indices):
+            items = items.written(index, common if each is None else each[position])
+        return items
+    if op.input("indices").hint != COUNTING:
+        return (items.grown_to(UNKNOWN) if grow else items).holding(common)
+    if not grow:
+        require_count(op, items, count)
+    items = (items.grown_to(count) if grow else items).holding(common)
+    return items if at_least(items.filled, count) is True else items._replace(filled=count)
+
+
+def require_count(op: Op, items: ItemList, count: Dim) -> None:
+    """For the indices 0 to `count - 1`."""
+    op.require(
+        at_least(items.length, count),
+        lambda: f"{count} slots are used, but the {NOUNS[items.kind]} has {items.length}",
+        "index-out-of-range",
+        sizes=(count, items.length),
+        related=created(items),
+    )
+
+
+def _as_python(shape: Shape) -> str:
+    return "None" if shape is None else str([dim if isinstance(dim, int) else None for dim in shape])

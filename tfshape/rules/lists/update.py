@@ -1,0 +1,71 @@
+"""Ops that give a changed copy of a list."""
+
+from __future__ import annotations
+
+from tfshape.rules.lists.access import (
+    as_tensor,
+    created,
+    fitted,
+    list_input,
+    noting_sizes,
+    require_index,
+    require_room,
+    rows_of,
+    scattered,
+    sole_index,
+)
+from tfshape.rules.op import Op, Output
+from tfshape.rules.registry import rule
+from tfshape.types.compare import greater
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.lists import declared_shape
+from tfshape.types.shapes import same_shape, shape_text
+
+
+@rule("TensorListPushBack")
+def push_back(op: Op) -> Output:
+    items = list_input(op)
+    item = fitted(op, items, op.input("tensor"))
+    require_room(op, items, items.length)
+    return as_tensor(noting_sizes(items.appended(item), item))
+
+
+@rule("TensorListPushBackBatch")
+def push_back_batch(op: Op) -> Output:
+    items = list_input(op, scalar=False)
+    count, row, _ = rows_of(op, "tensor")
+    count = op.same(op.ranked("input_handles", 1)[0], count, "the numbers of lists and of rows", "list-length-mismatch")
+    return as_tensor(items.appended(fitted(op, items, row) if greater(count, 0) is True else row), (count,))
+
+
+@rule("TensorListSetItem")
+def set_item(op: Op) -> Output:
+    items, index = list_input(op), sole_index(op)
+    item = fitted(op, items, op.input("item"))
+    if op.attrs["resize_if_index_out_of_bounds"]:
+        require_index(op, items, index, UNKNOWN)
+        if greater(index + 1, items.length) is True:
+            require_room(op, items, index)
+        items = items.grown_to(index + 1)
+    else:
+        require_index(op, items, index, items.length)
+    return as_tensor(noting_sizes(items.written(index, item), item))
+
+
+@rule("TensorListScatterIntoExistingList")
+def scatter_into(op: Op) -> Output:
+    items = list_input(op)
+    count, common, each = rows_of(op, "tensor")
+    op.same(op.ranked("indices", 1)[0], count, "the numbers of indices and of rows", "list-length-mismatch")
+    if indices := op.ints("indices"):
+        require_room(op, items, max(indices))
+    declared = declared_shape(items.declared)
+    if count != 0 and same_shape(common.shape, declared) is False:
+        message = f"rows of shape {shape_text(common.shape)} go unchecked into a list of {shape_text(declared)}"
+        op.warn("list-shape-mismatch", message + ", so later reads give wrong data or shapes", related=created(items))
+    return as_tensor(noting_sizes(scattered(op, items, common, each, grow=True), common))
+
+
+@rule("TensorListResize")
+def resize(op: Op) -> Output:
+    return as_tensor(list_input(op).resized(op.size("size")))

@@ -1,0 +1,1 @@
+"""Variables, TensorArrays and stacks: resources whose contents change."""

@@ -1,0 +1,67 @@
+"""Ops that read or update part of a variable."""
+
+from __future__ import annotations
+
+from tfshape.rules.array.gather import gathered_nd_shape, gathered_shape
+from tfshape.rules.array.scatter import check_nd_updates
+from tfshape.rules.array.strided_slice import sliced_shape
+from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.registry import rule
+from tfshape.rules.state.variables import declared_at, updated, variable_shape
+from tfshape.types.compare import equal
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import concat, element_count, same_shape, shape_text
+
+_SCATTERS = ("Add", "Sub", "Mul", "Div", "Min", "Max", "Update")
+_ND_SCATTERS = ("Add", "Sub", "Min", "Max", "Update")
+
+
+@rule("ResourceGather")
+def gather(op: Op) -> Output:
+    shape, batch_dims = variable_shape(op, 0, op.dtypes[0]), op.attrs["batch_dims"]
+    if batch_dims < 0:
+        op.fail(f"batch_dims is {batch_dims}, but cannot be negative", "invalid-attr")
+    indices = op.shape("indices")
+    if shape is not None and indices is not None:
+        # The kernel takes the batch dims from the variable, and never looks at those of the indices.
+        indices = tuple(UNKNOWN if axis < batch_dims else dim for axis, dim in enumerate(indices))
+    return gathered_shape(op, shape, indices, batch_dims, batch_dims)
+
+
+@rule("ResourceGatherNd")
+def gather_nd(op: Op) -> Output:
+    return gathered_nd_shape(op, variable_shape(op, 0, op.dtypes[0]), op.shape("indices"))
+
+
+@rule(*(f"Scatter{name} ResourceScatter{name}" for name in _SCATTERS))
+def scatter(op: Op) -> Outputs:
+    """The updates are one scalar, or one row for each index."""
+    updates = op.input("updates")
+    shape, indices = variable_shape(op, 0, updates.dtype), op.shape("indices")
+    if shape == ():
+        op.fail("a scalar variable has no rows to update", "variable-shape-mismatch")
+    rows = concat(indices, shape and shape[1:])
+    if updates.shape and rows is not None:
+        failure = f"updates of shape {shape_text(updates.shape)} are given for rows of shape {shape_text(rows)}"
+        # The resource kernels don't compare a row's sizes, but TensorFlow refuses a graph that shows a difference.
+        if op.dtypes or same_shape(updates.shape, rows) is False:
+            op.agree(updates.shape, rows, failure.__str__, "variable-shape-mismatch", declared_at(op))
+    return updated(op, shape)
+
+
+@rule(*(f"ScatterNd{name} ResourceScatterNd{name}" for name in _ND_SCATTERS))
+def scatter_nd(op: Op) -> Outputs:
+    shape = variable_shape(op, 0, op.input("updates").dtype)
+    check_nd_updates(op, shape, op.shape("indices"), op.shape("updates"))
+    return updated(op, shape)
+
+
+@rule("StridedSliceAssign ResourceStridedSliceAssign")
+def assign_slice(op: Op) -> Outputs:
+    value = op.input("value")
+    shape = variable_shape(op, 0, value.dtype)
+    target = sliced_shape(op, shape)
+    if target is not None and equal(element_count(target), 0) is False:
+        target = (1,) * (len(value.shape or ()) - len(target)) + target  # the value may have leading 1s
+        op.merge(op.broadcast(target, value.shape), target, "the shapes of the value and the slice")
+    return updated(op, shape)
