@@ -126,3 +126,8 @@ def test_indices_from_data_are_bounded():
     assert less(position, 7) is True and at_most(0, position) is True
     (drawn,) = run("RandomUniformInt", "int32[0]=0;=2;=5")[0].value
     assert (drawn.low, drawn.high) == (2, 4)
+
+
+def test_added_lists_keep_their_length():
+    made = "TensorListFromTensor([n,3];=[3])"
+    assert str(run("AddN", f"{made};{made}")[0].handle.length) == "n"
