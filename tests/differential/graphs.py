@@ -4,9 +4,12 @@ from functools import cache
 
 from tests.rules.notation import FUNCTIONS
 from tests.rules.program import resolved_function
+from tfshape.model.attrs import Attr
 from tfshape.model.schema import full
 from tfshape.oracle.nodes import add_constant, add_input, add_node, without_symbols
 from tfshape.types.dtypes import dtype_number
+from tfshape.types.expr import Expr
+from tfshape.types.tensor import scalar
 
 
 def steps_bytes(resolved, in_order=True):
@@ -21,7 +24,23 @@ def steps_bytes(resolved, in_order=True):
 
 def inputs_bytes(types):
     """A constant for each input whose value is all numbers, else a placeholder."""
-    return b"".join(_input_bytes(name, without_symbols(tensor)) for name, tensor in types.items())
+    return b"".join(
+        _packed_bytes(name, tensor) if _is_partly_known(tensor) else _input_bytes(name, without_symbols(tensor))
+        for name, tensor in types.items()
+    )
+
+
+def _is_partly_known(tensor):
+    kinds = set(map(type, tensor.value or ()))
+    return kinds == {int, Expr} and len(tensor.shape) == 1 and len(tensor.value) <= 8
+
+
+def _packed_bytes(name, tensor):
+    """Shape functions see the known entries of a vector through Pack."""
+    entries = {f"{name}_{position}": scalar(element, tensor.dtype) for position, element in enumerate(tensor.value)}
+    graph = full("GraphDef")()
+    add_node(graph.node, name, "Pack", entries, {"T": Attr("type", tensor.dtype), "N": Attr("int", len(entries))})
+    return inputs_bytes(entries) + graph.SerializeToString()
 
 
 def functions_of(resolved):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
+from tfshape.checks.needs import Requirement
 from tfshape.engine.analysis import Entry, reached_from
 from tfshape.engine.context import Context
 from tfshape.model.graph import Graph, Node
@@ -90,6 +91,14 @@ class Comparison:
                 misfits = [self._misfit(context, probe, shapes, seen) for context in contexts]
                 if all(misfits):
                     self._contradict(graph.site(node), [misfit for misfit in misfits if misfit])
+
+    def compare_requirements(self, required: Iterable[Requirement], sizes: Sizes) -> None:
+        """With a call that succeeded."""
+        self._sizes = sizes
+        for condition, visit, node, _ in required:
+            if Bindings(sizes).refutes(condition):
+                misfit = None, "requirement", f"needs {condition}", "ran without it"
+                self._contradict(visit.context.graph.site(node), [misfit])
 
     def _misfit(self, context: Context, probe: Probe, shapes: Shapes, seen: Counter[Shapes]) -> Misfit | None:
         node = context.graph.by_name[probe.node]

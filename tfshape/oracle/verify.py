@@ -8,7 +8,10 @@ import os
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from tfshape.checks.needs import requirements
 from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.inputs import PLACEHOLDERS
+from tfshape.engine.paths import Paths
 from tfshape.model.content import read_content
 from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.model import Model
@@ -128,7 +131,11 @@ class _Trial:
         }
         contexts = [context for group in self.comparison.contexts.values() for context in group]
         needs = (need.condition for context in contexts for _, need in context.needs)
-        self._conditions = [c for c in dict.fromkeys(needs) if c.symbols <= self._is_batch.keys()]
+        self._required = requirements(Paths(analysis), entry)
+        self._runs_all = entry.key is not None or all(n in self.targets or n.op in PLACEHOLDERS for n in analysis.sinks)
+        # What only some calls need is worth satisfying too.
+        conditions = dict.fromkeys([*(requirement.condition for requirement in self._required), *needs])
+        self._conditions = [condition for condition in conditions if condition.symbols <= self._is_batch.keys()]
 
     def runs(self, runner: Runner, rounds: int) -> list[Run]:
         self._runner = runner
@@ -178,6 +185,7 @@ class _Trial:
         for plain in (False, True) if breaks is None else (False,):
             try:
                 self.comparison.compare(self._runner.trace(names, feeds, plain), sizes)
+                self.comparison.compare_requirements(self._required if self._runs_all and not targets else [], sizes)
                 return run
             except RunFailed as failure:
                 failures.append(str(failure))
