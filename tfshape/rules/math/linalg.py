@@ -99,7 +99,7 @@ def least_squares(op: Op) -> Output:
 def banded_solve(op: Op) -> Output:
     batch, bands, size = matrices(op, 0)
     batch, size, columns = _right_hand_side(op, batch, size, broadcasts=True)
-    op.require(greater(bands, 0), lambda: f"`matrix` is {shape_text(op.shape(0))}, which has no bands")
+    op.require(greater(bands * size, 0), lambda: f"`matrix` is {shape_text(op.shape(0))}, but must not be empty")
     return concat(batch, (size, columns))
 
 
