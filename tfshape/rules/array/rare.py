@@ -8,6 +8,7 @@ from tfshape.rules.array.elements import built, element_at, reshaped
 from tfshape.rules.array.operands import index_range
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
+from tfshape.rules.sources import declared
 from tfshape.types.compare import at_least, equal, less
 from tfshape.types.dims import maximum, product
 from tfshape.types.expr import UNKNOWN, Dim
@@ -52,8 +53,7 @@ def parallel_concat(op: Op) -> Output:
 
 @rule("_ParallelConcatStart")
 def parallel_concat_start(op: Op) -> Output:
-    shape: Shape = op.attrs["shape"]
-    return shape
+    return declared(op)
 
 
 @rule("_ParallelConcatUpdate")
