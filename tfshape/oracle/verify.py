@@ -50,6 +50,12 @@ class Verification(NamedTuple):
     lists: int
     notes: list[str]
 
+    @property
+    def unrun(self) -> list[Run]:
+        """The failed runs of the signatures that no run succeeded for."""
+        working = {run.signature for run in self.runs if run.failure is None}
+        return [run for run in self.runs if run.signature not in working]
+
 
 def read_with_weights(path: str) -> tuple[Model, str]:
     """The model, and the file beside which its checkpoint and assets lie: "" for one in an archive or a pipe."""
@@ -80,13 +86,11 @@ def verify(
     lists: dict[Graph, Collection[int]] = {}
     for graph, slot in (found for trial in trials for found in trial.comparison.list_slots()):
         lists[graph] = {*lists.get(graph, ()), slot}
-    runs = []
+    runs: list[Run] = []
     with contextlib.closing(Runner(meta, lists)) as runner:
         notes = _prepare(runner, preparation, analysis)
         for trial in trials:
-            for run in trial.runs(runner, rounds):
-                runs.append(run)
-                progress(run)
+            runs += trial.runs(runner, rounds, progress)
     in_functions = sum(function is not None for function, _, _ in tally.tensors)
     contradictions, determined = list(tally.contradictions.values()), len(tally.tensors - tally.undetermined)
     return Verification(runs, contradictions, len(tally.tensors), in_functions, determined, len(tally.lists), notes)
@@ -137,8 +141,8 @@ class _Trial:
         conditions = dict.fromkeys([*(requirement.condition for requirement in self._required), *needs])
         self._conditions = [condition for condition in conditions if condition.symbols <= self._is_batch.keys()]
 
-    def runs(self, runner: Runner, rounds: int) -> list[Run]:
-        self._runner = runner
+    def runs(self, runner: Runner, rounds: int, progress: Callable[[Run], None]) -> list[Run]:
+        self._runner, self._progress = runner, progress
         if obstacle := self._obstacle():
             return [Run(self._key, {}, obstacle)]
         runs: list[Run] = []
@@ -181,6 +185,7 @@ class _Trial:
         if any(math.prod(feed.shape) > _MAX_INPUT_ELEMENTS for feed in feeds.values()):
             return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
         names = [node.name for node in targets] if targets else self._fetches or [node.name for node in self.targets]
+        self._progress(run)
         failures = []
         for plain in (False, True) if breaks is None else (False,):
             try:
