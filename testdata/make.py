@@ -54,11 +54,7 @@ class Faulty(tf.Module):
 
     @tf.function(input_signature=[tf.TensorSpec([None, None, 16], tf.float32, "steps")])
     def decode(self, steps):
-        time = tf.shape(steps)[0]
-        scores = tf.TensorArray(tf.float32, time, element_shape=[None, 3])
-        for t in tf.range(time):
-            scores = scores.write(t, normalize(steps[t] @ self.kernel))
-        return {"scores": scores.stack()}
+        return {"scores": project(steps, self.kernel)}
 
     @tf.function(input_signature=[tf.TensorSpec([None, 16], tf.float32, "rows")])
     def prefix_sums(self, rows):
@@ -69,10 +65,14 @@ class Faulty(tf.Module):
         return {"sums": sums.stack()}
 
 
-@tf.function(input_signature=[tf.TensorSpec([None, None], tf.float32)])
-def normalize(scores):
-    """A helper with a loose signature, behind which TensorFlow no longer sees the width."""
-    return tf.nn.softmax(scores)
+@tf.function(input_signature=[tf.TensorSpec([None, None, None]), tf.TensorSpec([None, None])])
+def project(steps, kernel):
+    """Behind this loose signature, TensorFlow no longer sees the kernel's width."""
+    time = tf.shape(steps)[0]
+    scores = tf.TensorArray(tf.float32, time, element_shape=[None, 3])
+    for t in tf.range(time):
+        scores = scores.write(t, steps[t] @ kernel)
+    return scores.stack()
 
 
 def save(module, name, signatures, debug_info=False):
