@@ -6,9 +6,9 @@ import re
 
 from tfshape.rules.array.elements import built, element_at, reshaped
 from tfshape.rules.array.operands import index_range
-from tfshape.rules.op import Op, Output
+from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.rules.sources import declared
+from tfshape.rules.sources import declared, identity_n
 from tfshape.types.compare import at_least, equal, less
 from tfshape.types.dims import maximum, product
 from tfshape.types.expr import UNKNOWN, Dim
@@ -66,6 +66,13 @@ def parallel_concat_update(op: Op) -> Output:
 def _require_row(op: Op, whole: Shape, row: Shape) -> None:
     if whole:
         op.merge(row, replaced(whole, 0, 1), f"the shapes of an input and of a row of {shape_text(whole)}")
+
+
+@rule("_ArrayToList _ListToArray _EagerConst")
+def handed_on(op: Op) -> Outputs:
+    if len(op.inputs) != len(op.dtypes):
+        op.fail(f"{len(op.inputs)} inputs cannot become {len(op.dtypes)} outputs", "invalid-attr")
+    return identity_n(op)
 
 
 @rule("UnravelIndex")
