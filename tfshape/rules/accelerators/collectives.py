@@ -25,6 +25,7 @@ def reduce_inputs(op: Op) -> Output:
 
 @rule("CollectiveBcastRecvV2 _NcclBroadcastRecv")
 def receive(op: Op) -> Output:
+    op.ranked("shape", 1)
     return op.shape_from("shape")
 
 

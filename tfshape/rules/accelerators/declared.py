@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.nn.axes import named_sizes
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Shape
@@ -12,12 +13,18 @@ _SHAPE_LISTS = {"XlaCallModule": "Sout", "XlaCustomCallV2": "result_shapes", "DT
 @rule("XlaCustomCall XlaRecv XlaRecvFromHost InfeedDequeue OutfeedDequeue OutfeedDequeueV2 TPUDummyInput")
 @rule("CollectiveBcastRecv CollectiveBcastSend NcclBroadcast")
 def one_shape(op: Op) -> Output:
+    if op.has_input("device_ordinal"):
+        op.scalar("device_ordinal")
     shape: Shape = op.attrs["shape"]
     return shape
 
 
 @rule("XlaCallModule XlaCustomCallV2 InfeedDequeueTuple OutfeedDequeueTuple OutfeedDequeueTupleV2 DTensorRestoreV2")
 def many_shapes(op: Op) -> Outputs:
+    if op.has_input("device_ordinal"):
+        op.scalar("device_ordinal")
+    if op.has_input("prefix"):
+        named_sizes(op, prefix="", tensor_names="tensors", shape_and_slices="tensors")
     name = _SHAPE_LISTS.get(op.name, "shapes")
     shapes = op.attrs[name]
     if len(shapes) != len(op.dtypes):

@@ -9,10 +9,11 @@ from tfshape.rules.accelerators.dimension_numbers import decode_numbers, single
 from tfshape.rules.nn.axes import common_shape, described
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
+from tfshape.rules.state.variables import variable_shape
 from tfshape.types.compare import equal
 from tfshape.types.dims import ceil_divide
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.shapes import Dims, Shape
+from tfshape.types.shapes import Dims, Shape, shape_text
 from tfshape.types.tensor import join
 
 _TILED = 3  # OpSharding.OTHER
@@ -46,7 +47,11 @@ def partitioned_output(op: Op) -> Outputs:
 @rule("XlaSplitND ReadVariableXlaSplitND")
 def split(op: Op) -> Outputs:
     counts, paddings = _tiling(op, "num_splits")
-    shape = op.ranked(0, len(counts)) if op.name == "XlaSplitND" else (UNKNOWN,) * len(counts)
+    shape = variable_shape(op) if op.has_input("resource") else op.shape(0)
+    if shape is None:
+        shape = (UNKNOWN,) * len(counts)
+    if len(shape) != len(counts):
+        op.fail(f"num_splits {list(counts)} does not fit {shape_text(shape)}", "rank-mismatch")
     padded = tuple(size + padding for size, padding in zip(shape, paddings, strict=True))
     return [_shard(op, padded, counts)] * len(op.dtypes)
 
@@ -54,9 +59,7 @@ def split(op: Op) -> Outputs:
 @rule("XlaConcatND")
 def concatenate(op: Op) -> Output:
     counts, paddings = _tiling(op, "num_concats")
-    shape = op.merge(
-        common_shape(op, len(op.inputs)), (UNKNOWN,) * len(counts), "the ranks of the tiles and the tiling"
-    )
+    shape = common_shape(op, len(op.inputs), len(counts))
     whole = tuple(size * count - padding for size, count, padding in zip(shape or (), counts, paddings, strict=True))
     for size in whole:
         op.require_size(size, "a size without its padding")
@@ -88,10 +91,10 @@ def relayout(op: Op) -> Output:
 @rule("DTensorAllGather DTensorAllScatter DTensorAllToAll")
 def reshard(op: Op) -> Output:
     """These act on one device's share, which grows or shrinks with the number of shards along each axis."""
-    shape = op.shape(0)
     before, after = _shard_counts(op.attrs["input_layout"]), _shard_counts(op.attrs["output_layout"])
-    if shape is None or before is None or after is None or not len(before) == len(after) == len(shape):
+    if before is None or after is None or len(before) != len(after):
         return op.like_rank(0)
+    shape = op.ranked(0, len(before))
     return _shard(op, tuple(size * count for size, count in zip(shape, before, strict=True)), after)
 
 

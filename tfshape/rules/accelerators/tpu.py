@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import common_shape
+from tfshape.rules.nn.axes import common_shape, scalars
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
@@ -27,7 +27,7 @@ _OPTIMIZERS = [
 @rule(*[f"LoadTPUEmbedding{name}Parameters" for name in _OPTIMIZERS])
 def load_table(op: Op) -> Outputs:
     _require_table(op)
-    op.merge(common_shape(op, len(op.inputs)), (UNKNOWN, UNKNOWN), "the ranks of the table and a matrix")
+    common_shape(op, len(op.inputs), 2)
     return []
 
 
@@ -51,12 +51,18 @@ def copy(op: Op) -> Outputs:
 @rule(
     """CollateTPUEmbeddingMemory ComputeDedupDataSize ComputeDedupDataSizeV2 ConfigureTPUEmbeddingHost
     ConfigureTPUEmbeddingMemory ExecuteTPUEmbeddingPartitioner FinalizeTPUEmbeddingV2 GetTpuTaskId GlobalIterId
-    IsTPUEmbeddingInitialized ShutdownTPUSystem TPUCompilationResult TPURoundRobin WorkerHeartbeat
+    IsTPUEmbeddingInitialized ShutdownTPUSystem TPUCompilationResult TPURoundRobin
     ConfigureDistributedTPU XlaRecvTPUEmbeddingDeduplicationData XlaRecvTPUEmbeddingDeduplicationDataV2
-    MergeDedupData"""
+    ConfigureTPUEmbedding ConnectTPUEmbeddingHosts DTensorSetGlobalTPUArray FinalizeTPUEmbedding"""
 )
 def status(op: Op) -> Outputs:
+    scalars(op, *range(len(op.inputs)))
     return [()] * len(op.dtypes)
+
+
+@rule("WorkerHeartbeat MergeDedupData")
+def opaque(op: Op) -> Output:
+    return ()
 
 
 @rule("ConfigureAndInitializeGlobalTPU TPUOrdinalSelector")
@@ -69,11 +75,6 @@ def tuple_mask(op: Op) -> Output:
     return (UNKNOWN, 2)
 
 
-@rule("SplitDedupData")
-def split_deduplicated(op: Op) -> Outputs:
-    return [(UNKNOWN,), (UNKNOWN,)]
-
-
 @rule("TPUCompile")
 def compile_program(op: Op) -> Outputs:
     count = op.attrs["num_computations"]
@@ -81,8 +82,7 @@ def compile_program(op: Op) -> Outputs:
 
 
 @rule(
-    """ConfigureTPUEmbedding ConnectTPUEmbeddingHosts DTensorSetGlobalTPUArray FinalizeTPUEmbedding
-    DynamicEnqueueTPUEmbeddingArbitraryTensorBatch DynamicEnqueueTPUEmbeddingRaggedTensorBatch
+    """DynamicEnqueueTPUEmbeddingArbitraryTensorBatch DynamicEnqueueTPUEmbeddingRaggedTensorBatch
     EnqueueTPUEmbeddingArbitraryTensorBatch EnqueueTPUEmbeddingBatch EnqueueTPUEmbeddingIntegerBatch
     EnqueueTPUEmbeddingRaggedTensorBatch EnqueueTPUEmbeddingSparseBatch EnqueueTPUEmbeddingSparseTensorBatch
     LoadAllTPUEmbeddingParameters SendTPUEmbeddingGradients XlaSendTPUEmbeddingGradients XlaSendTPUEmbeddingGradientsV2

@@ -15,7 +15,10 @@ from tfshape.types.shapes import Dims, replaced, shape_text, unknown_dims
 
 @rule("XlaEinsum")
 def contract(op: Op) -> Output:
-    return einsum(op)
+    """TensorFlow refuses sizes that it sees differ, but XLA does not, so undecided ones are no requirement."""
+    shape = einsum(op)
+    op.needs.clear()
+    return shape
 
 
 @rule("XlaSort XlaReducePrecision XlaScatter XlaSelectAndScatter XlaDynamicUpdateSlice")
@@ -138,6 +141,7 @@ def broadcast_helper(op: Op) -> Outputs:
 @rule("XlaRngBitGenerator")
 def random_bits(op: Op) -> Outputs:
     op.scalar("algorithm")
+    op.ranked("shape", 1)
     return [op.ranked("initial_state", 1), op.shape_from("shape")]
 
 

@@ -35,7 +35,7 @@ def combined_suppression(op: Op) -> Outputs:
     require_at_least(op, per_class, 1, "`max_output_size_per_class`")
     require_at_least(op, count, 1, "`max_total_size`")
     if op.attrs["pad_per_class"]:
-        count = minimum(count, minimum(per_class, sizes["box_count"]) * sizes["classes"])
+        count = minimum(count, per_class * sizes["classes"])
     batch = sizes["batch_size"]
     return [(batch, count, 4), (batch, count), (batch, count), (batch,)]
 

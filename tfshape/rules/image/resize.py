@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, named_sizes, require_filled
+from tfshape.rules.nn.axes import described, entries, named_sizes, require_filled
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, at_least, equal
-from tfshape.types.expr import UNKNOWN
+from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims
 
 
@@ -36,7 +36,7 @@ def resize_gradient(op: Op) -> Output:
 def crop_and_resize(op: Op) -> Output:
     _, height, width, channels = op.ranked("image", 4)
     require_filled(op, "image", height, width)
-    return (*_box_count(op), *entries(op, "crop_size", 2, 1), channels)
+    return (_box_count(op), *entries(op, "crop_size", 2, 1), channels)
 
 
 @rule("CropAndResizeGradImage")
@@ -49,7 +49,7 @@ def crop_image_gradient(op: Op) -> Output:
 @rule("CropAndResizeGradBoxes")
 def crop_boxes_gradient(op: Op) -> Output:
     sizes = named_sizes(op, grads="boxes _ _ channels", image="_ _ _ channels")
-    return (op.same(*_box_count(op), sizes["boxes"], "the numbers of boxes and of grads"), 4)
+    return (op.same(_box_count(op), sizes["boxes"], "the numbers of boxes and of grads"), 4)
 
 
 @rule("ExtractGlimpse ExtractGlimpseV2")
@@ -79,11 +79,5 @@ def random_crop(op: Op) -> Output:
     return (*sizes, image[2])
 
 
-def _box_count(op: Op) -> Dims:
-    """As a shape of one dim. Where both `boxes` and `box_ind` are empty, their shapes don't matter."""
-    boxes, indices = op.shape("boxes"), op.shape("box_ind")
-    if boxes is not None and indices is not None and 0 in boxes and 0 in indices:
-        return (0,)
-    count = op.ranked("boxes", 2)[0]
-    fitted(op, "boxes", (UNKNOWN, 4))
-    return fitted(op, "box_ind", (count,)) or (count,)
+def _box_count(op: Op) -> Dim:
+    return named_sizes(op, boxes="box_count 4", box_ind="box_count")["box_count"]

@@ -53,9 +53,9 @@ def fitted(op: Op, key: Key, expected: Shape) -> Shape:
     )
 
 
-def common_shape(op: Op, count: int) -> Shape:
+def common_shape(op: Op, count: int, rank: int | None = None) -> Shape:
     """The shape that the first `count` inputs must share."""
-    shape: Shape = None
+    shape = None if rank is None else op.ranked(0, rank)
     for key in range(count):
         shape = fitted(op, key, shape)
     return shape

@@ -6,9 +6,10 @@ from tfshape.rules.nn.axes import fitted, named_sizes
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.expr import Dim
-from tfshape.types.shapes import Dims, Shape, more_static
+from tfshape.types.shapes import Dims, more_static
 
 _STATE = "batch_size cell_size"
+_PEEPHOLES = ("wci", "wcf", "wco")
 
 
 @rule("LSTMBlockCell BlockLSTM BlockLSTMV2")
@@ -22,7 +23,7 @@ def lstm_cell_gradient(op: Op) -> Outputs:
     _, batch, _, cells = _lstm_sizes(op)
     for key in ("i", "cs", "f", "o", "ci", "co", "cs_grad", "h_grad"):
         fitted(op, key, (batch, cells))
-    return [(batch, cells), (batch, 4 * cells), *_peepholes(op)]
+    return [(batch, cells), (batch, 4 * cells), *[fitted(op, key, (cells,)) for key in _PEEPHOLES]]
 
 
 @rule("BlockLSTMGrad BlockLSTMGradV2")
@@ -30,7 +31,7 @@ def lstm_gradient(op: Op) -> Outputs:
     steps, batch, inputs, cells = _lstm_sizes(op)
     state = (batch, cells)
     weights = fitted(op, "w", (inputs + cells, 4 * cells))
-    return [(*steps, batch, inputs), state, state, weights, *_peepholes(op), (4 * cells,)]
+    return [(*steps, batch, inputs), state, state, weights, *[op.ranked(key, 1) for key in _PEEPHOLES], (4 * cells,)]
 
 
 @rule("GRUBlockCell")
@@ -69,7 +70,3 @@ def _weighted(op: Op, weights: str, bias: str, inputs: Dim, cells: Dim, gates: i
     fitted(op, bias, (gates * cells,))
     cells = more_static(cells, columns // gates)
     return more_static(inputs, rows - cells), cells
-
-
-def _peepholes(op: Op) -> list[Shape]:
-    return [op.ranked(key, 1) for key in ("wci", "wcf", "wco")]

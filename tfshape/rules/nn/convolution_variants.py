@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, tied
+from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, require_filled
 from tfshape.rules.nn.convolution import convolution, convolved
 from tfshape.rules.nn.windows import Layout, channels_first, layout_of
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
+from tfshape.types.compare import at_least
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import MAX_RANK, Dims
+from tfshape.types.shapes import MAX_RANK, element_count
 
 
 @rule("Conv")
@@ -20,7 +21,10 @@ def general_convolution(op: Op) -> Output:
     if not 0 <= batch_rank <= MAX_RANK or groups < 1:
         op.fail(f"batch_dims is {batch_rank} and groups is {groups}, which is out of range", "invalid-attr")
     image, kernel = op.ranked(0, batch_rank + layout.spatial + 1), op.ranked(1, layout.rank)
-    return image[:batch_rank] + convolved(op, layout, (1, *image[batch_rank:]), kernel)[1:]
+    require_filled(op, 1, *kernel)
+    shape = image[:batch_rank] + convolved(op, layout, (1, *image[batch_rank:]), kernel)[1:]
+    # An empty output leaves the kernel with its batch axes still flattened into one.
+    return shape if batch_rank == 1 or at_least(element_count(shape), 1) is True else None
 
 
 @rule("_FusedConv2D _FusedConv3D _FusedDepthwiseConv2dNative")
@@ -28,11 +32,7 @@ def fused_convolution(op: Op) -> Output:
     layout, filter_format = layout_of(op), op.attrs.get("filter_format", "HWIO")
     vectorised = op.attrs["data_format"] == "NCHW_VECT_C"
     if filter_format == "HWIO" and not vectorised:
-        shape = convolution(op)
-        if op.attrs["fused_ops"][:1] != ("BiasAdd",) or not op.group("args") or op.shape(2) is None:
-            return shape
-        batch, sizes, channels = layout.split(shape)
-        return layout.join(batch, sizes, tied(op, channels, op.ranked(2, 1)[0], "output channels", 1, 2))
+        return convolution(op)
     image, kernel = op.ranked(0, 4 + vectorised), op.ranked(1, 5 if filter_format == "OIHW_VECT_I" else 4)
     if filter_format != "HWIO":
         kernel = (*kernel[2:4], kernel[1] * kernel[4] if len(kernel) == 5 else kernel[1], kernel[0])
@@ -44,7 +44,8 @@ def fused_convolution(op: Op) -> Output:
 
 @rule("FusedPadConv2D FusedResizeAndPadConv2D")
 def padded_convolution(op: Op) -> Output:
-    image: Dims = op.ranked(0, 4)
+    image = op.ranked(0, 4)
+    require_filled(op, 0, *image)
     if op.has_input("size"):
         image = (image[0], *entries(op, "size", 2, 1), image[3])
     fitted(op, "paddings", (4, 2))

@@ -15,6 +15,7 @@ _SIZES = ("num_layers", "num_units", "input_size")
 def forward(op: Op) -> Outputs:
     """Only an LSTM has a cell state; the others return a scalar in its place. The reserve spaces are cuDNN's."""
     sequence, state = _sequence_and_state(op)
+    op.ranked("params", 1)
     output = (*sequence[:2], state[2] * (2 if op.attrs["direction"] == "bidirectional" else 1))
     return [output, state, _cell_state(op, state), *[None] * (len(op.dtypes) - 3)]
 

@@ -41,8 +41,7 @@ def global_norm_gradient(op: Op) -> Outputs:
 
 @rule("LRN LRNGrad")
 def local_response(op: Op) -> Output:
-    op.ranked(0, 4)
-    return common_shape(op, len(op.inputs)) or op.ranked(0, 4)
+    return common_shape(op, len(op.inputs), 4)
 
 
 def per_channel(op: Op, source: Key, shape: Shape, keys: list[str]) -> tuple[Shape, Dim]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted
+from tfshape.rules.nn.axes import described, entries, fitted, require_filled
 from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slid, slides
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
@@ -20,6 +20,7 @@ def pool(op: Op) -> Dims:
 
 @rule("MaxPoolWithArgmax")
 def pool_with_argmax(op: Op) -> Outputs:
+    require_filled(op, 0, *op.ranked(0, 4))
     return [pool(op)] * 2
 
 

@@ -6,14 +6,16 @@ from tfshape.rules.array.joining import concatenated_shape
 from tfshape.rules.array.reshape import reshaped_shape
 from tfshape.rules.image.resize import resize
 from tfshape.rules.math.matmul import matmul
-from tfshape.rules.nn.axes import scalars
+from tfshape.rules.nn.axes import described, require_at_least, scalars
 from tfshape.rules.nn.bias import bias_add
 from tfshape.rules.nn.convolution import convolution
 from tfshape.rules.nn.normalization import per_channel
 from tfshape.rules.nn.pooling import pool
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.shapes import Shape, shape_text
+from tfshape.types.shapes import Shape, refine
+
+_WITHOUT_CHANNELS = ("QuantizedMatMulWithBiasAndDequantize", "QuantizedConv2DAndRequantize")
 
 
 @rule("QuantizedAdd QuantizedMul")
@@ -33,7 +35,10 @@ def product(op: Op) -> Outputs:
 
 @rule("QuantizedConv2D")
 def convolve(op: Op) -> Outputs:
-    return _with_range(op, convolution(op), operands=2)
+    shape = convolution(op)
+    for size in shape:
+        require_at_least(op, size, 1, "a size of the output", "shape-mismatch")
+    return _with_range(op, shape, operands=2)
 
 
 @rule("QuantizedMaxPool QuantizedAvgPool _QuantizedMaxPool3D")
@@ -72,7 +77,8 @@ def batch_norm(op: Op) -> Outputs:
 @rule("QuantizedMatMulWithBiasAndRequantize QuantizedMatMulWithBiasAndDequantize")
 def fused_product(op: Op) -> Outputs:
     op.ranked("bias", 1)
-    scalars(op, "min_a", "max_a")
+    scalars(op, "min_a", "max_a", *range(7, len(op.inputs)))
+    _filter_limits(op, "min_b", "max_b")
     return [matmul(op), *[()] * (len(op.dtypes) - 1)]
 
 
@@ -91,11 +97,21 @@ def fused_convolution(op: Op) -> Outputs:
         scalars(op, "min_input", "max_input")
         if op.has_input("bias"):
             op.ranked("bias", 1)
-        if limits is not None and len(limits) > 1:
-            op.fail(f"`min_filter` must be a scalar or a vector, but is {shape_text(limits)}", "rank-mismatch")
+        limits = _filter_limits(op, "min_filter", "max_filter")
+        if op.has_input("min_freezed_output"):
+            scalars(op, "min_freezed_output", "max_freezed_output")
     if op.name.endswith("Requantize"):
         limits = ()
     return [shape, limits, limits]
+
+
+def _filter_limits(op: Op, low: str, high: str) -> Shape:
+    if op.name in _WITHOUT_CHANNELS:
+        scalars(op, low, high)
+    for key in (low, high):
+        if len(op.shape(key) or ()) > 1:
+            op.fail(f"{described(op, key)} must be a scalar or a vector", "rank-mismatch")
+    return refine(op.shape(low), op.shape(high))
 
 
 def _with_range(op: Op, shape: Shape, operands: int) -> Outputs:

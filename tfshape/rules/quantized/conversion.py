@@ -5,20 +5,25 @@ from __future__ import annotations
 from tfshape.rules.nn.axes import fitted, scalars, tied
 from tfshape.rules.op import Key, Op, Output, Outputs
 from tfshape.rules.registry import rule
+from tfshape.types.compare import equal
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Dims, Shape, replaced
 
 
 @rule("QuantizeV2")
 def quantize(op: Op) -> Outputs:
+    """The kernel gives scalar limits for a single slice too."""
     shape, limits = _ranged(op, 0, 1, 2)
-    return [shape, limits, limits]
+    single = equal(limits[0], 1) if limits else True
+    return [shape, *[() if single is True else limits if single is False else None] * 2]
 
 
 @rule("Dequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4")
 def convert(op: Op) -> Output:
     if op.has_input("num_bits"):
         op.scalar("num_bits")
+    if op.attrs["axis"] >= 0 and not op.attrs.get("range_given", True):
+        return op.min_rank(0, op.attrs["axis"] + 1)  # the kernel finds the limits itself
     return _ranged(op, 0, 1, 2)[0]
 
 
