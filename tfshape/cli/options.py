@@ -27,6 +27,14 @@ _ANALYSIS_OPTIONS = (
         show_default=True,
         help="Whether shapes stored in the file fill gaps.",
     ),
+    click.option("--tensorflow", is_flag=True, help="Ask TensorFlow's shape functions about ops without a rule."),
+    click.option(
+        "--op-library",
+        "op_libraries",
+        multiple=True,
+        metavar="FILE.so",
+        help="Load custom ops into TensorFlow, which runs the library's code. Implies --tensorflow.",
+    ),
 )
 
 
@@ -53,5 +61,9 @@ def analysis_options(command: Command) -> Command:
 
 def request_from(flags: dict[str, Any]) -> Request:
     options = Options(tuple(map(parse_input, flags["inputs"])), flags["signature"], flags["recorded"] == "use")
+    if flags.get("tensorflow") or flags.get("op_libraries"):
+        from tfshape.oracle.fallback import tensorflow_fallback
+
+        options = options._replace(fallback=tensorflow_fallback(flags.get("op_libraries", ())))
     tags = None if flags["tags"] is None else tuple(tag.strip() for tag in flags["tags"].split(",") if tag.strip())
     return Request(options, tags)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from google.protobuf.message import DecodeError
 
@@ -25,6 +25,9 @@ Bindings = tuple[tuple[str, Attr], ...]
 
 
 class Library:
+    # The OpDefs of a TensorFlow in this process, once the user has asked for it.
+    loaded_op: ClassVar[Callable[[str], Message | None]] = staticmethod(lambda op: None)
+
     def __init__(
         self,
         function_defs: Iterable[Message] = (),
@@ -47,7 +50,9 @@ class Library:
             if op in self.function_defs:
                 self._opdefs[op] = decode_opdef(self.function_defs[op].signature)
             else:
-                self._opdefs[op] = builtin_op(op) or (decode_opdef(self._op_defs[op]) if op in self._op_defs else None)
+                self._opdefs[op] = builtin_op(op)
+                if self._opdefs[op] is None and (found := self._op_defs.get(op) or Library.loaded_op(op)):
+                    self._opdefs[op] = decode_opdef(found)
         return self._opdefs[op]
 
     def spec(self, op: str, attrs: Mapping[str, Attr]) -> Spec:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tfshape.model.attrs import Attr
 from tfshape.model.library import Library
-from tfshape.model.model import MetaGraph
 from tfshape.model.schema import Message, full, quick
 from tfshape.oracle.nodes import add_input, add_node, without_symbols
 from tfshape.oracle.runtime import load_op_libraries, one_line, tensorflow
@@ -17,26 +16,12 @@ from tfshape.types.handles import Resource
 from tfshape.types.tensor import ANYTHING, Type
 
 
-class Fallback:
-    """A value for `Options.fallback`. Making one imports TensorFlow."""
-
-    def __init__(self, op_libraries: Iterable[str] = ()) -> None:
-        load_op_libraries(op_libraries)
-        tensorflow("--tensorflow")
-
-    def __call__(self, op: str) -> Rule | None:
-        return ask_shape_function if _registered(op) is not None else None
-
-    def teach(self, meta: MetaGraph) -> None:
-        """Defines the ops that only TensorFlow knows. Call it before the MetaGraph's graphs are first used."""
-        graph_def, definition = meta.graph_def, meta.meta_graph_def
-        bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
-        unknown = [op for op in {node.op for body in bodies for node in body} if meta.library.opdef(op) is None]
-        if taught := [op_def for op in unknown if (op_def := _registered(op)) is not None]:
-            own, objects = (
-                (definition.meta_info_def.stripped_op_list.op, definition.object_graph_def) if definition else ((), b"")
-            )
-            meta.library = Library(graph_def.library.function, [*own, *taught], graph_def.versions.producer, objects)
+def tensorflow_fallback(op_libraries: Iterable[str] = ()) -> Callable[[str], Rule | None]:
+    """A value for `Options.fallback`. Call it before a model's graphs are first used."""
+    load_op_libraries(op_libraries)
+    tensorflow("--tensorflow")
+    Library.loaded_op = staticmethod(_registered)
+    return lambda op: None if _registered(op) is None else ask_shape_function
 
 
 def ask_shape_function(op: Op) -> Outputs:
@@ -52,18 +37,13 @@ def ask_shape_function(op: Op) -> Outputs:
         with tf.Graph().as_default() as graph:
             tf.import_graph_def(tf.compat.v1.GraphDef.FromString(graph_def.SerializeToString()), name="")
     except (ValueError, tf.errors.OpError) as error:
-        # Some shape functions fail for want of a constant, which the real graph may well have.
-        if "with input shapes" in str(error) and _fails_on_merit(op):
+        # Without every rank, a shape function may fail merely for lack of knowledge.
+        if "with input shapes" in str(error) and all(tensor.shape is not None for tensor in op.inputs):
             shapes = ", ".join(map(str, op.inputs))
             op.fail(f"TensorFlow's shape function rejects {shapes}: {one_line(error)}")
         return [None] * len(op.dtypes)
     shapes_found = [output.shape for output in graph.get_operation_by_name("node").outputs]
     return [None if s.rank is None else tuple(UNKNOWN if d is None else d for d in s.as_list()) for s in shapes_found]
-
-
-def _fails_on_merit(op: Op) -> bool:
-    """Whether the shape function was shown every rank, so that it did not fail for lack of knowledge."""
-    return all(tensor.shape is not None for tensor in op.inputs)
 
 
 def _lone_node(op: Op) -> Message | None:

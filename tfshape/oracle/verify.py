@@ -148,7 +148,7 @@ class _Trial:
         runs: list[Run] = []
         tried: list[Sizes] = []
         working: Sizes | None = None
-        styles = _STYLES
+        styles = list(_STYLES)
         for attempt in range(rounds):
             failures = []
             for position, style in enumerate(styles):
