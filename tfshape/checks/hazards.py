@@ -9,7 +9,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.paths import Visit
 from tfshape.model.graph import Graph, Node
 from tfshape.rules.lists.access import created
-from tfshape.types.compare import Condition
+from tfshape.types.compare import Condition, disjuncts
 from tfshape.types.dims import linear_in, substitute_truth
 from tfshape.types.expr import as_dim
 from tfshape.types.findings import Finding, Related
@@ -50,8 +50,7 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
 
 def _only_size(condition: Condition, symbol: Symbol) -> int | None:
     """That a call also works when some input is empty doesn't make the size any less fixed."""
-    parts = condition.args if condition.relation == "or" else (condition,)
-    parts = tuple(part for part in parts if not _means_empty(part))
+    parts = [part for part in disjuncts(condition) if not _means_empty(part)]
     if len(parts) != 1 or parts[0].relation != "==" or parts[0].symbols != {symbol}:
         return None
     start, step = linear_in(parts[0].args[0], symbol) or (None, None)

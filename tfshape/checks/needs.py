@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Entry
@@ -10,7 +10,7 @@ from tfshape.engine.context import Loop
 from tfshape.engine.paths import Paths, Visit
 from tfshape.model.graph import Node
 from tfshape.rules.op import Need
-from tfshape.types.compare import Condition, Truth, any_of, at_most, conjuncts, greater
+from tfshape.types.compare import Condition, Truth, any_of, at_most, conjuncts, disjuncts, greater
 from tfshape.types.dims import mentioned, substitute_truth
 from tfshape.types.expr import UNKNOWN, sole_atom
 from tfshape.types.findings import Finding
@@ -39,17 +39,23 @@ def overruns(paths: Paths, visit: Visit) -> Iterator[tuple[Node, Finding]]:
 def requirements(paths: Paths, entry: Entry) -> list[Requirement]:
     """What the input sizes must satisfy, from the nodes that run on every call."""
     found: dict[Condition, Requirement] = {}
-    for visit in paths.from_entry(entry, lambda context: context.has_claims):
-        for node, need in visit.context.needs:
-            if need.condition not in found and node in visit.live.nodes:
-                truth, always, _ = _lifted(paths, visit, node, need)
-                for part in conjuncts(truth) if always else ():
-                    if isinstance(part, Condition) and _is_on_inputs(part):
-                        found.setdefault(part, Requirement(part, visit, node, need))
+    visits = list(paths.from_entry(entry, lambda context: context.has_claims))
+    for _round in range(2):  # a loop that the first round shows must make a pass has requirements of its own
+        for visit in visits:
+            for node, need in visit.context.needs:
+                if need.condition not in found and node in visit.live.nodes:
+                    truth, always, _ = _lifted(paths, visit, node, need, found)
+                    for part in conjuncts(truth) if always else ():
+                        if isinstance(part, Condition) and _is_on_inputs(part):
+                            found.setdefault(part, Requirement(part, visit, node, need))
+        if not found:
+            break
     return [requirement for condition, requirement in found.items() if not _follows(condition, found)]
 
 
-def _lifted(paths: Paths, visit: Visit, node: Node, need: Need) -> tuple[Truth, bool, str]:
+def _lifted(
+    paths: Paths, visit: Visit, node: Node, need: Need, known: Container[Truth] = ()
+) -> tuple[Truth, bool, str]:
     """The need with each loop's last pass put in; whether every call meets it; and those passes in words."""
     truth: Truth = need.condition
     where: list[str] = []
@@ -62,9 +68,10 @@ def _lifted(paths: Paths, visit: Visit, node: Node, need: Need) -> tuple[Truth, 
             where.append(f"{loop.index} = {loop.last}")
             if truth is False:
                 return False, False, " and ".join(where)
-            truth = _unless_skipped(truth, loop)
+            if greater(loop.trips, 0) not in known:
+                truth = _unless_skipped(truth, loop)
         else:
-            always = always and call.certain
+            always = always and (call.certain or bool(loop and call.number == 0 and greater(loop.trips, 0) in known))
         always = always and not paths.is_conditional(caller.context, call_node)
         if not always:
             break
@@ -81,8 +88,7 @@ def _unless_skipped(truth: Truth, loop: Loop) -> Truth:
 
 
 def _is_on_inputs(condition: Condition) -> bool:
-    parts = condition.args if condition.relation == "or" else (condition,)
-    is_flat = all(part.relation in (">=", "==", "!=") for part in parts)
+    is_flat = all(part.relation in (">=", "==", "!=") for part in disjuncts(condition))
     return is_flat and all(symbol.kind in ("input", "value") for symbol in condition.symbols)
 
 

@@ -21,7 +21,8 @@ _MISJUDGED = ("TensorArray", "Stack", "TensorList")
 def rejected_records(analysis: Analysis) -> Iterator[Finding]:
     """The import checks the top level only, with less knowledge than ours: each node against its inputs' records."""
     context = analysis.top
-    graph, rejected = context.graph, set()
+    graph = context.graph
+    rejected: set[Node] = set()
     for node in graph.nodes:
         records = node.spec.recorded
         if records is None or node.spec.outputs is None or node in graph.defects:

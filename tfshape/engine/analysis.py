@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tfshape.engine.context import Context
+from tfshape.engine.context import Context, reached_from
 from tfshape.engine.control import handler_for
 from tfshape.engine.inputs import PLACEHOLDERS, Inputs, Place
 from tfshape.engine.liveness import Liveness
 from tfshape.engine.options import Options
 from tfshape.engine.store import Store
+from tfshape.engine.uncalled import run_uncalled
 from tfshape.engine.walker import Walker
-from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.model import MetaGraph
-from tfshape.model.ordering import sources_first
 from tfshape.model.spec import Spec
 from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
@@ -59,7 +57,7 @@ class Analysis:
             self.signatures: dict[str, Entry] = self._run_signatures()
             self.uncalled: list[Context] = []
             if options.signature is None:
-                self._run_uncalled()
+                self.uncalled = run_uncalled(self.walker, self._inputs, self.roots)
             if not store.stale:
                 break
         if store.given_up:
@@ -135,52 +133,14 @@ class Analysis:
                     for ends in signature
                 )
                 context = self.top
-                if cuts := {slot: self._inputs.cuts[slot] for slot in inputs.values() if slot in self._inputs.cuts}:
+                unfed = [slot for slot in inputs.values() if slot != MISSING and slot not in self._inputs.fed]
+                if cuts := {slot: self._inputs.cut(slot, context.types[slot]) for slot in unfed}:
                     context = self.walker.run_graph(top, (), fed=self._inputs.fed | cuts)
                     needed = self.liveness.of(context, frozenset(outputs.values())).nodes
-                    needed = needed | {top.producers[slot] for slot in cuts}  # type: ignore[operator]
-                    context.nodes = [node for node in top.nodes if node in needed]
+                    context.nodes = [n for n in top.nodes if n in needed or not cuts.keys().isdisjoint(n.outputs)]
                 entries[key] = Entry(key, context, inputs, outputs)
         return entries
-
-    def _run_uncalled(self) -> None:
-        """Callers go first, so that a function gets declared arguments only if nothing gives it real ones."""
-        library = self.meta.library
-        seen = set(reached_from(self.roots, dead_too=True))
-        done = {context.graph.name for context in seen}
-        bodies = {
-            name: body
-            for name in sorted(library.function_defs)
-            if name not in done and (body := library.function(FunctionRef(name)))
-        }
-
-        def callees(name: str) -> list[str]:
-            return sorted({f.name for spec in bodies[name].specs for f in spec.functions if f.name in bodies})
-
-        for name in reversed(sources_first(bodies, callees)[0]):
-            if name not in done:
-                self.uncalled.append(self.walker.run_graph(bodies[name], self._inputs.arguments(bodies[name])))
-                done.update(context.graph.name for context in reached_from(self.uncalled[-1:], True, seen))
 
 
 def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:  # noqa: B008
     return Analysis(meta, options)
-
-
-def reached_from(roots: list[Context], dead_too: bool, seen: set[Context] | None = None) -> Iterator[Context]:
-    """Depth first, leaving out a loop's exact passes."""
-    seen = set() if seen is None else seen
-    pending = roots[::-1]
-    while pending:
-        context = pending.pop()
-        if context not in seen:
-            seen.add(context)
-            yield context
-            covered = None if context.nodes is context.graph.nodes else set(context.nodes)
-            pending += [
-                call.context
-                for node, calls in reversed(context.calls.items())
-                if covered is None or node in covered
-                for call in reversed(calls)
-                if call.role != "pass" and (dead_too or not call.dead)
-            ]

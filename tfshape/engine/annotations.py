@@ -8,8 +8,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from tfshape.engine.analysis import Analysis, reached_from
-from tfshape.engine.context import Context
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.context import Context, reached_from
 from tfshape.engine.records import contradicts
 from tfshape.model.annotations import Annotations, PlainShape, exported_functions, gradient_functions
 from tfshape.model.attrs import FunctionRef

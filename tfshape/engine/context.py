@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tfshape.model.graph import Graph, Node
@@ -35,7 +36,7 @@ class Problem(NamedTuple):
 
 class Loop(NamedTuple):
     trips: Dim  # an expression, or a symbol of kind "trips" where the exit depends on data
-    index: Symbol | None  # the passes finished, in the "body" context
+    index: Symbol | None  # type: ignore[assignment]  # the passes finished, in the "body" context
     last: Dim  # the index of the last pass if there is any, where that is known exactly; else UNKNOWN
     entry: tuple[Type, ...]
     exit: tuple[Type, ...]
@@ -104,3 +105,22 @@ class Context:
     def add_problem(self, problem: Problem) -> None:
         self.problems.append(problem)
         self.has_claims = True
+
+
+def reached_from(roots: list[Context], dead_too: bool, seen: set[Context] | None = None) -> Iterator[Context]:
+    """Depth first, leaving out a loop's exact passes."""
+    seen = set() if seen is None else seen
+    pending = roots[::-1]
+    while pending:
+        context = pending.pop()
+        if context not in seen:
+            seen.add(context)
+            yield context
+            covered = None if context.nodes is context.graph.nodes else set(context.nodes)
+            pending += [
+                call.context
+                for node, calls in reversed(context.calls.items())
+                if covered is None or node in covered
+                for call in reversed(calls)
+                if call.role != "pass" and (dead_too or not call.dead)
+            ]

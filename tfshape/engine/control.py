@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tfshape.engine.choices import join_branches, without_choices
 from tfshape.engine.context import Call, Context
 from tfshape.engine.loops import LoopParts, solve_loop
-from tfshape.engine.switches import forward, merge, switch
+from tfshape.engine.switches import forward, loop_cond, merge, switch
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
 from tfshape.model.spec import Spec
@@ -195,6 +195,7 @@ _HANDLED: dict[str, Handler] = {
     "For": _for,
     "Switch RefSwitch _SwitchN": switch,
     "Merge RefMerge": merge,
-    "Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond": forward,
+    "Enter RefEnter Exit RefExit NextIteration RefNextIteration": forward,
+    "LoopCond": loop_cond,
 }
 HANDLERS: dict[str, Handler] = {op: handler for ops, handler in _HANDLED.items() for op in ops.split()}

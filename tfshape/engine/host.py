@@ -51,6 +51,15 @@ class NodeHost:
         self.context.add_calls(self.node, [Call("function", called.context, certain=False, dead=self.muted)])
         return list(called.results)
 
+    def counts_axes(self, axes: int, tensor: int) -> bool:
+        slot = self.node.inputs[axes]
+        for op, position in (("Range", 1), ("Rank", 0)):
+            source = self.context.graph.producers[slot]
+            if source is None or source.op != op or position >= len(source.inputs) or slot in self.context.fed:
+                return False
+            slot = source.inputs[position]
+        return slot == self.node.inputs[tensor]
+
     def new_key(self) -> Hashable:
         return self.site, tuple(mapped(argument, without_local_symbols) for argument in self.context.arguments)
 

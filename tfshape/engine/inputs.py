@@ -12,7 +12,7 @@ from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
 from tfshape.types.findings import TfshapeError
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol
-from tfshape.types.tensor import Type, scalar
+from tfshape.types.tensor import Type, forgetting, mapped, scalar
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
 _CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
@@ -30,7 +30,7 @@ class Inputs:
         self._meta, self._top, self._namer = meta, meta.top, namer
         self.places: dict[Symbol, list[Place]] = {}
         self.fed: dict[int, Type] = {}  # placeholders, and tensors that the user describes
-        self.cuts: dict[int, Type] = {}  # other tensors that a signature feeds
+        self._cuts: dict[int, Type] = {}  # other tensors that a signature feeds
         self._keys: dict[int, str] = {}
         self._declared: dict[int, Shape] = {}
         self._named: dict[str, Dim] = {}
@@ -42,15 +42,22 @@ class Inputs:
                     self._keys.setdefault(slot, key)
                     self._declared.setdefault(slot, endpoint.declared.shape)
         placeholders = [n.first for n in self._top.nodes if n.op in PLACEHOLDERS and n.spec.usable]
-        described = {slot: (name, dims) for name, dims in given for slot in self._slots_named(name, placeholders)}
+        self._described = {slot: (name, dims) for name, dims in given for slot in self._slots_named(name, placeholders)}
         for _, dims in given:
             for dim in dims:
                 if isinstance(dim, str) and dim not in self._named:
                     self._named[dim] = as_dim(Symbol(namer.unique(dim)))
-        for slot in dict.fromkeys([*self._keys, *placeholders, *described]):
-            node = self._producer(slot)
-            is_cut = node.op not in PLACEHOLDERS and slot in self._keys
-            (self.cuts if is_cut else self.fed)[slot] = self._describe(slot, described.get(slot))
+        for slot in dict.fromkeys([*self._keys, *placeholders, *self._described]):
+            if slot not in self._keys or self._producer(slot).op in PLACEHOLDERS:
+                self.fed[slot] = self._describe(slot)
+
+    def cut(self, slot: int, computed: Type) -> Type:
+        """A signature's input that is no placeholder. If it declares no shape, it keeps the tensor's own."""
+        if slot not in self._cuts:
+            if self._declared[slot] is None:
+                self._declared[slot] = mapped(computed, forgetting()).shape
+            self._cuts[slot] = self._describe(slot)
+        return self._cuts[slot]
 
     def arguments(self, function: Graph) -> tuple[Type, ...]:
         """The declared arguments of a function that nothing calls."""
@@ -86,15 +93,15 @@ class Inputs:
             )
         return slots
 
-    def _describe(self, slot: int, given: tuple[str, GivenDims] | None) -> Type:
+    def _describe(self, slot: int) -> Type:
         node = self._producer(slot)
         dtype = node.spec.dtypes[slot - node.first] if node.spec.dtypes else None
         shape = self._declared.get(slot)
         if node.op in PLACEHOLDERS:
             own = declared_input_shape(node.spec, self._meta.library.producer)
             shape = (shape or None) if own is None else own  # an exporter that omits the shape writes a scalar's
-        if given is not None:
-            shape = self._narrowed(shape, *given)
+        if slot in self._described:
+            shape = self._narrowed(shape, *self._described[slot])
         tensor = self._shared(slot, Type(dtype, shape)) or self._with_symbols(slot, Type(dtype, shape))
         name = self._top.tensor_name(slot)
         for axis, dim in [(None, tensor.value[0])] if tensor.value else enumerate(tensor.shape or ()):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tfshape.types.compare import equal
-from tfshape.types.dims import maximum, mentioned, substitute
+from tfshape.types.compare import Truth, equal
+from tfshape.types.dims import maximum, mentioned, select, substitute
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.lists import ItemList
+from tfshape.types.shapes import refine
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type, blended, forgetting, mapped
 
@@ -42,6 +43,15 @@ def carried(result: Type, born: int, index: Symbol | None, loop: Site) -> Type:
         items = items._replace(item=settled.item, slots=settled.slots, local_sizes=settled.local_sizes, varies=varies)
         result = result._replace(handle=items)
     return mapped(result, forgetting(lambda symbol: symbol.serial > born and symbol is not index))
+
+
+def with_peeled(ending: Type, entry: Type, peeled: Type, starts: Truth) -> Type:
+    """Fills the gaps in a loop's final state from `peeled`, which holds if there was a first pass."""
+    either = peeled if starts is True else blended(peeled, entry, lambda a, b: select(starts, a, b))
+    items, other = ending.handle, either.handle
+    if type(items) is ItemList and type(other) is ItemList and items.item is not None and other.item is not None:
+        items = items._replace(item=items.item._replace(shape=refine(items.item.shape, other.item.shape)))
+    return ending._replace(shape=refine(ending.shape, either.shape), handle=items)
 
 
 def vagueness(tensor: Type) -> int:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tfshape.engine.context import Call, Context, Loop
-from tfshape.engine.invariants import carried, growing_guess, linear_guess, vagueness, weakened
+from tfshape.engine.context import Call, Context, Loop, Role
+from tfshape.engine.invariants import carried, growing_guess, linear_guess, vagueness, weakened, with_peeled
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
@@ -42,8 +42,9 @@ def solve_loop(walker: Walker, parts: LoopParts, entry: Types, dead: bool) -> tu
 
 
 class _Solver:
-    def __init__(self, walker: Walker, parts: LoopParts, entry: Types, dead: bool) -> None:
+    def __init__(self, walker: Walker, parts: LoopParts, entry: Types, dead: bool, may_peel: bool = True) -> None:
         self.walker, self.parts, self.entry, self.dead = walker, parts, entry, dead
+        self._may_peel = may_peel
         self.calls: list[Call] = []
         self.born = next_serial()
         self.count = self._symbol("i")  # passes finished; the guess is written in it
@@ -55,15 +56,22 @@ class _Solver:
             return self._generalise(coarse, MAYBE)
         starts, first_cond = parts.cond(entry, self.dead)
         if starts is False:
-            self._keep(Call("cond", first_cond, dead=self.dead) if first_cond else None)
-            body = parts.body(entry, True)[1]
-            self._keep(body and Call("body", body, certain=False, dead=True))
+            self._keep("cond", first_cond)
+            self._keep("body", parts.body(entry, True)[1], certain=False, dead=True)
             return Loop(0, None, UNKNOWN, entry, entry)
         after, first = parts.body(entry, self.dead)
-        self._keep(first and Call("pass", first, starts is True, self.dead))
+        self._keep("pass", first, certain=starts is True)
         settled = [b if a == b else carried(b, self.born, None, parts.site) for a, b in zip(entry, after, strict=True)]
         loop = self._generalise(tuple(map(linear_guess, entry, settled, [as_dim(self.count)] * len(entry))), starts)
-        return self._take_exact_passes(loop, after, starts)
+        if self._may_peel and _lost_shapes(loop.exit, after):
+            loop = self._peel(loop, after, starts)
+        return self._take_exact_passes(loop, after, starts) if self._may_peel else loop
+
+    def _peel(self, loop: Loop, after: Types, starts: Truth) -> Loop:
+        """A state may change only in the first pass, as when it is broadcast. The other passes are then a loop too."""
+        rest = _Solver(self.walker, self.parts, after, dead=True, may_peel=False).solve()
+        ending = (carried(tensor, self.born, None, self.parts.site) for tensor in rest.exit)
+        return loop._replace(exit=tuple(map(with_peeled, loop.exit, self.entry, ending, [starts] * len(after))))
 
     def _generalise(self, guess: Types, starts: Truth) -> Loop:
         indices: dict[Dim, Symbol] = {}
@@ -85,8 +93,8 @@ class _Solver:
             guess = weaker
         trips = self._trips(bound, starts)
         runs = starts is True or greater(trips, 0) is True
-        self._keep(cond and Call("cond", cond, dead=self.dead))
-        self._keep(body and Call("body", body, runs, self.dead))
+        self._keep("cond", cond)
+        self._keep("body", body, certain=runs)
         if runs:
             last = replacing({index: bound.last if bound.exact else trips - 1})
             ending = tuple(mapped(result, last) for result in results)
@@ -157,7 +165,7 @@ class _Solver:
             if not (changing or certain):
                 break
             before, (state, context) = state, self.parts.body(state, self.dead)
-            self._keep(context and Call("pass", context, certain, self.dead, number=number, reachable=reachable))
+            self._keep("pass", context, certain=certain, number=number, reachable=reachable)
         return loop
 
     def _at(self, guess: Types, passes: Dim) -> Types:
@@ -167,9 +175,16 @@ class _Solver:
     def _symbol(self, hint: str, at_most: Dim | None = None) -> Symbol:
         return Symbol(hint, "index", site=self.parts.site, at_most=at_most, namer=self.walker.namer)
 
-    def _keep(self, call: Call | None) -> None:
-        if call is not None:
-            self.calls.append(call)
+    def _keep(self, role: Role, context: Context | None, **details: Any) -> None:
+        if context is not None:
+            self.calls.append(Call(role, context, dead=self.dead)._replace(**details))
+
+
+def _lost_shapes(ending: Types, after: Types) -> bool:
+    return any(
+        a.shape is not None and (e.shape is None or e.shape.count(UNKNOWN) > a.shape.count(UNKNOWN))
+        for e, a in zip(ending, after, strict=True)
+    )
 
 
 def _on_sizes(truth: Truth) -> bool:

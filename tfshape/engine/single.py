@@ -40,6 +40,9 @@ class LoneHost:
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
         return None
 
+    def counts_axes(self, axes: int, tensor: int) -> bool:
+        return False
+
     def new_key(self) -> Hashable:
         return object()
 

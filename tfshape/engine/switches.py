@@ -43,8 +43,7 @@ def predicate_truth(predicate: Type) -> Truth:
 
 def switch(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
     data, predicate = inputs
-    if predicate.shape:
-        raise Mismatch(f"the predicate must be a scalar, but is {shape_text(predicate.shape)}", "rank-mismatch")
+    _require_scalar(predicate)
     taken = predicate.value[0] if predicate.value else None
     if isinstance(taken, int):
         taken = taken if 0 <= taken < node.count else node.count - 1
@@ -60,6 +59,16 @@ def merge(walker: Walker, context: Context, node: Node, inputs: Types, muted: bo
 
 def forward(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
     return inputs if node.op.startswith("Ref") else (dereferenced(inputs[0]),)
+
+
+def loop_cond(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+    _require_scalar(inputs[0])
+    return (inputs[0]._replace(shape=()),)
+
+
+def _require_scalar(predicate: Type) -> None:
+    if predicate.shape:
+        raise Mismatch(f"the predicate must be a scalar, but is {shape_text(predicate.shape)}", "rank-mismatch")
 
 
 def conditional_nodes(context: Context) -> set[Node]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from google.protobuf.message import DecodeError
 
-from tfshape.model.attrs import Attr, FunctionRef, decode_attr, decode_entry
+from tfshape.model.attrs import Attr, FunctionRef, decode_entry
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
@@ -74,8 +74,11 @@ class Library:
             self._bodies[key] = self._decode(definition, dict(key[1]))
         return self._bodies[key]
 
-    def function_attrs(self, name: str) -> dict[str, Any]:
-        return {key: decode_attr(value).value for key, value in self.function_defs[name].attr.items()}
+    def interface(self, name: str) -> bytes | None:
+        """What a function is one of several implementations of, as Keras marks its cuDNN and plain RNNs."""
+        attrs = self.function_defs[name].attr
+        is_forward = "api_implements" in attrs and "forward_function_name" not in attrs
+        return attrs["api_implements"].s if is_forward else None
 
     def declared_arguments(self, graph: Graph) -> list[Type]:
         """What the file says of a function's arguments: all there is to go by if nothing calls it."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.spec import Spec
 from tfshape.types.compare import Condition, Truth, any_of, as_truth, at_least, equal
-from tfshape.types.dims import broadcast
+from tfshape.types.dims import absorbs, broadcast
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, more_static, shape_text, static_dims, unknown_dims
@@ -46,6 +46,9 @@ class Host(Protocol):
     def warn(self, code: str, message: str, help: str | None, related: tuple[Related, ...]) -> None: ...
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None: ...
+
+    def counts_axes(self, axes: int, tensor: int) -> bool:
+        """Whether one input is a Range up to the Rank of another."""
 
     def new_key(self) -> Hashable:
         """An identity for the resource that this node creates."""
@@ -228,7 +231,7 @@ class Op:
         rank = max(len(left), len(right))
         dims = []
         for a, b in zip((1,) * (rank - len(left)) + left, (1,) * (rank - len(right)) + right, strict=True):
-            if a != b and a != 1 and b != 1:
+            if a != b and a != 1 and b != 1 and not (absorbs(a, b) or absorbs(b, a)):
                 self.require(
                     any_of(equal(a, b), equal(a, 1), equal(b, 1)),
                     lambda: f"{shape_text(left)} and {shape_text(right)} do not broadcast",

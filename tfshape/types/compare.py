@@ -123,6 +123,10 @@ def conjuncts(truth: Truth) -> tuple[Truth, ...]:
     return truth.args if isinstance(truth, Condition) and truth.relation == "and" else (truth,)
 
 
+def disjuncts(condition: Condition) -> tuple[Condition, ...]:
+    return condition.args if condition.relation == "or" else (condition,)
+
+
 def as_truth(element: object) -> Truth:
     """An element of a bool tensor's value."""
     return element if isinstance(element, (bool, Condition)) else MAYBE

@@ -68,6 +68,16 @@ def broadcast(*dims: Dim) -> Dim:
     return ordered[0] if all(equal(ordered[0], s) is True for s in ordered[1:]) else applied("broadcast", *ordered)
 
 
+def absorbs(size: Dim, other: Dim) -> bool:
+    """Whether `size` came from broadcasting `other`, so that the two are known to broadcast."""
+    return _broadcast_parts(size) >= _broadcast_parts(other)
+
+
+def _broadcast_parts(size: Dim) -> set[Dim]:
+    atom = sole_atom(size)
+    return set(atom.args) if isinstance(atom, Apply) and atom.function == "broadcast" else {size}
+
+
 def indicator(truth: Truth) -> Dim:
     """1 where the condition holds, else 0."""
     if isinstance(truth, bool):

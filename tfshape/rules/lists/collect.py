@@ -97,7 +97,7 @@ def _require_an_item(op: Op, items: ItemList, shape: Shape, count: Dim, slots: S
     noun = NOUNS[items.kind]
     op.require(
         greater(count, 0),
-        f"no items are taken from the {noun}, and its element shape {shape_text(shape)} is too open for an empty result",
+        f"the {noun} gives no items, and its element shape {shape_text(shape)} is too open for an empty result",
         "list-empty",
         sizes=(count,),
         related=created(items),

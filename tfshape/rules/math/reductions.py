@@ -13,7 +13,7 @@ from tfshape.types.compare import greater
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Dims, Shape, join_dims, shape_text
-from tfshape.types.tensor import Element, Value, scalar, valued
+from tfshape.types.tensor import COUNTING, Element, Value, scalar, valued
 
 # op: the elementwise op that it repeats, and its result for no elements
 _STEPS: dict[str, tuple[str, Element]] = {
@@ -33,7 +33,7 @@ _STEPS: dict[str, tuple[str, Element]] = {
 def reduction(op: Op) -> Output:
     x, keep, given = op.inputs[0], op.attrs["keep_dims"], op.value(1)
     if x.shape is None:
-        return None
+        return () if not keep and op.inputs[1].hint == COUNTING and op.host.counts_axes(1, 0) else None
     if given is None and x.shape:
         return _partly_reduced(x.shape, set(), 1, keep) if keep else None
     numbers = [op.axis(axis, len(x.shape)) for axis in given or () if isinstance(axis, int)]

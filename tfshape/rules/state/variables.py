@@ -15,6 +15,7 @@ from tfshape.types.symbols import Site
 from tfshape.types.tensor import RESTORED, Type, forgetting, join, mapped, vector
 
 KIND = "variable"
+_CHECKED = "checked"
 
 
 def _variable(op: Op, name: str, declared: Type, container: str = "") -> Resource:
@@ -83,8 +84,11 @@ def handles(op: Op) -> Outputs:
 @rule("Variable VariableV2 TemporaryVariable")
 def ref_variable(op: Op) -> Output:
     attrs = op.attrs
-    shape = None if op.name == "Variable" and attrs["shape"] == () else attrs["shape"]  # it can't tell [] from unknown
-    variable = _variable(op, attrs.get("shared_name", ""), Type(op.dtypes[0], shape), attrs.get("container", ""))
+    name, container = attrs.get("shared_name", ""), attrs.get("container", "")
+    variable = _variable(op, name, Type(op.dtypes[0], attrs["shape"]), container)
+    # The first Variable op wrote an unknown shape as []. Only an assignment that checks shapes tells them apart.
+    if op.name == "Variable" and attrs["shape"] == () and op.read((_CHECKED, variable.keys)) is None:
+        variable = variable._replace(declared=Type(op.dtypes[0]))
     return Type(None, _current_shape(op, variable), handle=variable)
 
 
@@ -106,6 +110,8 @@ def assign(op: Op) -> Outputs:
     value = op.input("value")
     shape, variable = variable_shape(op, 0, value.dtype), op.input(0).handle
     if op.attrs["validate_shape"]:
+        if shape is None and not value.shape and isinstance(variable, Resource):
+            op.host.write((_CHECKED, variable.keys), Type(value.dtype))
         return updated(op, require_fit(op, shape, value.shape, "assigned to"))
     if value.hint == RESTORED:
         return updated(op, refine(value.shape, shape))
