@@ -40,7 +40,7 @@ def requirements(paths: Paths, entry: Entry) -> list[Requirement]:
     """What the input sizes must satisfy, from the nodes that run on every call."""
     found: dict[Condition, Requirement] = {}
     visits = list(paths.from_entry(entry, lambda context: context.has_claims))
-    for _round in range(2):  # a loop that the first round shows must make a pass has requirements of its own
+    for _round in range(2):  # the first round may show that a loop must make a pass
         for visit in visits:
             for node, need in visit.context.needs:
                 if need.condition not in found and node in visit.live.nodes:

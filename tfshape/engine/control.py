@@ -8,8 +8,9 @@ from tfshape.engine.choices import join_branches, without_choices
 from tfshape.engine.context import Call, Context
 from tfshape.engine.loops import LoopParts, solve_loop
 from tfshape.engine.switches import forward, loop_cond, merge, switch
+from tfshape.engine.ties import with_tied_dims
 from tfshape.model.attrs import FunctionRef
-from tfshape.model.graph import Graph, Node
+from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.spec import Spec
 from tfshape.types.compare import MAYBE, Truth, as_truth, greater, less, negate, unequal
 from tfshape.types.expr import UNKNOWN, Expr
@@ -142,7 +143,8 @@ def _while(walker: Walker, context: Context, node: Node, inputs: Types, muted: b
         return truth_of(results[0]), callee
 
     def body(state: Types, dead: bool) -> tuple[Types, Context | None]:
-        return _enter(walker, body_graph, state, node.spec.dtypes, dead)
+        results, callee = _enter(walker, body_graph, state, node.spec.dtypes, dead)
+        return with_tied_dims(callee, state, results, callee.graph.results) if callee else results, callee
 
     parts = LoopParts(context.graph.site(node), cond, body, _constants(body_graph))
     loop, calls = solve_loop(walker, parts, inputs, muted)
@@ -179,7 +181,7 @@ def _constants(body: Graph | None) -> set[int]:
     for position, slot in enumerate(body.results if body else ()):
         assert body is not None
         while (source := body.producers[slot]) and source.op == "Identity" and source not in body.unusable:
-            slot = source.inputs[0] if source.inputs else -1
+            slot = source.inputs[0] if source.inputs else MISSING
         if slot == position:
             found.add(position)
     return found

@@ -8,7 +8,8 @@ from tfshape.engine.context import Context
 from tfshape.engine.loops import LoopParts, solve_loop
 from tfshape.engine.plan import Frame
 from tfshape.engine.switches import predicate_truth
-from tfshape.model.graph import Node
+from tfshape.engine.ties import with_tied_dims
+from tfshape.model.graph import MISSING, Node
 from tfshape.model.ordering import BACK_EDGES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth
@@ -38,7 +39,8 @@ def run_frame(walker: Walker, context: Context, frame: Frame, dead: bool) -> Non
     def body(state: Types, muted: bool) -> tuple[Types, Context | None]:
         inner = start(state, muted)
         walker.run_steps(inner, frame.body, muted)
-        return tuple(join(*[inner.types[slot] for slot in slots]) for slots in back_edges), inner
+        results = [join(*[inner.types[slot] for slot in slots]) for slots in back_edges]
+        return with_tied_dims(inner, state, results, [s[0] if len(s) == 1 else MISSING for s in back_edges]), inner
 
     born = next_serial()
     entry = tuple(join(*[context.types[slot] for slot in slots]) for slots in entries)
@@ -63,7 +65,7 @@ def _merge_inputs(context: Context, frame: Frame) -> tuple[list[list[int]], list
     for merge in frame.merges:
         back = [slot for slot in merge.inputs if (source := producers[slot]) and source.op in BACK_EDGES]
         back_edges.append(back)
-        entries.append([slot for slot in merge.inputs if slot not in back] or [-1])
+        entries.append([slot for slot in merge.inputs if slot not in back] or [MISSING])
     return entries, back_edges
 
 

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 import math
 
-from tfshape.types.expr import UNKNOWN, Apply, Dim, Expr, Product, Terms, applied, as_dim, from_terms, terms_of
+from tfshape.types.expr import (
+    UNKNOWN,
+    Apply,
+    Dim,
+    Expr,
+    Product,
+    Terms,
+    applied,
+    as_dim,
+    bounds,
+    from_terms,
+    sole_atom,
+    terms_of,
+)
 
 
 def floor_divide(dividend: Dim, divisor: Dim) -> Dim:
@@ -14,6 +27,13 @@ def floor_divide(dividend: Dim, divisor: Dim) -> Dim:
         quotient = exact_quotient(dividend, divisor)
         if quotient is not None:
             return quotient
+        atom = sole_atom(divisor)
+        if (
+            isinstance(atom, Apply)
+            and (atom.function, atom.args) == ("max", (1, dividend))
+            and bounds(dividend)[0] >= 0
+        ):
+            return applied("min", 1, dividend)  # how a reduction's gradient avoids dividing by zero
         dividend, divisor = _cancel(dividend, divisor)
         if isinstance(divisor, Expr):
             return applied("//", dividend, divisor)

@@ -65,6 +65,8 @@ class Expr:
             return self if other == 1 else 0
         if self is UNKNOWN or other is UNKNOWN:
             return UNKNOWN
+        if _is_sign_of(self, other) or _is_sign_of(other, self):
+            return other if _is_sign_of(self, other) else self
         total: Terms = {}
         for left, a in self.terms:
             for right, b in terms_of(other):
@@ -169,6 +171,12 @@ def _atom_key(atom: Atom) -> tuple[Any, ...]:
 
 def _term_key(term: tuple[Product, int]) -> tuple[Any, ...]:
     return -len(term[0]), [atom.key for atom in term[0]]
+
+
+def _is_sign_of(sign: Dim, size: Dim) -> bool:
+    """Whether `sign` is `min(size, 1)`, which leaves the size as it is when multiplied with it."""
+    atom = sole_atom(sign)
+    return isinstance(atom, Apply) and atom.function == "min" and atom.args == (1, size) and bounds(size)[0] >= 0
 
 
 def _combine(left: Dim, right: Dim, sign: int) -> Dim:
