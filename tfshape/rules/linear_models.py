@@ -6,11 +6,15 @@ from tfshape.rules.components import length
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 
+_STATE_COLUMNS = 4  # dual, primal loss, dual loss and weight
+
 
 @rule("SdcaOptimizer SdcaOptimizerV2")
 def sdca(op: Op) -> Outputs:
     weights = op.group("sparse_weights") + op.group("dense_weights")
-    return [op.ranked("example_state_data", 2), *[part.shape for part in weights]]
+    rows, columns = op.ranked("example_state_data", 2)
+    state = rows, op.same(columns, _STATE_COLUMNS, "the widths of `example_state_data` and an example's state")
+    return [state, *[part.shape for part in weights]]
 
 
 @rule("SdcaFprint")

@@ -77,8 +77,7 @@ def close(op: Op) -> Outputs:
 @rule("BarrierInsertMany")
 def insert_many(op: Op) -> Outputs:
     held, index, values = contents(op, 0, "queue"), op.attrs["component_index"], op.min_rank("values", 1)
-    if values:
-        op.same(length(op, "keys"), values[0], "the numbers of keys and values")
+    length(op, "keys")
     if held is not None:
         if not 0 <= index < len(held.elements):
             op.fail(f"the barrier has {len(held.elements)} components, so there is no component {index}", MISMATCH)

@@ -54,7 +54,7 @@ def unstage(op: Op) -> Outputs:
     "MutexV2 MutexLock ConsumeMutexLock GetSessionHandle GetSessionHandleV2 DeleteSessionTensor",
 )
 def bookkeeping(op: Op) -> Outputs:
-    scalars(op, "new_global_step")
+    scalars(op, "handle" if op.name == "DeleteSessionTensor" else "new_global_step")
     return [()] * len(op.dtypes)
 
 

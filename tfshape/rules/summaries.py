@@ -27,7 +27,8 @@ def scalar_summary(op: Op) -> Output:
 
 @rule("ImageSummary WriteImageSummary")
 def image_summary(op: Op) -> Outputs:
-    scalars(op, "step tag")
+    if op.dtypes:
+        op.ranked("tag", 0)
     shape = op.ranked("tensor", 4)
     op.require(
         any_of(*[equal(shape[3], channels) for channels in (1, 3, 4)]),

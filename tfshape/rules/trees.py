@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, positions, scalars
+from tfshape.rules.components import length, max_rank, positions
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 
-_SETTINGS = "l1 l2 tree_complexity min_node_weight stamp_token tree_ensemble_serialized epsilon num_streams num_buckets"
+_RANKS = {
+    0: "l1 l2 tree_complexity min_node_weight stamp_token tree_ensemble_serialized epsilon num_streams num_buckets "
+    "max_depth learning_rate pruning_mode",
+    1: "node_id_range node_ids feature_ids dimension_ids gains thresholds split_types candidate_feature_ids "
+    "cached_tree_ids cached_node_ids bucketized_features_list float_values example_weights feature_values "
+    "feature_shape stats_summary_values stats_summary_shape",
+    2: "gradients hessians mean_gradients mean_hessians left_node_contribs right_node_contribs summaries feature "
+    "feature_indices stats_summary_indices",
+    3: "stats_summary_list",
+    4: "stats_summary stats_summaries_list",
+}
 _SUMMARY_COLUMNS = 4  # value, weight, lowest rank and highest rank
+
+
+def _check_ranks(op: Op) -> None:
+    for rank, names in _RANKS.items():
+        for name in filter(op.has_input, names.split()):
+            for position in positions(op, name):
+                op.ranked(position, rank)
 
 
 @rule(
@@ -20,7 +37,14 @@ _SUMMARY_COLUMNS = 4  # value, weight, lowest rank and highest rank
     "BoostedTreesQuantileStreamResourceDeserialize BoostedTreesQuantileStreamResourceFlush",
 )
 def resource_op(op: Op) -> Outputs:
-    scalars(op, _SETTINGS)
+    _check_ranks(op)
+    if op.has_input("mean_gradients"):
+        op.merge(op.shape("mean_gradients"), op.shape("mean_hessians"), "the shapes of the gradients and hessians")
+    if op.has_input("gains"):
+        names = "node_ids", "gains", "thresholds", "left_node_contribs", "right_node_contribs"
+        for nodes, *others in zip(*[positions(op, name) for name in names], strict=True):
+            for position in others:
+                op.same(length(op, nodes), (op.shape(position) or (UNKNOWN,))[0], "the numbers of candidate splits")
     return [()] * len(op.dtypes)
 
 
@@ -41,14 +65,16 @@ def boundaries(op: Op) -> Outputs:
 
 @rule("BoostedTreesMakeQuantileSummaries BoostedTreesFlushQuantileSummaries")
 def quantile_summaries(op: Op) -> Outputs:
-    scalars(op, _SETTINGS)
+    _check_ranks(op)
     return [(op.fresh(), _SUMMARY_COLUMNS) for _ in op.dtypes]
 
 
 @rule("BoostedTreesPredict BoostedTreesTrainingPredict BoostedTreesExampleDebugOutputs")
 def predict(op: Op) -> Outputs:
+    _check_ranks(op)
     rows: Dim = UNKNOWN
     for position in range(1, len(op.inputs)):
+        max_rank(op, position, 2)
         if shape := op.min_rank(position, 1):
             rows = op.same(rows, shape[0], "the batch sizes")
     if op.name == "BoostedTreesExampleDebugOutputs":
@@ -59,6 +85,7 @@ def predict(op: Op) -> Outputs:
 
 def _statistics(op: Op) -> Dim:
     """How many numbers are summed for each bucket: the gradients, then the hessians."""
+    _check_ranks(op)
     gradients, hessians = op.ranked("gradients", 2), op.ranked("hessians", 2)
     op.same(op.same(length(op, "node_ids"), gradients[0], "the batch sizes"), hessians[0], "the batch sizes")
     return gradients[1] + hessians[1]
@@ -72,7 +99,8 @@ def summary_per_feature(op: Op) -> Output:
 
 @rule("BoostedTreesAggregateStats")
 def aggregate(op: Op) -> Output:
-    return op.attrs["max_splits"], op.ranked("feature", 2)[1], op.attrs["num_buckets"], _statistics(op)
+    """The last bucket is for missing values."""
+    return op.attrs["max_splits"], op.ranked("feature", 2)[1], op.attrs["num_buckets"] + 1, _statistics(op)
 
 
 @rule("BoostedTreesSparseAggregateStats")
@@ -84,7 +112,7 @@ def aggregate_sparse(op: Op) -> Outputs:
 
 @rule("BoostedTreesCalculateBestGainsPerFeature")
 def gains_per_feature(op: Op) -> Outputs:
-    scalars(op, _SETTINGS)
+    _check_ranks(op)
     nodes = [op.fresh() for _ in op.group("stats_summary_list")]
     vectors: Outputs = [(count,) for count in nodes]
     columns: Outputs = [(count, 1) for count in nodes]
@@ -96,7 +124,7 @@ def gains_per_feature(op: Op) -> Outputs:
     "BoostedTreesSparseCalculateBestFeatureSplit",
 )
 def best_split(op: Op) -> Outputs:
-    scalars(op, _SETTINGS)
+    _check_ranks(op)
     nodes = op.fresh()
     vectors: Outputs = [(nodes,)] * (len(op.dtypes) - 3)
     contributions = nodes, op.attrs["logits_dimension"]

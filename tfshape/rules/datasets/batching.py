@@ -11,7 +11,7 @@ from tfshape.types.compare import Truth, at_least, at_most, equal
 from tfshape.types.dims import ceil_divide
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
-from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.shapes import Shape, concat
 from tfshape.types.tensor import Type
 
 
@@ -65,9 +65,7 @@ def _padded(op: Op, shape: Shape, target: int) -> Shape:
     wanted = op.value(target)
     if wanted is None:
         return None
-    sizes = (UNKNOWN,) * len(wanted) if shape is None else shape
-    if len(sizes) != len(wanted):
-        op.fail(f"elements of {shape_text(shape)} cannot be padded to {shape_text(wanted)}", MISMATCH)
+    sizes = shape if shape is not None and len(shape) == len(wanted) else (UNKNOWN,) * len(wanted)
     return tuple(
         size if goal == -1 else goal if is_size(goal) else UNKNOWN for size, goal in zip(sizes, wanted, strict=True)
     )
@@ -95,11 +93,8 @@ def unbatch(op: Op) -> Output:
     item = draw(op, held)
     if held is None or item is None:
         return dataset(op, None)
-    for index, part in enumerate(item):
-        if part.shape == ():
-            op.fail(f"component {index} of the dataset is a scalar, which cannot be unbatched", MISMATCH)
     first = held.elements[0].shape if held.elements else None
-    rows = [reshaped(part, part.shape and part.shape[1:]) for part in item]
+    rows = [reshaped(part, part.shape[1:] if part.shape else None) for part in item]
     return dataset(op, rows, held.length * first[0] if first else UNKNOWN)
 
 

@@ -12,11 +12,13 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
 from tfshape.types.tensor import Type, join
 
-_SETTINGS = "buffer_size seed seed2 count rate tag sleep_microseconds num_threads max_intra_op_parallelism filename"
+_SETTINGS = "buffer_size seed seed2 count rate tag sleep_microseconds num_threads max_intra_op_parallelism cardinality"
 
 
 def _same_elements(op: Op, length: Dim = UNKNOWN) -> Type:
     scalars(op, _SETTINGS)
+    if op.has_input("transformations"):
+        op.ranked("transformations", 1)
     return dataset(op, draw(op, source(op)), length)
 
 

@@ -67,8 +67,8 @@ def numbers(op: Op) -> Output:
 )
 def records(op: Op) -> Output:
     scalars(op, _SETTINGS)
-    if op.has_input("filenames"):
-        max_rank(op, "filenames", 1)
+    for name in filter(op.has_input, ("filenames", "byte_offsets")):
+        max_rank(op, name, 1)
     return dataset(op, [Type("string", ())])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfshape.rules.components import attr_shapes, length, max_rank, named
+from tfshape.rules.components import attr_shapes, max_rank, named
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse
@@ -21,16 +21,19 @@ def example(op: Op) -> Outputs:
 
 @rule("ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample")
 def sequence_example(op: Op) -> Outputs:
-    batch = _batch(op, {"ParseSequenceExample": 1, "ParseSingleSequenceExample": 0}.get(op.name))
+    is_single = op.name == "ParseSingleSequenceExample"
+    if is_single:
+        op.ranked("feature_list_dense_missing_assumed_empty", 1)
+    batch = _batch(op, 0 if is_single else None)
     outputs = _features(op, batch, "context_") + _sparse(op, batch, "feature_list_", 2)
     shapes = attr_shapes(op, "feature_list_dense_shapes", op.output_count("feature_list_dense_values"))
     outputs += [concat(batch, [op.fresh()], shape) for shape in shapes]
-    if op.name != "ParseSingleSequenceExample":
+    if not is_single:
         outputs += [batch] * op.output_count("feature_list_dense_lengths")
     if op.name == "ParseSequenceExampleV2":
         count = _ragged_count(op, "feature_list_ragged_values", "feature_list_ragged_outer_splits")
         outputs += _vectors([op.fresh() for _ in range(count)])
-        outputs += _vectors([element_count(batch) + 1] * count if batch else [op.fresh() + 1 for _ in range(count)])
+        outputs += [(batch[0] + 1,) if batch else None] * count
         outputs += _vectors([op.fresh() + 1 for _ in range(count)])
     return outputs
 
@@ -56,9 +59,11 @@ def _features(op: Op, batch: Shape, prefix: str) -> Outputs:
         count = _ragged_count(op, f"{prefix}ragged_values", f"{prefix}ragged_row_splits")
         if not prefix:
             for name, keys in (("sparse", op.attrs["num_sparse"]), ("dense", len(shapes)), ("ragged", count)):
-                op.same(length(op, f"{name}_keys"), keys, f"the numbers of {name} keys and {name} outputs")
+                given = element_count(op.shape(f"{name}_keys"))
+                op.same(given, keys, f"the numbers of {name} keys and {name} outputs")
         outputs += _vectors([op.fresh() for _ in range(count)])
-        outputs += _vectors([element_count(batch) + 1] * count)
+        # A lone example has no rows to split, and what the kernels put there is of no use.
+        outputs += [(batch[0] + 1,) if batch else None if prefix else (UNKNOWN,)] * count
     return outputs
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
-from tfshape.rules.components import max_rank, positions
+from tfshape.rules.components import check_dtypes, contents, max_rank, positions
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, at_most, equal
+from tfshape.types.handles import Contents
 from tfshape.types.shapes import Shape, concat, element_count, shape_text
+from tfshape.types.tensor import Type
 
 
 @rule("DecodeCompressed DecodeJSONExample")
@@ -48,14 +50,17 @@ def check_column_defaults(op: Op) -> None:
 
 @rule("SerializeTensor")
 def serialize_tensor(op: Op) -> Output:
-    return ()
+    return Type(None, (), handle=Contents("serialized", (Type(op.attrs["T"], op.shape(0)),)))
 
 
 @rule("ParseTensor")
 def parse_tensor(op: Op) -> Output:
-    """The shape is in the bytes, so all there is to do is check the input."""
     op.ranked(0, 0)
-    return None
+    held = contents(op, 0, "serialized")
+    if held is None:
+        return None
+    check_dtypes(op, held.elements, op.dtypes, "the serialized tensor")
+    return held.elements[0].shape
 
 
 @rule("DecodeProtoV2")

@@ -20,11 +20,11 @@ from tfshape.types.tensor import Type
 @rule("RaggedTensorToVariant")
 def to_variant(op: Op) -> Output:
     splits = positions(op, "rt_nested_splits")
-    for position in splits:
-        op.ranked(position, 1)
+    partitions = tuple(Type(op.attrs["Tsplits"], op.ranked(position, 1)) for position in splits)
+    values = Type(op.attrs["Tvalues"], op.shape("rt_dense_values"))
     if not op.attrs["batched_input"]:
-        return Type(None, (), handle=Contents("ragged", tuple(Type(part.dtype, part.shape) for part in op.inputs)))
-    values, inner = op.input("rt_dense_values"), value_shape(op, "rt_dense_values")
+        return Type(None, (), handle=Contents("ragged", (*partitions, values)))
+    inner = value_shape(op, "rt_dense_values")
     if not splits:
         rows = values.shape[0] if values.shape else UNKNOWN
         return Type(None, (rows,), handle=Contents("ragged", (Type(values.dtype, inner),)))

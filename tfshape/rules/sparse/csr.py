@@ -14,11 +14,12 @@ from tfshape.types.tensor import Type
 _KIND = "sparse_matrix"
 
 
-def _matrix(op: Op, shape: Shape, dtype: str | None = None) -> Type:
+def _matrix(op: Op, shape: Shape) -> Type:
     if shape is not None and len(shape) not in (2, 3):
         op.fail(f"a sparse matrix must have rank 2 or 3, but is {shape_text(shape)}", "rank-mismatch")
-    dtype = dtype or op.attrs.get("T") or op.attrs["type"]
-    return Type(None, (), handle=Contents(_KIND, (Type(dtype, shape),)))
+    for size in shape or ():
+        op.require_size(size, "a size of the sparse matrix")
+    return Type(None, (), handle=Contents(_KIND, (Type(op.attrs.get("T") or op.attrs["type"], shape),)))
 
 
 def _dense_shape(op: Op, key: Key) -> Shape:
@@ -122,7 +123,7 @@ def elementwise(op: Op) -> Output:
     return _matrix(op, op.merge(_dense_shape(op, 0), _dense_shape(op, 1), "the shapes of the sparse matrices"))
 
 
-@rule("SparseMatrixMatMul _MklNativeSparseMatrixMatMul")
+@rule("SparseMatrixMatMul")
 def dense_matmul(op: Op) -> Output:
     op.min_rank("b", 2)
     return _transposed(_product(op, _values_shape(op, "a"), max_rank(op, "b", 3)), op.attrs["transpose_output"])

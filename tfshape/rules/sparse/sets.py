@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import max_rank, positions, scalars
+from tfshape.rules.components import length, max_rank, positions, scalars
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, require_rank, sparse_input
@@ -49,7 +49,11 @@ def crossed_rows(op: Op, *sparse_parts: str) -> Dim:
         op.fail(f"there are {len(columns[0])} sparse columns, but values for {len(columns[1])}", "invalid-attr")
     sizes = [op.ranked(position, 2)[0] for position in positions(op, "dense_inputs")]
     for parts in zip(*columns, strict=True):
-        column = sparse_input(op, *parts)
+        if op.name == "RaggedCross":  # it counts the values only
+            op.ranked(parts[0], 2)
+            column = Sparse(length(op, parts[1]), length(op, parts[2]), op.value(parts[2]))
+        else:
+            column = sparse_input(op, *parts)
         op.same(column.rank, 2, "the ranks of a sparse column and a matrix", "rank-mismatch")
         sizes.append(column.dense[0] if column.dense else UNKNOWN)
     rows: Dim = UNKNOWN
