@@ -153,6 +153,23 @@ def test_shapes_that_tensorflow_gets_wrong_do_not_break_its_import(tmp_path):
     assert [result.shape for result in run_graph("out.pb", fetches)] == [(1000,), (2,), (4, 2), ()]
 
 
+def test_a_dead_branch_that_would_fail_does_not_break_loading(tmp_path):
+    def flatten(x):
+        return tf.cond(tf.size(x) % 4 == 0, lambda: tf.reshape(tf.exp(x), [-1, 4])[:, 0], lambda: x)
+
+    module = tf.Module()
+    module.f = tf.function(flatten, input_signature=[tf.TensorSpec([None])])
+    tf.saved_model.save(module, "m", signatures=module.f)
+    assert "note" not in annotate("m", "-o", "out", "--input", "x=6")
+    assert tf.saved_model.load("out").f(tf.ones([6])).shape == [6]
+
+
+def test_errors_in_the_model_are_mentioned(tmp_path):
+    write(tmp_path / "g.pbtxt", TEXT.replace('input: "x"', 'input: "gone"'))
+    assert "has errors" in annotate("g.pbtxt", "-o", "out.pbtxt")
+    assert records("out.pbtxt") == {"x": "[?, 3]"}
+
+
 def test_nothing_of_the_users_is_lost(tmp_path):
     write(tmp_path / "models/m/saved_model.pb", saved_model())
     write(tmp_path / "g.pb", graph_def())

@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import subprocess
 import sys
 
@@ -151,6 +152,8 @@ def test_other_files_may_be_passed_over(data, cause):
         (gzip.compress(GRAPH)[:-12], "ends early"),
         (gzip.compress(GRAPH)[:-8] + bytes(8), "corrupt"),
         (zipped({"saved_model.pb": SAVED})[:-30], "zip"),
+        (re.sub(rb"(PK\x01\x02....)\0", b"\\1\x01", zipped({"g.pb": GRAPH})), "encrypted"),
+        (zipped({"a\n\x1b/saved_model.pb": SAVED, "b/saved_model.pb": SAVED}), "several models ('a\\n\\x1b', b)"),
         (tarred({"saved_model.pb": SAVED})[:550], "tar"),
         (full("SavedModel")(meta_graphs=[{}]).SerializeToString() + SAVED[:-1], "damaged"),
     ],

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tfshape.checks.findings import find_all
 from tfshape.cli.options import request_from
 from tfshape.engine.analysis import analyse
 from tfshape.engine.annotations import annotations_of
@@ -36,14 +37,19 @@ def command(path: str, output: str, **flags: Any) -> None:
     """Write a copy with the inferred shapes in it, for Netron and TensorBoard."""
     request = request_from({**flags, "signature": None})  # a function's shapes must hold for every signature
     written: list[Annotations] = []
+    faulty: list[bool] = []
 
     def annotate(model: Model) -> list[Annotations]:
         described, selected = request.analyse(model), model.select(request.tags)
         for meta in model.meta_graphs:
             analysis = described if meta is selected else analyse(meta, request.options._replace(inputs=()))
+            faulty.append(any(finding.severity == "error" for finding in find_all(analysis)))
             written.append(annotations_of(analysis))
         return written
 
-    for note in write_annotated(path, output, annotate):
+    notes = write_annotated(path, output, annotate)
+    if any(faulty):
+        notes.append("the model has errors (see `tfshape check`), which TensorFlow may now find on loading the copy")
+    for note in notes:
         click.echo(f"note: {note}", err=True)
     click.echo(f"Wrote {output}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")

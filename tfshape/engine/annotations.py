@@ -39,6 +39,8 @@ def annotations_of(analysis: Analysis) -> Annotations:
     for context, doubted in zip(contexts, _doubted_nodes(contexts), strict=True):
         shapes = by_graph.setdefault(context.graph, {})
         for node in context.nodes:
+            if node in context.dead:
+                continue
             _join_into(shapes, node, [None] * node.count if node in doubted else list(_writable_shapes(context, node)))
             if node.op in _LOOPS:
                 _join_into(loop_inputs, node, [_static(tensor.shape) for tensor in context.inputs_of(node)])
@@ -53,9 +55,12 @@ def annotations_of(analysis: Analysis) -> Annotations:
 
 
 def _all_contexts(analysis: Analysis) -> list[Context]:
-    """The analysis's own, and one from the declared arguments of each function that has callers it did not see."""
+    """The analysis's own, and one from the declared arguments of each function that has callers it did not see.
+
+    Dead code is left out: it may well fail on the shapes that it would have, and import would then notice.
+    """
     meta, library = analysis.meta, analysis.meta.library
-    contexts = [listed.context for listed in analysis.listed]
+    contexts = [listed.context for listed in analysis.listed if not listed.dead]
     # Given inputs are the user's word on how the copy will be called.
     pending = gradient_functions(meta) + ([] if analysis.options.inputs else exported_functions(meta))
     seen, looked_at, done = set(contexts), 0, {context.graph.name for context in analysis.uncalled}
@@ -66,7 +71,7 @@ def _all_contexts(analysis: Analysis) -> list[Context]:
         elif (name := pending.pop()) not in done and (body := library.function(FunctionRef(name))):
             done.add(name)
             root = analysis.walker.run_graph(body, tuple(library.declared_arguments(body)))
-            contexts += reached_from([root], True, seen)
+            contexts += reached_from([root], dead_too=False, seen=seen)
     return contexts
 
 

@@ -34,12 +34,12 @@ class Archive(NamedTuple):
 
 
 @contextmanager
-def unpacked(stream: IO[bytes], head: bytes) -> Iterator[Archive | IO[bytes]]:
+def unpacked(stream: IO[bytes], head: bytes, path: str) -> Iterator[Archive | IO[bytes]]:
     """An archive's files, or the content of a plain gzip file. `head` is the start of the stream."""
     is_gzip = head.startswith(b"\x1f\x8b")
     try:
         if head.startswith(b"PK"):
-            with _zip(_seekable(stream)) as archive:
+            with _zip(_seekable(stream), path) as archive:
                 yield archive
         elif not is_gzip or _holds_tar(head):
             stream = _seekable(stream)
@@ -108,13 +108,13 @@ def _clean_name(name: str) -> str | None:
 
 
 @contextmanager
-def _zip(stream: IO[bytes]) -> Iterator[Archive]:
+def _zip(stream: IO[bytes], path: str) -> Iterator[Archive]:
     import lzma
     import zipfile
 
     def open_member(name: str) -> IO[bytes]:
         if members[name].flag_bits & 1:
-            raise Damaged(f"{name} in it is encrypted")
+            raise TfshapeError(f"{path}: the archive is encrypted; unpack it, and name the model")
         return archive.open(members[name])
 
     try:

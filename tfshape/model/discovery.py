@@ -103,5 +103,5 @@ def is_version(name: str) -> bool:
 
 def some_of(names: Iterable[str]) -> str:
     """A few names, for a one-line message."""
-    listed = list(names)
+    listed = [name if name.isprintable() else repr(name) for name in names]
     return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")

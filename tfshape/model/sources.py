@@ -55,7 +55,7 @@ def open_stream(stream: IO[bytes], name: str, path: str) -> Iterator[Source]:
             return
         from tfshape.model.archives import Archive, choose_member, unpacked
 
-        with unpacked(stream, head) as content:
+        with unpacked(stream, head, path) as content:
             if isinstance(content, Archive):
                 member, notes = choose_member(content, path)
                 yield Source(forward_only(content.open(member)), member, notes, content)
