@@ -155,10 +155,12 @@ def test_a_python_callback_is_refused(tmp_path):
     assert "calls Python code" in verify(path, status=2).stderr
 
 
-def test_an_input_of_unknown_rank_must_be_described(tmp_path):
-    path = frozen(tmp_path, lambda x: x + 1, tf.TensorSpec(None, name="x"))
+def test_an_unknown_rank_is_guessed_or_else_asked_for(tmp_path):
+    path = frozen(tmp_path, lambda x: x[0] + 1, tf.TensorSpec(None, name="x"))
+    assert report(path)["summary"]["runs"] == 1
+    path = frozen(tmp_path, lambda x: x[0, 0, 0], tf.TensorSpec(None, name="x"))
     assert "--input x=DIMS" in verify(path, status=2).stderr
-    assert set(report(path, "--input", "x=batch,2")["runs"][0]["sizes"]) == {"batch"}
+    assert set(report(path, "--input", "x=batch,2,2")["runs"][0]["sizes"]) == {"batch"}
 
 
 def test_a_model_that_never_runs_is_no_success(tmp_path):

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from tfshape.checks.needs import Requirement
-from tfshape.engine.analysis import Entry, reached_from
-from tfshape.engine.context import Context
+from tfshape.engine.analysis import Entry
+from tfshape.engine.context import Context, reached_from
 from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library
 from tfshape.oracle.fit import Bindings

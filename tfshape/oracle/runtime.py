@@ -10,7 +10,7 @@ from typing import Any
 from tfshape.types.findings import TfshapeError
 
 _FRAMING = r"Graph execution error|Detected at node|<stack traces|Node: |\[\[|\d+ root error"
-_NODE_DUMPS = r" for '\{\{node.*|^(\(\d\) [A-Z_]+: +)?(\{\{function_node \S+\}\} )*"
+_NODE_DUMPS = r" for '\{\{node.*| in binary running on.*|^(\(\d\) [A-Z_]+: +)?(\{\{function_node \S+\}\} )*"
 
 
 def tensorflow(purpose: str = "this") -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import os
 from collections.abc import Callable, Collection
@@ -30,6 +31,7 @@ from tfshape.types.tensor import Type, symbols_in
 _MAX_INPUT_ELEMENTS = 2**27
 _MAX_BREACHES = 3  # runs that break a requirement on purpose, for each signature
 _MAX_LONE_TARGETS = 30
+_GUESSED_RANKS = (0, 1, 2)
 # Scale, and whether sizes are alike: a model may need more of its inputs than any requirement that we know of says.
 _STYLES = ((1, False), (1, True), (4, True), (16, True))
 
@@ -170,31 +172,33 @@ class _Trial:
             name = self._top.tensor_name(slot).removesuffix(":0")
             if tensor.dtype in (None, "resource", "variant"):
                 return f"the input {name} is a {tensor.dtype or 'tensor of unknown dtype'}, which cannot be made up"
-            if tensor.shape is None:
-                return f"the input {name} has no known rank; give its dims with --input {name}=DIMS"
         return None if self.targets else "the graph computes nothing"
 
     def _run(self, sizes: Sizes, targets: list[Node] | None = None, breaks: Condition | None = None) -> Run:
-        run = Run(
-            self._key,
-            {symbol.name: size for symbol, size in sizes.items()},
-            None,
-            None if breaks is None else str(breaks),
-        )
-        feeds = {self._top.tensor_name(slot): _feed(tensor, sizes) for slot, tensor in self.inputs.items()}
-        if any(math.prod(feed.shape) > _MAX_INPUT_ELEMENTS for feed in feeds.values()):
-            return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
-        names = [node.name for node in targets] if targets else self._fetches or [node.name for node in self.targets]
+        named = {symbol.name: size for symbol, size in sizes.items()}
+        run = Run(self._key, named, None, None if breaks is None else str(breaks))
         self._progress(run)
+        names = [node.name for node in targets] if targets else self._fetches or [node.name for node in self.targets]
+        unranked = [self._top.tensor_name(slot) for slot, tensor in self.inputs.items() if tensor.shape is None]
         failures = []
-        for plain in (False, True) if breaks is None else (False,):
+        for rank, plain in itertools.product(_GUESSED_RANKS if unranked else (0,), (False, True)):
+            feeds = {self._top.tensor_name(slot): _feed(tensor, sizes, rank) for slot, tensor in self.inputs.items()}
+            if any(math.prod(feed.shape) > _MAX_INPUT_ELEMENTS for feed in feeds.values()):
+                return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
             try:
-                self.comparison.compare(self._runner.trace(names, feeds, plain), sizes)
-                self.comparison.compare_requirements(self._required if self._runs_all and not targets else [], sizes)
-                return run
+                trace = self._runner.trace(names, feeds, plain)
             except RunFailed as failure:
                 failures.append(str(failure))
-        return run._replace(failure=failures[0])
+                continue
+            self.comparison.compare(trace, sizes)
+            self.comparison.compare_requirements(self._required if self._runs_all and not targets else [], sizes)
+            return run
+        # Empty strings get further than made-up ones, so their failure says more.
+        reason = failures[any(tensor.dtype == "string" for tensor in self.inputs.values())]
+        if unranked:
+            name = unranked[0].removesuffix(":0")
+            reason += f"; the input {name} has no known rank, so give its dims with --input {name}=DIMS"
+        return run._replace(failure=reason)
 
     def _run_targets_alone(self, sizes: Sizes) -> list[Run]:
         """One part of a graph that cannot run need not keep the others from being compared."""
@@ -222,8 +226,10 @@ def _keeps_default(node: Node | None, slot: int, entry: Entry) -> bool:
     return optional and (entry.key is None or slot not in entry.inputs.values()) and not symbols_in([tensor])
 
 
-def _feed(tensor: Type, sizes: Sizes) -> Feed:
-    assert tensor.dtype is not None and tensor.shape is not None
+def _feed(tensor: Type, sizes: Sizes, guessed_rank: int) -> Feed:
+    assert tensor.dtype is not None
+    if tensor.shape is None:
+        return Feed(tensor.dtype, (2,) * guessed_rank)
     numbers = [substitute(dim, sizes) for dim in (*tensor.shape, *(tensor.value or ()))]
     known = tuple(number if isinstance(number, int) else 2 for number in numbers)
     return Feed(tensor.dtype, known[: len(tensor.shape)], known[-1] if tensor.value else None)
