@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from tfshape.engine.context import Context, reached_from
 from tfshape.engine.inputs import Inputs
 from tfshape.engine.walker import Walker
@@ -18,6 +20,7 @@ def run_uncalled(walker: Walker, inputs: Inputs, roots: list[Context]) -> list[C
     names = [name for name in sorted(library.function_defs) if name not in done]
     bodies = {name: body for name in names if (body := library.function(FunctionRef(name)))}
 
+    @cache
     def callees(name: str) -> list[str]:
         return sorted({f.name for spec in bodies[name].specs for f in spec.functions if f.name in bodies})
 

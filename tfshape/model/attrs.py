@@ -41,7 +41,7 @@ def decode_attr(message: Message) -> Attr:
         return Attr(kind, decode(getattr(message, field)))
     for descriptor, values in message.list.ListFields():
         kind, decode = _DECODERS[descriptor.name]
-        return Attr(f"list({kind})", tuple(map(decode, values)))
+        return Attr(f"list({kind})", tuple(map(decode, values[:])))
     return Attr("list", ())
 
 

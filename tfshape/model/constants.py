@@ -35,9 +35,10 @@ _ZEROS: dict[str, Element] = {"bool": False, "float32": 0.0, "float64": 0.0, "st
 
 
 def decode_shape(shape: Message) -> Shape:
-    if shape.unknown_rank or len(shape.dim) > MAX_RANK:
+    dims = shape.dim[:]
+    if shape.unknown_rank or len(dims) > MAX_RANK:
         return None
-    return tuple([UNKNOWN if (size := dim.size) < 0 else size for dim in shape.dim])
+    return tuple([UNKNOWN if (size := dim.size) < 0 else size for dim in dims])
 
 
 def decode_tensor(tensor: Message) -> Type:

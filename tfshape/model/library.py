@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import ClassVar
 
 from google.protobuf.message import DecodeError
@@ -60,7 +60,7 @@ class Library:
 
     def top_level(self, node_defs: Message) -> Graph:
         graph = Graph(None)
-        Wiring(graph, node_defs, self._shared_spec).build()
+        Wiring(graph, node_defs, self._unbound_spec, self._specs).build()
         return graph
 
     def function(self, reference: FunctionRef) -> Graph | None:
@@ -117,32 +117,25 @@ class Library:
         }
 
     def _decode(self, definition: Message, bindings: dict[str, Attr]) -> Graph:
-        name = definition.signature.name
-        signature = self.spec(name, bindings)
-        assert signature.opdef is not None
-        graph = Graph(name)
-        for arg in signature.opdef.inputs:
-            ports = signature.inputs.ranges[arg.name] if signature.inputs else range(1)
-            for position, port in enumerate(ports):
-                dtype = signature.inputs.dtypes[port] if signature.inputs else arg.dtype
-                argument_name = f"{arg.name}:{position}" if position else arg.name
-                graph.arguments.append(Argument(argument_name, Type(dtype and base_dtype(dtype))))
-        graph.result_names = [arg.name for arg in signature.opdef.outputs]
-        results = [definition.ret.get(result, "") for result in graph.result_names]
+        signature = definition.signature
+        graph = Graph(signature.name)
+        if signature.attr:
+            graph.arguments = _bound_arguments(self.spec(signature.name, bindings))
+        else:
+            graph.arguments = [Argument(arg.name, _of_dtype(arg.type)) for arg in signature.input_arg[:]]
+        graph.result_names = [arg.name for arg in signature.output_arg[:]]
+        returned = definition.ret
+        results = [returned.get(result, "") for result in graph.result_names]
 
-        def bound_spec(op: str, entries: tuple[bytes, ...]) -> Spec:
+        def bound_spec(op: str, entries: frozenset[bytes]) -> Spec:
             return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
 
-        wiring = Wiring(graph, definition.node_def, bound_spec if bindings else self._shared_spec)
-        wiring.build(results, sorted(definition.control_ret.values()))
+        specs = (bound_spec, {}) if bindings else (self._unbound_spec, self._specs)
+        Wiring(graph, definition.node_def, *specs).build(results, sorted(definition.control_ret.values()))
         return graph
 
-    def _shared_spec(self, op: str, entries: tuple[bytes, ...]) -> Spec:
-        key = op, frozenset(entries)
-        spec = self._specs.get(key)
-        if spec is None:
-            spec = self._specs[key] = self.spec(op, dict(map(self._entry, entries)))
-        return spec
+    def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> Spec:
+        return self.spec(op, dict(map(self._entry, entries)))
 
     def _entry(self, entry: bytes) -> tuple[str, Attr]:
         decoded = self._entries.get(entry)
@@ -152,6 +145,22 @@ class Library:
             except DecodeError:
                 raise TfshapeError("an attr of one of its nodes is damaged; export or fetch the file again") from None
         return decoded
+
+
+@cache
+def _of_dtype(number: int) -> Type:
+    return Type(base_dtype(dtype_name(number)) if number else None)
+
+
+def _bound_arguments(signature: Spec) -> list[Argument]:
+    """Of a function whose attrs give its arguments' dtypes, or how many there are."""
+    assert signature.opdef is not None
+    arguments = []
+    for arg in signature.opdef.inputs:
+        for position, port in enumerate(signature.inputs.ranges[arg.name] if signature.inputs else range(1)):
+            dtype = signature.inputs.base_dtypes[port] if signature.inputs else arg.dtype
+            arguments.append(Argument(f"{arg.name}:{position}" if position else arg.name, Type(dtype)))
+    return arguments
 
 
 def _bound(attr: Attr, bindings: dict[str, Attr]) -> Attr:

@@ -37,6 +37,8 @@ class OpDef(NamedTuple):
     attrs: tuple[AttrDef, ...]
     stateful: bool
     removed_in: int | None  # TensorFlow refuses the op in graphs from this producer version on
+    port_attrs: tuple[str, ...]  # those that decide the number and dtypes of its inputs and outputs
+    known_ports: dict[tuple[Any, ...], Any]  # a cache by their values, for Spec
 
 
 def builtin_op(name: str) -> OpDef | None:
@@ -48,13 +50,16 @@ def builtin_op_names() -> list[str]:
 
 
 def decode_opdef(message: Message) -> OpDef:
+    inputs, outputs = tuple(map(_decode_arg, message.input_arg[:])), tuple(map(_decode_arg, message.output_arg[:]))
     return OpDef(
         message.name,
-        tuple(map(_decode_arg, message.input_arg)),
-        tuple(map(_decode_arg, message.output_arg)),
+        inputs,
+        outputs,
         tuple(map(_decode_attr_def, message.attr)),
         message.is_stateful,
         message.deprecation.version if message.HasField("deprecation") else None,
+        tuple({name for arg in inputs + outputs for name in arg[2:5] if name}),
+        {},
     )
 
 

@@ -51,8 +51,22 @@ def forward_sources(graph: Graph, node: Node) -> list[Node]:
     return found
 
 
-def sort_nodes(graph: Graph) -> None:
-    graph.nodes, cut = sources_first(graph.nodes, lambda node: forward_sources(graph, node))
+def sort_nodes(graph: Graph, early: list[Node]) -> None:
+    """Moves the nodes that came too early, and all that rests on them, behind the others."""
+    start = graph.nodes.index(early[0])
+    in_place, moved = graph.nodes[:start], dict.fromkeys(early)
+    moved_slots = {slot for node in early for slot in node.outputs}
+    for node in graph.nodes[start:]:
+        if node in moved or not (moved_slots.isdisjoint(node.inputs) and moved.keys().isdisjoint(node.controls)):
+            moved[node] = None
+            moved_slots.update(node.outputs)
+        else:
+            in_place.append(node)
+    ordered, cut = sources_first(
+        [node for node in graph.nodes[start:] if node in moved],
+        lambda node: [source for source in forward_sources(graph, node) if source in moved],
+    )
+    graph.nodes = in_place + ordered
     for node in dict.fromkeys(cut):
         graph.add_defect(node, Defect("cycle", f"{node.name} depends on its own output, outside any loop"))
         graph.unusable.add(node)

@@ -26,15 +26,38 @@ class Ports(NamedTuple):
 
     dtypes: tuple[str | None, ...]  # a ref type ends in `_ref`
     ranges: dict[str, range]  # where each of the OpDef's arguments lies
+    base_dtypes: tuple[str | None, ...]
+    first_suffix: str  # what follows a node's name where a function refers to the first of them
 
 
 class Spec:
-    __slots__ = ("attrs", "callee", "defects", "dtypes", "inputs", "op", "opdef", "outputs", "recorded", "usable")
+    __slots__ = (
+        "attrs",
+        "callee",
+        "defects",
+        "dtypes",
+        "first_suffix",
+        "functions",
+        "inputs",
+        "op",
+        "opdef",
+        "outputs",
+        "recorded",
+        "usable",
+    )
 
     def __init__(self, op: str, opdef: OpDef | None, given: Mapping[str, Attr], producer: int, is_call: bool = False):
         self.op, self.opdef = op, opdef
         self.callee = FunctionRef(op, tuple(sorted(given.items()))) if is_call else None  # the op is a function
-        self.attrs: dict[str, Any] = {name: attr.value for name, attr in given.items() if attr.kind != "placeholder"}
+        self.functions = [self.callee] if self.callee else []  # every function that the node names
+        self.attrs: dict[str, Any] = {}
+        for name, (kind, value) in given.items():
+            if kind != "placeholder":
+                self.attrs[name] = value
+            if kind in ("func", "list(func)"):
+                self.functions += [function for function in ((value,) if kind == "func" else value) if function.name]
+        if len(self.functions) > 1:
+            self.functions.sort(key=lambda function: function.name)  # the attrs come in no fixed order
         self.defects: list[Defect] = []
         self.usable = True  # whether a rule can rely on the attrs that the OpDef promises
         self.inputs: Ports | None = None  # None if there is no telling how many there are
@@ -46,23 +69,13 @@ class Spec:
         if opdef is not None:
             for definition in opdef.attrs:
                 self._resolve(definition, given.get(definition.name))
-            self.inputs, self.outputs = self._ports(opdef.inputs), self._ports(opdef.outputs)
+            self.inputs, self.outputs = self._shared_ports(opdef)
             self.usable = self.usable and self.inputs is not None and self.outputs is not None
             if opdef.removed_in is not None and producer >= opdef.removed_in:
                 message = f"TensorFlow refuses {op} from graph version {opdef.removed_in} on, and this is {producer}"
                 self.defects.append(Defect("removed-op", message))
-        self.dtypes = tuple([d and base_dtype(d) for d in self.outputs.dtypes]) if self.outputs else ()
-
-    @property
-    def functions(self) -> list[FunctionRef]:
-        """Every function that the node names."""
-        found = [self.callee] if self.callee else []
-        for value in self.attrs.values():
-            if type(value) is FunctionRef:
-                found.append(value)
-            elif type(value) is tuple and value and type(value[0]) is FunctionRef:
-                found += value
-        return [function for function in found if function.name]
+        self.dtypes = self.outputs.base_dtypes if self.outputs else ()
+        self.first_suffix = self.outputs.first_suffix if self.outputs else ""
 
     def _resolve(self, definition: AttrDef, attr: Attr | None) -> None:
         name, kind = definition.name, definition.kind
@@ -104,6 +117,13 @@ class Spec:
         self.defects.append(Defect("invalid-attr", message))
         self.usable = False
 
+    def _shared_ports(self, opdef: OpDef) -> tuple[Ports | None, Ports | None]:
+        key = tuple(map(self.attrs.get, opdef.port_attrs))
+        if key not in opdef.known_ports:
+            opdef.known_ports[key] = self._ports(opdef.inputs), self._ports(opdef.outputs)
+        ports: tuple[Ports | None, Ports | None] = opdef.known_ports[key]
+        return ports
+
     def _ports(self, args: tuple[ArgDef, ...]) -> Ports | None:
         dtypes: list[str | None] = []
         ranges = {}
@@ -121,4 +141,5 @@ class Spec:
                 listed = (dtype if isinstance(dtype, str) else None,) * count
             dtypes += [d and base_dtype(d) + "_ref" for d in listed] if arg.is_ref else listed
             ranges[arg.name] = range(start, len(dtypes))
-        return Ports(tuple(dtypes), ranges)
+        first = next((f":{name}:0" for name, ports in ranges.items() if ports), "")
+        return Ports(tuple(dtypes), ranges, tuple([dtype and base_dtype(dtype) for dtype in dtypes]), first)

@@ -10,68 +10,65 @@ from tfshape.model.schema import Message
 from tfshape.model.spec import MAX_ARITY, Defect, Spec
 from tfshape.types.dtypes import base_dtype
 
-SpecFor = Callable[[str, tuple[bytes, ...]], Spec]
+SpecFor = Callable[[str, frozenset[bytes]], Spec]
+KnownSpecs = dict[tuple[str, frozenset[bytes]], Spec]
 
 
 class Wiring:
-    """Fills a Graph whose arguments are set."""
+    """Fills a Graph whose arguments are set. Its loops run once for every node of a model, so they are kept lean."""
 
-    def __init__(self, graph: Graph, node_defs: Sequence[Message], spec_for: SpecFor) -> None:
+    def __init__(self, graph: Graph, node_defs: Sequence[Message], spec_for: SpecFor, known: KnownSpecs) -> None:
         self.graph = graph
         self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(graph.arguments)}
         self._guessed: dict[Node, list[tuple[str, int]]] = {}  # the outputs of ops without an OpDef
-        self._references = [node_def.input[:] for node_def in node_defs]
+        self._references: list[list[str]] = []
         self._by_producer: dict[str, list[tuple[str, str]]] | None = None
-        self._defs, self._spec_for = node_defs, spec_for
+        self._defs, self._spec_for, self._known = node_defs, spec_for, known
 
     def build(self, results: Sequence[str] = (), control_results: Sequence[str] = ()) -> None:
         graph = self.graph
         self._results = results
         self._add_nodes()
-        in_order = self._connect()
+        early = self._connect()
         graph.results = [(self._lookup(reference) or [MISSING])[0] for reference in results]
         graph.control_results = [graph.by_name[name] for name in control_results if name in graph.by_name]
-        if not in_order:
-            sort_nodes(graph)
+        if early:
+            sort_nodes(graph, early)
 
     def _add_nodes(self) -> None:
-        graph, slots, spec_for = self.graph, self._slots, self._spec_for
-        producers, dtypes, by_name, nodes = graph.producers, graph.dtypes, graph.by_name, graph.nodes
+        graph, slots, known = self.graph, self._slots, self._known
+        producers, dtypes, by_name = graph.producers, graph.dtypes, graph.by_name
+        add_node, add_references, in_function = graph.nodes.append, self._references.append, graph.name is not None
         producers += [None] * len(graph.arguments)
         dtypes += [argument.declared.dtype for argument in graph.arguments]
-        first_suffixes: dict[Spec, str] = {}
-        for node_def in self._defs:
-            name, spec, first = node_def.name, spec_for(node_def.op, tuple(node_def.attr)), len(producers)
-            suffix = first_suffixes.get(spec)
-            if suffix is None:
-                suffix = first_suffixes[spec] = self._first_suffix(spec)
+        first = len(producers)
+        for node_def in self._defs[:]:
+            # Slicing a repeated field is several times quicker than iterating over it.
+            name, key = node_def.name, (node_def.op, frozenset(node_def.attr[:]))
+            add_references(node_def.input[:])
+            spec = known.get(key) or known.setdefault(key, self._spec_for(*key))
             if spec.outputs is None:
                 node = self._guess_outputs(name, spec, first)
                 dtypes += [None] * node.count
             else:
                 node = Node(name, spec, first, len(spec.dtypes))
                 dtypes += spec.outputs.dtypes
-            producers += [node] * node.count
-            nodes.append(node)
+            add_node(node)
             if by_name.setdefault(name, node) is not node:
                 graph.add_defect(node, Defect("duplicate-name", f"there is more than one node named {name}"))
             elif spec.dtypes:
-                slots[name + suffix] = first
+                slots[name + spec.first_suffix if in_function else name] = first
+            producers += [node] * node.count
+            first += node.count
         producers.append(None)
         dtypes.append(None)
-        graph.specs = set(first_suffixes)
-
-    def _first_suffix(self, spec: Spec) -> str:
-        """How an edge usually spells output 0, after the node's name."""
-        if self.graph.name is None or spec.outputs is None:
-            return ""
-        return next((f":{name}:0" for name, ports in spec.outputs.ranges.items() if ports), "")
+        graph.specs = {node.spec for node in graph.nodes}
 
     def _guess_outputs(self, name: str, spec: Spec, first: int) -> Node:
         """Without an OpDef, a node has the outputs that are recorded or used."""
         if self._by_producer is None:
             self._by_producer = {}
-            for reference in [*self._results, *(r for references in self._references for r in references)]:
+            for reference in [*self._results, *(r for node_def in self._defs for r in node_def.input)]:
                 producer, *rest = reference.split(":")
                 argument = rest.pop(0) if rest and self.graph.name is not None else ""
                 self._by_producer.setdefault(producer, []).append((argument, rest[0] if rest else "0"))
@@ -82,33 +79,34 @@ class Wiring:
         self._guessed[node] = ports
         return node
 
-    def _connect(self) -> bool:
-        """Returns whether every node comes after its inputs."""
-        graph, slot_of, dtypes = self.graph, self._slots.__getitem__, self.graph.dtypes
-        in_order = True
-        seen: set[Node] = set()
+    def _connect(self) -> list[Node]:
+        """Returns the nodes that may come before one of their inputs."""
+        graph, slot_of, dtype_of = self.graph, self._slots.get, self.graph.dtypes.__getitem__
+        early = []
         for node, references in zip(graph.nodes, self._references, strict=True):
             spec = node.spec
             if references:
-                try:
-                    node.inputs = tuple(map(slot_of, references))
-                except KeyError:
+                inputs = node.inputs = tuple(map(slot_of, references))  # type: ignore[arg-type]
+                if None in inputs:
                     self._connect_slowly(node, references)
-                    in_order = in_order and seen.issuperset(node.controls)
-                if in_order and node.inputs and max(node.inputs) >= node.first:
-                    in_order = False
-            if spec.inputs is not None and spec.inputs.dtypes != tuple([dtypes[slot] for slot in node.inputs]):
+                    inputs = node.inputs
+                    if any(control.first >= node.first for control in node.controls):
+                        early.append(node)
+                if inputs and max(inputs) >= node.first:
+                    early.append(node)
+            if spec.inputs is not None and spec.inputs.dtypes != tuple(map(dtype_of, node.inputs)):
                 self._check_inputs(node, spec.inputs.dtypes)
             if spec.defects:
                 graph.defects.setdefault(node, []).extend(spec.defects)
-            seen.add(node)
-        return in_order
+        return early
 
     def _connect_slowly(self, node: Node, references: list[str]) -> None:
         inputs: list[int] = []
         controls = []
-        for reference in references:
-            if reference.startswith("^"):
+        for reference, slot in zip(references, node.inputs, strict=True):
+            if slot is not None:
+                inputs.append(slot)
+            elif reference.startswith("^"):
                 if (control := self.graph.by_name.get(reference[1:])) is not None:
                     controls.append(control)
                 elif reference[1:] not in self._slots:

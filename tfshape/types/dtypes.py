@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 _NAMES = (  # noqa: SIM905
     "invalid float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 qint32 bfloat16 qint16 "
     "quint16 uint16 complex128 float16 resource variant uint32 uint64 float8_e5m2 float8_e4m3fn float8_e4m3fnuz "
@@ -15,6 +17,7 @@ INTEGER_RANGES = {
 }
 
 
+@cache
 def dtype_name(number: int) -> str:
     """A ref type ends in `_ref`; a dtype newer than this table is named by its number."""
     if number > _REF_OFFSET:
