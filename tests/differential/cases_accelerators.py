@@ -1,5 +1,6 @@
 from tests.differential.harness import case, each, fn
 from tests.rules.messages import CONVOLUTION_1D, message
+from tfshape.model.attrs import FunctionRef
 
 XLA = {"kernel": "it runs only inside a compiled function"}
 TPU = {"kernel": "only a TPU runs it"}
@@ -69,7 +70,7 @@ case(
     shapes=["[4]"],
     ancestors=[],
     key="k",
-    shape_inference_graph=each("", fn("x:float32", "x")),
+    shape_inference_graph=each(FunctionRef(""), fn("x:float32", "x")),
     waive=TPU,
 )
 case("XlaRecv", dtype="float32", tensor_name="t", shape="[n,3]", waive=XLA)
@@ -161,7 +162,7 @@ TUPLE_MASK = message(
 TOPOLOGY = {"embedding_partitions": "", "hbm_buffers_config": "", "tpu_topology": ""}
 case(
     "LoadAllTPUEmbeddingParameters",
-    "[4,2]" + ";[0,0]" * 7,
+    "[4,2];[4,2]" + ";[0,0]" * 6,
     num_shards=1,
     shard_id=0,
     **CONFIG | {"waive": TPU | {"lax": "the tables are described in `config`"}},

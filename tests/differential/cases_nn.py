@@ -151,7 +151,12 @@ case("CTCBeamSearchDecoder", "[t,b,c];[b]~t", beam_width=4, top_paths=2)
 # Recurrent cells
 WEIGHTS = "[b,c];[b,c];[n+c,4*c];[c];[c];[c];[4*c]"
 case("LSTMBlockCell", f"[b,n];{WEIGHTS}")
-case("LSTMBlockCellGrad", f"[b,n];{WEIGHTS}" + ";[b,c]" * 8, use_peephole=True)
+case(
+    "LSTMBlockCellGrad",
+    f"[b,n];{WEIGHTS}" + ";[b,c]" * 8,
+    use_peephole=True,
+    waive={"behind": "the kernel takes peepholes of any size"},
+)
 case("BlockLSTM BlockLSTMV2", f"=t;[t,b,n];{WEIGHTS}", waive=UNCHECKED)
 case("BlockLSTMGrad BlockLSTMGradV2", f"=t;[t,b,n];{WEIGHTS}" + ";[t,b,c]" * 9, use_peephole=True, waive=UNCHECKED)
 GRU = "[b,n];[b,c];[n+c,2*c];[n+c,c];[2*c];[c]"

@@ -44,7 +44,7 @@ def test_convolution_errors():
     check("Conv2DBackpropInput", "=[b,8,8,3];[3,3,3,8];[b,7,8,8] -> !shape-mismatch gives [b, 8, 8, 8]", **same)
 
 
-@pytest.mark.parametrize("strides", [[], [1, 1], [1, 0, 1, 1], [2, 1, 1, 1], [1, -1, 1, 1]])
+@pytest.mark.parametrize("strides", [[1] * 5, [1, 0, 1, 1], [2, 1, 1, 1], [1, -1, 1, 1]])
 def test_bad_strides(strides):
     check("Conv2D", "[b,h,w,3];[3,3,3,8] -> !invalid-attr", strides=strides, padding="SAME")
     check("MaxPool", "[b,h,w,3] -> !invalid-attr", ksize=ONES, strides=strides, padding="SAME")

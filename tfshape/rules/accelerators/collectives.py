@@ -48,7 +48,7 @@ def reduce_scatter(op: Op) -> Output:
 
 @rule("XlaReduceScatter DTensorReduceScatter")
 def reduce_scatter_along(op: Op) -> Output:
-    shape, axis, members = op.shape(0), op.element("scatter_dimension"), op.ranked("group_assignment", 2)[1]
+    shape, axis, members = op.shape(0), op.scalar("scatter_dimension"), op.ranked("group_assignment", 2)[1]
     if shape is None or not isinstance(axis, int):
         return op.like_rank(0)
     return replaced(shape, axis := op.axis(axis, len(shape)), divided(op, shape[axis], members))

@@ -10,7 +10,7 @@ from tfshape.rules.nn.axes import described, entries, fitted, require_at_least
 from tfshape.rules.nn.windows import dilated
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
-from tfshape.types.compare import equal
+from tfshape.types.compare import equal, greater
 from tfshape.types.dims import ceil_divide, maximum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Dims
@@ -81,6 +81,13 @@ def general_convolution(op: Op, axes: Sequence[Axes], windows: Sequence[Window],
     for axis, image_axis, kernel_axis, window in zip(
         result.spatial, source.spatial, weights.spatial, windows, strict=True
     ):
+        if op.name.startswith("Uniform") and window.padding is not None:  # XLA gives 0 where these kernels fail
+            size = dilated(image[image_axis], window.input_dilation)
+            span = dilated(kernel[kernel_axis], window.dilation)
+            op.require(
+                greater(maximum(size, 0) + window.padding + 2 * window.stride, span),
+                f"a window of {span} does not fit {described(op, 0)}",
+            )
         dims[axis] = window.positions(image[image_axis], kernel[kernel_axis])
     return tuple(dims[axis] for axis in range(rank))
 

@@ -87,7 +87,8 @@ def to_coordinates(op: Op) -> Outputs:
 
 @rule("ConvertToListOfSparseCoreCooTensors")
 def to_coordinates_per_core(op: Op) -> Outputs:
-    return [(op.fresh(),) for _ in range(op.attrs["num_sc_per_chip"])] * 3
+    counts = [op.fresh() for _ in range(op.attrs["num_sc_per_chip"])]
+    return [(count,) for count in counts * 3]
 
 
 @rule("SortListOfSparseCoreCooTensors")

@@ -57,8 +57,9 @@ def encode_png(op: Op) -> Output:
     shape = op.min_rank(0, 3)
     if shape is None:
         return None
-    require_filled(op, 0, *shape)
-    require_channels(op, shape[-1], (1, 2, 3, 4))
+    if len(shape) == 3:  # an empty batch is never looked at
+        require_filled(op, 0, *shape)
+        require_channels(op, shape[-1], (1, 2, 3, 4))
     return shape[:-3]
 
 

@@ -80,6 +80,12 @@ def require_at_least(op: Op, size: Dim, least: int, what: str, code: str = "inva
     op.require(at_least(size, least), lambda: f"{what} is {size}, but must be at least {least}", code, sizes=(size,))
 
 
+def nonempty_output(op: Op, shape: Dims) -> Dims:
+    for size in shape:
+        op.require(at_least(size, 1), lambda: f"the output {shape_text(shape)} must not be empty", sizes=(size,))
+    return shape
+
+
 def require_filled(op: Op, key: Key, *dims: Dim) -> None:
     """These dims of an input must not be 0."""
     for dim in dims:

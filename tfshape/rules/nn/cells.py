@@ -9,7 +9,6 @@ from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims, more_static
 
 _STATE = "batch_size cell_size"
-_PEEPHOLES = ("wci", "wcf", "wco")
 
 
 @rule("LSTMBlockCell BlockLSTM BlockLSTMV2")
@@ -23,7 +22,7 @@ def lstm_cell_gradient(op: Op) -> Outputs:
     _, batch, _, cells = _lstm_sizes(op)
     for key in ("i", "cs", "f", "o", "ci", "co", "cs_grad", "h_grad"):
         fitted(op, key, (batch, cells))
-    return [(batch, cells), (batch, 4 * cells), *[fitted(op, key, (cells,)) for key in _PEEPHOLES]]
+    return [(batch, cells), (batch, 4 * cells), *_peepholes(op)]
 
 
 @rule("BlockLSTMGrad BlockLSTMGradV2")
@@ -31,7 +30,7 @@ def lstm_gradient(op: Op) -> Outputs:
     steps, batch, inputs, cells = _lstm_sizes(op)
     state = (batch, cells)
     weights = fitted(op, "w", (inputs + cells, 4 * cells))
-    return [(*steps, batch, inputs), state, state, weights, *[op.ranked(key, 1) for key in _PEEPHOLES], (4 * cells,)]
+    return [(*steps, batch, inputs), state, state, weights, *_peepholes(op), (4 * cells,)]
 
 
 @rule("GRUBlockCell")
@@ -46,6 +45,10 @@ def gru_gradient(op: Op) -> Outputs:
     for key in ("r", "u", "c", "d_h"):
         fitted(op, key, (batch, cells))
     return [(batch, inputs), (batch, cells), (batch, cells), (batch, 2 * cells)]
+
+
+def _peepholes(op: Op) -> list[Dims]:
+    return [op.ranked(key, 1) for key in ("wci", "wcf", "wco")]
 
 
 def _lstm_sizes(op: Op) -> tuple[Dims, Dim, Dim, Dim]:

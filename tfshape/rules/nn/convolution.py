@@ -6,7 +6,7 @@ from tfshape.rules.nn.axes import described, require_filled, tied
 from tfshape.rules.nn.windows import Layout, Slide, layout_of, slid, slides, spatial_attr
 from tfshape.rules.op import Key, Op
 from tfshape.rules.registry import rule
-from tfshape.types.compare import any_of, equal
+from tfshape.types.compare import equal
 from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims
 
@@ -48,9 +48,9 @@ def _require_groups(op: Op, channels: Dim, kernel: Dims, keys: tuple[Key, Key]) 
         lambda: failure(f"it has {channels} channels, where the filter takes {inputs} or a multiple"),
         sizes=(channels, inputs),
     )
-    if isinstance(groups, int):
+    if isinstance(groups, int) and groups:
         op.require(
-            any_of(groups == 0, equal(outputs % groups, 0)),
+            equal(outputs % groups, 0),
             lambda: failure(f"its {channels} channels make {groups} groups, which cannot share {outputs} outputs"),
             sizes=(channels, inputs),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, require_filled
+from tfshape.rules.nn.axes import described, entries, fitted, nonempty_output, require_at_least, require_filled, tied
 from tfshape.rules.nn.convolution import convolution, convolved
 from tfshape.rules.nn.windows import Layout, channels_first, layout_of
 from tfshape.rules.op import Op, Output
@@ -22,6 +22,8 @@ def general_convolution(op: Op) -> Output:
         op.fail(f"batch_dims is {batch_rank} and groups is {groups}, which is out of range", "invalid-attr")
     image, kernel = op.ranked(0, batch_rank + layout.spatial + 1), op.ranked(1, layout.rank)
     require_filled(op, 1, *kernel)
+    channels = image[batch_rank if layout.channels_first else -1]
+    tied(op, channels, kernel[-2] * groups, f"channels over {groups} groups", 0, 1)
     shape = image[:batch_rank] + convolved(op, layout, (1, *image[batch_rank:]), kernel)[1:]
     # An empty output leaves the kernel with its batch axes still flattened into one.
     return shape if batch_rank == 1 or at_least(element_count(shape), 1) is True else None
@@ -54,4 +56,4 @@ def padded_convolution(op: Op) -> Output:
         require_at_least(op, amount, 0, f"an entry of {described(op, 'paddings')}")
     # The kernel refuses to pad batch or channels.
     padded = (image[0], image[1] + amounts[2] + amounts[3], image[2] + amounts[4] + amounts[5], image[3])
-    return convolved(op, Layout(2), padded, op.ranked("filter", 4))
+    return nonempty_output(op, convolved(op, Layout(2), padded, op.ranked("filter", 4)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 
-from tfshape.rules.nn.axes import entries, require_at_least
+from tfshape.rules.nn.axes import entries, nonempty_output
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
@@ -16,9 +16,7 @@ def fractional_pool(op: Op) -> Outputs:
     ratios = op.attrs["pooling_ratio"]
     if len(ratios) != 4 or not all(1 <= ratio < math.inf for ratio in ratios):
         op.fail(f"pooling_ratio must be 4 numbers of 1 or more, but is {list(ratios)}", "invalid-attr")
-    shape = tuple(map(_shrunk, op.ranked(0, 4), ratios))
-    for size in shape:
-        require_at_least(op, size, 1, "a size of the output", "shape-mismatch")
+    shape = nonempty_output(op, tuple(map(_shrunk, op.ranked(0, 4), map(_single_precision, ratios))))
     return [shape, (shape[1] + 1,), (shape[2] + 1,)]
 
 
@@ -37,6 +35,10 @@ def average_gradient(op: Op) -> Output:
 def _shrunk(size: Dim, ratio: float) -> Dim:
     """The kernel divides in float32, which can round up to a whole number unless the ratio is a short fraction."""
     if isinstance(size, int):
-        return math.floor(struct.unpack("f", struct.pack("f", size / ratio))[0])
+        return math.floor(_single_precision(size / ratio))
     numerator, denominator = ratio.as_integer_ratio()
     return size * denominator // numerator if denominator <= 16 else UNKNOWN
+
+
+def _single_precision(number: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", number))[0])

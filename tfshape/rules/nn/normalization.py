@@ -23,7 +23,7 @@ def batch_norm(op: Op) -> Outputs:
 @rule("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 _FusedBatchNormGradEx")
 def batch_norm_gradient(op: Op) -> Outputs:
     """The two reserve spaces are placeholders that nothing reads."""
-    shape = fitted(op, "y_backprop", _activations(op, "x"))
+    shape = op.merge(_activations(op, "x"), _activations(op, "y_backprop"), "the shapes of `x` and `y_backprop`")
     shape, channels = per_channel(op, "x", shape, ["scale", "reserve_space_1", "reserve_space_2"])
     return [shape, (channels,), (channels,), (0,), (0,), *[shape] * (len(op.dtypes) - 5)]
 

@@ -73,4 +73,8 @@ def _pooled_channels(op: Op, channels: Dim, window: int, others: Dims, code: str
 
 
 def _setting(op: Op, name: str, layout: Layout) -> Dims:
-    return entries(op, name, layout.rank, 1) if op.has_input(name) else axis_attr(op, name, layout)
+    if not op.has_input(name):
+        return axis_attr(op, name, layout)
+    if "Grad" in op.name and len(op.shape(name) or ()) > 1:  # the gradients only count the elements
+        return (UNKNOWN,) * layout.rank
+    return entries(op, name, layout.rank, 1)

@@ -6,7 +6,7 @@ from tfshape.rules.array.joining import concatenated_shape
 from tfshape.rules.array.reshape import reshaped_shape
 from tfshape.rules.image.resize import resize
 from tfshape.rules.math.matmul import matmul
-from tfshape.rules.nn.axes import described, require_at_least, scalars
+from tfshape.rules.nn.axes import described, nonempty_output, scalars
 from tfshape.rules.nn.bias import bias_add
 from tfshape.rules.nn.convolution import convolution
 from tfshape.rules.nn.normalization import per_channel
@@ -14,8 +14,6 @@ from tfshape.rules.nn.pooling import pool
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Shape, refine
-
-_WITHOUT_CHANNELS = ("QuantizedMatMulWithBiasAndDequantize", "QuantizedConv2DAndRequantize")
 
 
 @rule("QuantizedAdd QuantizedMul")
@@ -35,10 +33,7 @@ def product(op: Op) -> Outputs:
 
 @rule("QuantizedConv2D")
 def convolve(op: Op) -> Outputs:
-    shape = convolution(op)
-    for size in shape:
-        require_at_least(op, size, 1, "a size of the output", "shape-mismatch")
-    return _with_range(op, shape, operands=2)
+    return _with_range(op, nonempty_output(op, convolution(op)), operands=2)
 
 
 @rule("QuantizedMaxPool QuantizedAvgPool _QuantizedMaxPool3D")
@@ -77,9 +72,7 @@ def batch_norm(op: Op) -> Outputs:
 @rule("QuantizedMatMulWithBiasAndRequantize QuantizedMatMulWithBiasAndDequantize")
 def fused_product(op: Op) -> Outputs:
     op.ranked("bias", 1)
-    scalars(op, "min_a", "max_a", *range(7, len(op.inputs)))
-    _filter_limits(op, "min_b", "max_b")
-    return [matmul(op), *[()] * (len(op.dtypes) - 1)]
+    return _with_range(op, matmul(op), operands=3)[: len(op.dtypes)]
 
 
 @rule(
@@ -106,7 +99,7 @@ def fused_convolution(op: Op) -> Outputs:
 
 
 def _filter_limits(op: Op, low: str, high: str) -> Shape:
-    if op.name in _WITHOUT_CHANNELS:
+    if op.name == "QuantizedConv2DAndRequantize":
         scalars(op, low, high)
     for key in (low, high):
         if len(op.shape(key) or ()) > 1:
