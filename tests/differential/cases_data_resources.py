@@ -189,14 +189,16 @@ case("DebugNumericSummaryV2", "[a,b]", tensor_debug_mode=each(2, 3, 4, 5, 8))
 
 ENSEMBLE, STREAM = "BoostedTreesEnsembleResourceHandleOp()", "BoostedTreesQuantileStreamResourceHandleOp()"
 PENALTIES, GRADIENTS = "[];[];[];[]", "[n];[n,1];[n,1]"
+UNCONFIRMED = "the shape function asks for more than the op documents, and no kernel is left to confirm it"
 HISTOGRAM = {"max_splits": 7, "num_buckets": 3}
 
 
-def trees(ops, inputs="", **attrs):
+def trees(ops, inputs="", lax=None, **attrs):
+    waive = {"lax": lax} if lax else {}
     case(
         " ".join(op if op.startswith("Is") else f"BoostedTrees{op}" for op in ops.split()),
         inputs,
-        waive=NO_KERNEL,
+        waive=NO_KERNEL | waive,
         **attrs,
     )
 
@@ -205,25 +207,33 @@ trees("EnsembleResourceHandleOp QuantileStreamResourceHandleOp")
 trees("IsBoostedTreesEnsembleInitialized SerializeEnsemble GetEnsembleStates", ENSEMBLE)
 trees("CreateEnsemble DeserializeEnsemble", f"{ENSEMBLE};[];[]")
 trees("CenterBias", f"{ENSEMBLE};[1,1];[1,1];[];[]")
-trees("UpdateEnsemble", f"{ENSEMBLE};[1];[n];[n];[n];[n,1];[n,1];[];[]", pruning_mode=0, num_features=1)
-trees("UpdateEnsembleV2", f"{ENSEMBLE};[n];[n];[n];[n];[n];[n,1];[n,1];[n];[];[];[]", num_features=1, num_groups=1)
+trees(
+    "UpdateEnsemble", f"{ENSEMBLE};[1];[n];[n];[n];[n,1];[n,1];[];[]", lax=UNCONFIRMED, pruning_mode=0, num_features=1
+)
+trees(
+    "UpdateEnsembleV2",
+    f"{ENSEMBLE};[n];[n];[n];[n];[n];[n,1];[n,1];[n];[];[];[]",
+    lax=UNCONFIRMED,
+    num_features=1,
+    num_groups=1,
+)
 trees("Predict ExampleDebugOutputs", f"{ENSEMBLE};[n,1];[n,1]", logits_dimension=2)
 trees("TrainingPredict", f"{ENSEMBLE};[n];[n];[n,1]", logits_dimension=2)
 trees("MakeStatsSummary", f"{GRADIENTS};[n];[n]", **HISTOGRAM)
 trees("AggregateStats", f"{GRADIENTS};[n,d]", **HISTOGRAM)
 trees("SparseAggregateStats", f"{GRADIENTS};[k,2];[k];[2]", **HISTOGRAM)
-trees("CalculateBestGainsPerFeature", f"[2];[7,k,2];[7,k,2];{PENALTIES}", max_splits=7)
+trees("CalculateBestGainsPerFeature", f"[2];[7,k,2];[7,k,2];{PENALTIES}", lax=UNCONFIRMED, max_splits=7)
 trees("CalculateBestFeatureSplit", f"[2];[7,d,k,2];{PENALTIES}", logits_dimension=2)
-trees("CalculateBestFeatureSplitV2", f"[2];[7,d,k,2];[1];[1];{PENALTIES}", logits_dimension=2)
+trees("CalculateBestFeatureSplitV2", f"[2];[7,d,k,2];[1];[1];{PENALTIES}", lax=UNCONFIRMED, logits_dimension=2)
 trees("SparseCalculateBestFeatureSplit", f"[2];[k,4];[k];[4];{PENALTIES}", logits_dimension=2)
 trees("IsBoostedTreesQuantileStreamResourceInitialized", STREAM)
 trees("CreateQuantileStreamResource", f"{STREAM};[];[]")
 trees("QuantileStreamResourceAddSummaries", f"{STREAM};[k,4]")
-trees("QuantileStreamResourceDeserialize", f"{STREAM};[]")
+trees("QuantileStreamResourceDeserialize", f"{STREAM};[]", lax=UNCONFIRMED)
 trees("QuantileStreamResourceFlush", f"{STREAM};[]")
 trees("QuantileStreamResourceGetBucketBoundaries FlushQuantileSummaries", STREAM, num_features=2)
 trees("MakeQuantileSummaries", "[n];[n];[n];[]")
-trees("Bucketize", "[n];[n];[a];[b]")
+trees("Bucketize", "[n];[n];[a];[b]", lax=UNCONFIRMED)
 
 case(
     "SdcaOptimizer SdcaOptimizerV2",

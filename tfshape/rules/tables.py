@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit, holding, length, max_rank, scalars
+from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit, holding, length, max_rank, scalars, single
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
@@ -111,6 +111,8 @@ def vocabulary_remapping(op: Op) -> Outputs:
 
 @rule("LoadAndRemapMatrix")
 def load_and_remap(op: Op) -> Output:
+    single(op, "ckpt_path")
+    single(op, "old_tensor_name")
     rows, columns = op.attrs["num_rows"], op.attrs["num_cols"]
     op.same(length(op, "row_remapping"), rows, "the length of `row_remapping` and num_rows")
     given = element_count(op.shape("col_remapping"))

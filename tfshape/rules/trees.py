@@ -26,6 +26,17 @@ def _check_ranks(op: Op) -> None:
         for name in filter(op.has_input, names.split()):
             for position in positions(op, name):
                 op.ranked(position, rank)
+    if op.has_input("node_id_range"):
+        op.same(length(op, "node_id_range"), 2, "the lengths of `node_id_range` and a range")
+
+
+def _batch_size(op: Op, names: str) -> Dim:
+    rows: Dim = UNKNOWN
+    for name in filter(op.has_input, names.split()):
+        for position in positions(op, name):
+            if shape := op.min_rank(position, 1):
+                rows = op.same(rows, shape[0], "the batch sizes")
+    return rows
 
 
 @rule(
@@ -72,11 +83,9 @@ def quantile_summaries(op: Op) -> Outputs:
 @rule("BoostedTreesPredict BoostedTreesTrainingPredict BoostedTreesExampleDebugOutputs")
 def predict(op: Op) -> Outputs:
     _check_ranks(op)
-    rows: Dim = UNKNOWN
-    for position in range(1, len(op.inputs)):
+    for position in positions(op, "bucketized_features"):
         max_rank(op, position, 2)
-        if shape := op.min_rank(position, 1):
-            rows = op.same(rows, shape[0], "the batch sizes")
+    rows = _batch_size(op, "cached_tree_ids cached_node_ids bucketized_features")
     if op.name == "BoostedTreesExampleDebugOutputs":
         return [(rows,)]
     outputs: Outputs = [(rows, op.attrs["logits_dimension"]), (rows,), (rows,)]
@@ -87,7 +96,7 @@ def _statistics(op: Op) -> Dim:
     """How many numbers are summed for each bucket: the gradients, then the hessians."""
     _check_ranks(op)
     gradients, hessians = op.ranked("gradients", 2), op.ranked("hessians", 2)
-    op.same(op.same(length(op, "node_ids"), gradients[0], "the batch sizes"), hessians[0], "the batch sizes")
+    _batch_size(op, "node_ids gradients hessians feature bucketized_features_list")
     return gradients[1] + hessians[1]
 
 
@@ -106,6 +115,7 @@ def aggregate(op: Op) -> Output:
 @rule("BoostedTreesSparseAggregateStats")
 def aggregate_sparse(op: Op) -> Outputs:
     _statistics(op)
+    _batch_size(op, "feature_indices feature_values")
     entries = op.fresh()
     return [(entries, 4), (entries,), (4,)]
 

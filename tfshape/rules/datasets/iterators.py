@@ -23,7 +23,7 @@ _ANY_ITERATOR = "any iterator"  # the key for datasets given to an iterator that
 )
 def iterator(op: Op) -> Outputs:
     name = op.attrs.get("shared_name")
-    key = ("iterator", op.attrs["container"], name) if name else op.host.new_key()
+    key = ("iterator", op.attrs["container"], name) if name else (op.name, op.host.new_key())
     handle = Contents("iterator", tuple(declared(op) or ()), detail=key)
     outputs: Outputs = [Type(None, (), handle=handle), ()]
     return outputs[: len(op.dtypes)]
@@ -33,7 +33,7 @@ def iterator(op: Op) -> Outputs:
 def one_shot(op: Op) -> Output:
     held = describe(op, returned_element(op, op.call(op.attrs["dataset_factory"], [])))
     assert held is not None  # the attrs cannot be empty
-    key = op.host.new_key()
+    key = op.name, op.host.new_key()
     op.host.write(key, Type("variant", (), handle=held))
     return Type(None, (), handle=Contents("iterator", held.elements, detail=key))
 
@@ -47,11 +47,12 @@ def from_string(op: Op) -> Output:
 @rule("MakeIterator MultiDeviceIteratorInit")
 def make_iterator(op: Op) -> Outputs:
     data, held = source(op), contents(op, 1, "iterator")
-    scalars(op, "max_buffer_size")
     if data is not None and held is not None:
         check_dtypes(op, data.elements, [part.dtype for part in held.elements], "the dataset")
-    # The elements may be fetched by a later run, whose inputs have other sizes.
-    op.host.write((held and held.detail) or _ANY_ITERATOR, mapped(Type("variant", (), handle=data), forgetting()))
+    key, given = (held and held.detail) or _ANY_ITERATOR, Type("variant", (), handle=data)
+    # Any other iterator outlives the run, and the next run's inputs have other sizes.
+    is_anonymous = isinstance(key, tuple) and key[0].startswith("Anonymous")
+    op.host.write(key, given if is_anonymous else mapped(given, forgetting()))
     return [()] * len(op.dtypes)
 
 

@@ -73,6 +73,8 @@ def to_tensor(op: Op) -> Output:
     if len(wanted) <= depth or (inner is not None and len(wanted) != depth + 1 + len(inner)):
         message = f"{shape_text(wanted)} is no shape for ragged rank {depth} and values of {shape_text(inner)}"
         op.fail(message, "rank-mismatch")
+    if any(at_least(dim, -1) is False for dim in wanted):
+        op.fail(f"`shape` is {shape_text(wanted)}, but cannot go below -1", "invalid-value")
     sizes = tuple(dim if is_size(dim) else UNKNOWN for dim in wanted)
     outer = [rows if wanted[0] == -1 else sizes[0]] + [
         dim if is_size(dim) else op.fresh() for dim in sizes[1 : depth + 1]

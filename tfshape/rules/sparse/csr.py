@@ -113,7 +113,8 @@ def softmax(op: Op) -> Output:
 
 @rule("SparseMatrixMul")
 def scale(op: Op) -> Output:
-    max_rank(op, "b", 3)
+    if factor := op.shape("b"):
+        op.merge(factor, (UNKNOWN, 1, 1), "the shapes of `b` and one factor for each matrix")
     return _matrix(op, _dense_shape(op, 0))
 
 
