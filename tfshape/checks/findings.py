@@ -46,7 +46,7 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     for visit in paths.everything(lambda context: context.has_claims):
         for problem in visit.context.problems:
             if problem.node in visit.live.nodes:
-                yield located(_from_problem(visit, problem), visit)
+                yield located(_from_problem(paths, visit, problem), visit)
         for _, finding in overruns(paths, visit):
             yield located(finding, visit)
     for entry in analysis.entries:
@@ -58,16 +58,28 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("precision-lost", "note", loss, Site(None, "", ""))
 
 
-def _from_problem(visit: Visit, problem: Problem) -> Finding:
+def _from_problem(paths: Paths, visit: Visit, problem: Problem) -> Finding:
     message, severity = problem.message, problem.severity
     passes = [call for _, _, call in visit.chain if call.role == "pass" and call.number]
     if passes:
         number = passes[0].number
         message += f" on the loop's {_ORDINALS[number]} pass" if number in _ORDINALS else f" on pass {number + 1}"
-    if not all(call.reachable for call in passes):
-        message, severity = message + ", if it gets that far", "warning"
+    if severity == "error" and (doubt := _doubt(paths, visit, problem.node)):
+        message, severity = f"{message}, {doubt}", "warning"
     site = visit.context.graph.site(problem.node)
     return Finding(problem.code, severity, message, site, problem.help, problem.related)
+
+
+def _doubt(paths: Paths, visit: Visit, node: Node) -> str | None:
+    """Why a failure on one exact pass of a loop is no proof. If every pass fails, the loop's general state shows it."""
+    guarded = paths.is_conditional(visit.context, node)
+    for caller, call_node, call in visit.chain:
+        if call.role == "pass" and not call.reachable:
+            return "if the loop gets that far"
+        if call.role == "pass" and guarded:
+            return "if its branch is taken on that pass" if call.number else "if it is reached on the loop's first pass"
+        guarded = guarded or not call.certain or paths.is_conditional(caller.context, call_node)
+    return None
 
 
 def _stale_reads(analysis: Analysis, paths: Paths) -> Iterator[Finding]:
