@@ -9,13 +9,14 @@ FILES = [
     "/env/lib/python3.11/site-packages/keras/src/layer.py",
     "C:\\env\\Lib\\site-packages\\tensorflow\\python\\framework\\ops.py",
 ]
-FRAMES = [{"file_index": index, "line": 10 + index} for index in range(len(FILES))]
+Frame, Trace = full("GraphDebugInfo.FileLineCol"), full("GraphDebugInfo.StackTrace")
+FRAMES = [Frame(file_index=index, line=10 + index) for index in range(len(FILES))]
 INFO = full("GraphDebugInfo")(
     files=FILES,
     frames_by_id=dict(enumerate(FRAMES)),
-    traces_by_id={7: {"frame_id": [0, 1, 2, 3, 4]}, 8: {"frame_id": [2, 4, 99]}, 9: {"frame_id": [3, 4]}},
+    traces_by_id={7: Trace(frame_id=[0, 1, 2, 3, 4]), 8: Trace(frame_id=[2, 4, 99]), 9: Trace(frame_id=[3, 4])},
     name_to_trace_id={"x@": 7, "y@f": 8, "framework_only@": 9, "dangling@": 10},
-    traces={"old": {"file_line_cols": [FRAMES[0], FRAMES[4], {"file_index": 99}]}},
+    traces={"old": Trace(file_line_cols=[FRAMES[0], FRAMES[4], Frame(file_index=99)])},
 ).SerializeToString()
 LINES = {(None, "x"): ("keras/model.py", 11), ("f", "y"): (FILES[2], 12), (None, "old"): ("train.py", 10)}
 

@@ -21,7 +21,8 @@ def tensor(dtype, *dims, **elements):
 
 
 def constant(name, value):
-    return {"name": name, "op": "Const", "attr": {"dtype": {"type": value.dtype}, "value": {"tensor": value}}}
+    attr = full("AttrValue")
+    return {"name": name, "op": "Const", "attr": {"dtype": attr(type=value.dtype), "value": attr(tensor=value)}}
 
 
 WEIGHTS = tensor(FLOAT, 100, 100, tensor_content=bytes(40_000))

@@ -194,7 +194,8 @@ def _integer(word: bytes, low: int, high: int) -> int:
 
 def _real(layout: str, word: bytes) -> bytes:
     word = b"".join(word.split()).lower()
-    number = float(word if word.endswith(b"inf") else word.rstrip(b"f"))
+    digits = word.rstrip(b"f")  # the suffix of a C literal
+    number = float(digits + b"f" if digits.endswith(b"in") and digits != word else digits)
     try:
         return struct.pack(layout, number)
     except OverflowError:
