@@ -31,12 +31,10 @@ case("SparseTensorDenseAdd", f"{MATRIX};[k+a,k+b]")
 case("SparseDenseCwiseAdd SparseDenseCwiseMul SparseDenseCwiseDiv", f"{MATRIX};[k+a,1]", f"{MATRIX};[k+b]")
 case("SparseTensorDenseMatMul", f"{MATRIX};[k+b,c]")
 case("SparseTensorDenseMatMul", f"{MATRIX};[c,k+a]", adjoint_a=True, adjoint_b=True)
-case(
-    "SparseReduceSum SparseReduceMax SparseReduceSumSparse SparseReduceMaxSparse",
-    f"{CUBE};=[-1,0]",
-    f"{MATRIX};=[0,1]",
-    keep_dims=BOTH,
-)
+REDUCED = f"{CUBE};=[-1,0]", f"{MATRIX};=[0,1]"
+case("SparseReduceSumSparse SparseReduceMaxSparse", *REDUCED, keep_dims=BOTH)
+UNREADABLE = {"invalid": "the shape function hands on a negative size, which TensorShape cannot hold"}
+case("SparseReduceSum SparseReduceMax", *REDUCED, keep_dims=BOTH, waive=UNREADABLE)
 
 case("SerializeSparse SerializeManySparse AddSparseToTensorsMap AddManySparseToTensorsMap", MATRIX)
 case("DeserializeSparse", f"SerializeSparse({MATRIX})", f"SerializeManySparse({MATRIX};out_type=variant)")

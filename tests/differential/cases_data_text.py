@@ -97,6 +97,7 @@ case(
         f'{batch}~{SEQUENCE!r};[0];=["s"];=["d"];=["r"];=["ls"];=["ld"];=["lr"];=[False];int64[2]'
         for batch in ("[n]", "[]")
     ],
+    waive={"behind": "it takes all row splits for vectors, but for a lone example the kernel leaves scalars"},
     **{f"{part}_{name}": types for part in ("context", "feature_list") for name, types in RAGGED.items()},
     **LISTS,
 )

@@ -61,15 +61,21 @@ def draw(op: Op, held: Contents | None) -> Item | None:
     ]
 
 
-def describe(op: Op, item: Sequence[Type] | None, length: Dim = UNKNOWN, kind: str = "dataset") -> Contents | None:
-    """What holds of all elements, given any one. The attrs fill the gaps; no kernel makes sure that they are true."""
+def with_claims(op: Op, item: Sequence[Type] | None) -> Item | None:
+    """An element with its gaps filled from the attrs. No kernel checks those here, so they lose any conflict."""
     claimed = declared(op)
     if item is None:
-        return None if claimed is None else Contents(kind, tuple(claimed), length)
-    if claimed is not None and len(claimed) == len(item):
-        item = [
-            part._replace(shape=_filled(part.shape, claim.shape)) for part, claim in zip(item, claimed, strict=True)
-        ]
+        return claimed
+    if claimed is None or len(claimed) != len(item):
+        return list(item)
+    return [part._replace(shape=_filled(part.shape, claim.shape)) for part, claim in zip(item, claimed, strict=True)]
+
+
+def describe(op: Op, item: Sequence[Type] | None, length: Dim = UNKNOWN, kind: str = "dataset") -> Contents | None:
+    """What holds of all elements, given any one."""
+    item = with_claims(op, item)
+    if item is None:
+        return None
     lasting = symbols_in(op.inputs)
     places: dict[Dim, list[tuple[int, int]]] = {}
     for index, part in enumerate(item):

@@ -7,7 +7,7 @@ the key in the handle's `detail`.
 from __future__ import annotations
 
 from tfshape.rules.components import check_dtypes, contents, fit, scalars
-from tfshape.rules.datasets.elements import Item, declared, describe, draw, source
+from tfshape.rules.datasets.elements import Item, declared, describe, draw, source, with_claims
 from tfshape.rules.datasets.functions import returned_element
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
@@ -93,9 +93,8 @@ def get_next_from_shard(op: Op) -> Outputs:
 @rule("IteratorGetNextAsOptional")
 def get_next_as_optional(op: Op) -> Output:
     """An iterator at its end gives none, whatever the attrs say, so a misfit is no proof of a failure."""
-    item = draw(op, _iterated(op))
-    held = describe(op, item if item and len(item) == len(op.attrs["output_types"]) else None)
-    return Type(None, (), handle=Contents("optional", tuple(draw(op, held) or ())))
+    item = with_claims(op, draw(op, _iterated(op)))
+    return Type(None, (), handle=Contents("optional", tuple(item or ())))
 
 
 @rule("DatasetToSingleElement GetElementAtIndex")
