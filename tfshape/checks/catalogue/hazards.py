@@ -1,0 +1,85 @@
+"""Codes for faults that depend on the input, and for what could not be checked."""
+
+from tfshape.checks.catalogue import Code
+
+TITLE = "Hazards and gaps"
+CODES = (
+    Code(
+        "branch-mismatch",
+        "warning",
+        "one branch's result cannot fit what consumes it",
+        "The branches of a `tf.cond` or `tf.switch_case` give different shapes, and a later op fails for one of "
+        "them. The model works until an input takes that branch.",
+        "make every branch return the shape that the consumer needs",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([2, 4]), tf.TensorSpec([], tf.bool)])
+def model(x, short):
+    features = tf.cond(short, lambda: x[:, :3], lambda: x)
+    return features @ tf.ones([4, 1])
+""",
+    ),
+    Code(
+        "fixed-size",
+        "warning",
+        "an input admits any size, but the graph works for only one",
+        "Most often a batch size is baked into a Reshape or an initial state. A size that broadcasts against a "
+        "constant may also be 1, and is not reported.",
+        "take the size from tf.shape(x), or declare it in the input signature or with --input",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, 4, 4])])
+def model(x):
+    return tf.reshape(x, [32, 16])
+""",
+    ),
+    Code(
+        "empty-input",
+        "warning",
+        "the model fails when an input has size 0",
+        "It is off by default, since nearly every RNN fails on a sequence of no steps. Turn it on with "
+        "`--enable empty-input` if callers may send empty inputs.",
+        "reject empty inputs before the call, or handle them with tf.cond",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, 4])])
+def model(x):
+    return x[0]
+""",
+    ),
+    Code(
+        "unknown-op",
+        "warning",
+        "an op has no rule, so it was not checked",
+        "Its outputs have unknown shapes, so faults behind it may be missed. It is reported once for each op type, "
+        "so that `--strict` does not pass what it could not check.",
+        "give it a rule with --plugin, ask TensorFlow with --op-library, or accept it with --ignore unknown-op",
+        """\
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+node { name: "y" op: "MyCustomOp" input: "x" }
+""",
+        "textproto",
+    ),
+    Code(
+        "internal-error",
+        "warning",
+        "a rule crashed, so its node was not checked",
+        "This is a bug in tfshape or in a plug-in, not in the model. The node's outputs are unknown, and the rest of "
+        "the graph is checked as usual.",
+        "please report it, with the message and the node's attrs",
+        """\
+warning[internal-error]: tfshape's rule for MyCustomOp crashed (KeyError: 'size'), so the node is unchecked
+""",
+        "text",
+    ),
+    Code(
+        "precision-lost",
+        "note",
+        "part of the graph was analysed coarsely, to stay within limits",
+        "Recursion, very deep calls or very many loop passes make some shapes unknown. What is reported still "
+        "holds, but faults there may be missed. A note never fails a check.",
+        "nothing needs fixing; --signature or --input may make the analysis smaller",
+        """\
+node { name: "call" op: "again" }
+library { function { signature { name: "again" } node_def { name: "call" op: "again" } } }
+""",
+        "textproto",
+    ),
+)

@@ -1,0 +1,96 @@
+"""Codes for ordinary ops."""
+
+from tfshape.checks.catalogue import Code
+
+TITLE = "Shapes and values"
+CODES = (
+    Code(
+        "shape-mismatch",
+        "error",
+        "two sizes that an op needs to be equal differ",
+        "The sizes may be numbers, or expressions that no input can make equal. TensorFlow misses these when a "
+        "size is `None` at tracing time. As a warning, the op runs but gives an empty result, or the fault lies on "
+        "a pass that the loop may not reach.",
+        "make the sizes agree; `tfshape why MODEL TENSOR` shows where each one comes from",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, 4])])
+def model(x):
+    padded = tf.pad(x, [[1, 0], [0, 0]])
+    return tf.concat([x, padded], axis=1)  # n rows beside n + 1
+""",
+    ),
+    Code(
+        "rank-mismatch",
+        "error",
+        "a tensor has the wrong number of axes",
+        "An op needs a scalar, a matrix or an axis that its input does not have. It often hides behind a function "
+        "whose signature leaves the rank open.",
+        "add or remove the axis with tf.expand_dims or tf.squeeze, or correct the axis argument",
+        """\
+@tf.function(input_signature=[tf.TensorSpec(None)])
+def column_sums(matrix):
+    return tf.reduce_sum(matrix, axis=1)
+
+@tf.function(input_signature=[tf.TensorSpec([None])])
+def model(x):
+    return column_sums(x)  # a vector has no axis 1
+""",
+    ),
+    Code(
+        "broadcast-mismatch",
+        "error",
+        "two shapes cannot be broadcast together",
+        "Counted from the last axis, two sizes differ and neither can be 1.",
+        "make the sizes equal, or give one operand an axis of size 1 there",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, None])])
+def add_bias(rows):
+    return rows + tf.ones([3])
+
+@tf.function(input_signature=[tf.TensorSpec([None, 5])])
+def model(x):
+    return add_bias(x)  # 5 against 3
+""",
+    ),
+    Code(
+        "reshape-mismatch",
+        "error",
+        "a Reshape changes the number of elements",
+        "The new shape holds more or fewer elements than the input, or its -1 has no whole solution.",
+        "compute the new shape from tf.shape of the input, or leave one size as -1",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None])])
+def model(x):
+    return tf.reshape(x, [tf.size(x) + 1])
+""",
+    ),
+    Code(
+        "index-out-of-range",
+        "error",
+        "an index lies outside a tensor, list or array",
+        "This includes an index that leaves the range only on a loop's last pass, such as `n + 1` writes into "
+        "`n` slots.",
+        "correct the index or the loop's bound; for a TensorArray, raise size= or pass dynamic_size=True",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, 4])])
+def model(x):
+    n = tf.shape(x)[0]
+    sums = tf.TensorArray(tf.float32, size=n)
+    for i in tf.range(n + 1):
+        sums = sums.write(i, tf.reduce_sum(x[:i]))
+    return sums.stack()
+""",
+    ),
+    Code(
+        "invalid-value",
+        "error",
+        "an input holds a value that the op refuses",
+        "The graph fixes the value, and the kernel rejects it: a negative size, a step of 0, an axis given twice.",
+        "correct the value that the message names",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None])])
+def model(x):
+    return tf.zeros([tf.size(x) - tf.size(x) - 1])
+""",
+    ),
+)

@@ -1,0 +1,53 @@
+"""The names that TensorFlow generates, as their author would recognise them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from tfshape.types.findings import Finding
+from tfshape.types.symbols import Site
+
+_WRAPPERS = ("signature_wrapper", "restored_function_body")
+
+
+def readable_function(name: str) -> str:
+    """`__inference_decode_323` is `decode`."""
+    plain = re.sub(r"^__inference_(__(?=backward_|forward_))?|^__(?=forward_|backward_)", "", name)
+    plain = re.sub(r"_\d+(_\d+)?$" if plain.startswith("backward_") else r"_\d+$", "", plain)
+    return plain.removesuffix("_layer_call_and_return_conditional_losses").removesuffix("_layer_call_fn") or name
+
+
+def without_counters(name: str) -> str:
+    """What a re-export leaves of a name, since it renumbers functions, layers and nodes."""
+    return re.sub(r"_\d+(?![^\W_])", "", name)
+
+
+def site_steps(site: Site) -> list[str]:
+    return [step for step in (site.function and readable_function(site.function), site.node) if step]
+
+
+def call_steps(finding: Finding) -> list[str]:
+    """The signature, the functions on the way and the node, without the exporter's wrappers."""
+    steps = [finding.entry] if finding.entry else []
+    callers = (readable_function(site.function) for site in finding.call_path if site.function)
+    own = [readable_function(finding.site.function)] if finding.site.function else []
+    for name in [*(name for name in callers if not name.startswith(_WRAPPERS)), *own]:
+        if steps[-1:] != [name]:
+            steps.append(name)
+    return steps + [finding.site.node] if finding.site.node else steps
+
+
+def matches(name: str, globs: Iterable[str]) -> bool:
+    """A glob also matches the name that it spells, brackets and all."""
+    from fnmatch import fnmatchcase
+
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
+    """The end of a message about a mistyped word."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower().replace("_", "-"), list(known), n=1)
+    return f"did you mean {close[0]}?" if close else otherwise
