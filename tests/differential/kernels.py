@@ -29,7 +29,10 @@ class Graph:
         self.handle._add_new_tf_operations(compute_devices=False)
 
     def shape(self, name, index):
-        shape = self.handle.get_operation_by_name(name).outputs[index].shape
+        try:
+            shape = self.handle.get_operation_by_name(name).outputs[index].shape
+        except ValueError:  # the shape function let a negative size through
+            return None
         return None if shape.rank is None else shape.as_list()
 
     def operation(self, name):
