@@ -17,6 +17,16 @@ from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
 _SEVERITIES = ("error", "warning", "note")
+# What is true of a loop's first pass but often not of the next, so that a branch may be there to avoid it.
+_PASSING_FAULTS = (
+    "index-out-of-range",
+    "invalid-value",
+    "list-empty",
+    "list-length-mismatch",
+    "list-unset-item",
+    "map-missing-key",
+    "optional-empty",
+)
 _ORDINALS = {1: "second", 2: "third"}
 
 
@@ -59,24 +69,27 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _from_problem(paths: Paths, visit: Visit, problem: Problem) -> Finding:
+    from tfshape.engine.provenance.suppliers import suppliers  # a sound model never pays for the import
+
     message, severity = problem.message, problem.severity
     passes = [call for _, _, call in visit.chain if call.role == "pass" and call.number]
     if passes:
         number = passes[0].number
         message += f" on the loop's {_ORDINALS[number]} pass" if number in _ORDINALS else f" on pass {number + 1}"
-    if severity == "error" and (doubt := _doubt(paths, visit, problem.node)):
+    if severity == "error" and (doubt := _doubt(paths, visit, problem)):
         message, severity = f"{message}, {doubt}", "warning"
     site = visit.context.graph.site(problem.node)
-    return Finding(problem.code, severity, message, site, problem.help, problem.related)
+    related = problem.related + suppliers(visit, problem.node, problem.sizes)
+    return Finding(problem.code, severity, message, site, problem.help, related)
 
 
-def _doubt(paths: Paths, visit: Visit, node: Node) -> str | None:
-    """Why a failure on one exact pass of a loop is no proof. If every pass fails, the loop's general state shows it."""
-    guarded = paths.is_conditional(visit.context, node)
+def _doubt(paths: Paths, visit: Visit, problem: Problem) -> str | None:
+    """Why a failure on one exact pass of a loop is no proof."""
+    guarded = paths.is_conditional(visit.context, problem.node)
     for caller, call_node, call in visit.chain:
         if call.role == "pass" and not call.reachable:
             return "if the loop gets that far"
-        if call.role == "pass" and guarded:
+        if call.role == "pass" and guarded and (call.number or problem.code in _PASSING_FAULTS):
             return "if its branch is taken on that pass" if call.number else "if it is reached on the loop's first pass"
         guarded = guarded or not call.certain or paths.is_conditional(caller.context, call_node)
     return None

@@ -1,0 +1,149 @@
+"""What the walk moves between: a part of a tensor, in a context reached along one call path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tfshape.engine.context import Call, Context
+from tfshape.engine.paths import Visit
+from tfshape.engine.plan import Frame
+from tfshape.engine.provenance.parts import Part, size_at
+from tfshape.model.graph import Node
+from tfshape.types.expr import Dim
+from tfshape.types.symbols import Site
+from tfshape.types.tensor import Type
+
+Kind = Literal[
+    "input",
+    "argument",
+    "weight",
+    "constant",
+    "op",
+    "computed",
+    "data",
+    "loop",
+    "loop-exit",
+    "branches",
+    "written",
+    "no-rule",
+    "recorded",
+    "failure",
+    "untraced",
+]
+
+
+class Scope:
+    """A context and the call that led to it. Each call path has one, so they compare by identity."""
+
+    def __init__(
+        self, context: Context, caller: Scope | None = None, node: Node | None = None, call: Call | None = None
+    ) -> None:
+        self.context, self.caller, self.node, self.call = context, caller, node, call
+        self.frame = context.frame if isinstance(context.frame, Frame) else None
+        self._entered: dict[tuple[Node, Context, str, int], Scope] = {}
+        self._members: set[Node] | None = None
+        self._loops: dict[Node, Node] | None = None
+
+    @property
+    def root(self) -> Scope:
+        scope = self
+        while scope.caller is not None:
+            scope = scope.caller
+        return scope
+
+    def enter(self, node: Node, call: Call) -> Scope:
+        key = node, call.context, call.role, call.number
+        if key not in self._entered:
+            self._entered[key] = Scope(call.context, self, node, call)
+        return self._entered[key]
+
+    def calls_at(self, node: Node) -> list[Call]:
+        return self.context.calls.get(node) or self.context.frames.get(node, [])
+
+    def owner(self, node: Node) -> Scope:
+        """The scope that ran a node of this graph: that of the innermost TF1 loop around it."""
+        scope = self
+        while scope.frame is not None and scope.caller is not None and not scope._runs(node):
+            scope = scope.caller
+        while scope.context.frames and (anchor := scope._loop_around(node)) is not None:
+            body = next(call for call in scope.context.frames[anchor] if call.role == "body")
+            scope = scope.enter(anchor, body)
+        return scope
+
+    def below(self, dead_too: bool = False, seen: set[Context] | None = None) -> Iterator[Scope]:
+        """This scope and one for each context that it leads to, breadth first, without a loop's exact passes."""
+        seen = set() if seen is None else seen
+        scopes = [self]
+        for scope in scopes:
+            if scope.context not in seen:
+                seen.add(scope.context)
+                yield scope
+                for node, calls in list(scope.context.calls.items()):
+                    taken = [call for call in calls if call.role != "pass" and (dead_too or not call.dead)]
+                    scopes += [scope.owner(node).enter(node, call) for call in taken]
+
+    def _runs(self, node: Node) -> bool:
+        if self._members is None:
+            self._members = _repeated_nodes(self.frame)
+        return node in self._members
+
+    def _loop_around(self, node: Node) -> Node | None:
+        if self._loops is None:
+            self._loops = {
+                member: anchor
+                for anchor, calls in self.context.frames.items()
+                for member in _repeated_nodes(calls[0].context.frame)
+            }
+        return self._loops.get(node)
+
+
+def _repeated_nodes(frame: object) -> set[Node]:
+    if not isinstance(frame, Frame):
+        return set()
+    return set(frame.nodes).difference(frame.enters, frame.tail)
+
+
+def scope_of(visit: Visit) -> Scope:
+    chain = list(visit.chain)[::-1]
+    scope = Scope(chain[0][0].context if chain else visit.context)
+    for _, node, call in chain:
+        scope = scope.enter(node, call)
+    return scope
+
+
+class Point(NamedTuple):
+    scope: Scope
+    slot: int
+    part: Part
+
+    @property
+    def tensor(self) -> Type:
+        return self.scope.context.types[self.slot]
+
+    @property
+    def size(self) -> Dim | None:
+        return size_at(self.tensor, self.part)
+
+    @property
+    def node(self) -> Node | None:
+        return self.scope.context.graph.producers[self.slot]
+
+    @property
+    def site(self) -> Site:
+        graph, node = self.scope.context.graph, self.node
+        return Site(graph.name, graph.tensor_name(self.slot), "_Arg") if node is None else graph.site(node)
+
+    def at(self, slot: int, scope: Scope | None = None) -> Point:
+        """The same part of another tensor."""
+        return Point(scope or self.scope, slot, self.part)
+
+
+class Hop(NamedTuple):
+    """One move backwards. Without a kind, the size is only passed on, from any of the sources."""
+
+    sources: tuple[Point, ...] = ()
+    kind: Kind | None = None
+    text: str = ""
+    advice: str | None = None  # what would pin an unknown down
+    site: Site | None = None  # where that is not the point's own node
