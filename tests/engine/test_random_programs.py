@@ -23,7 +23,7 @@ RUNS = 6
 
 def sizes_to_try(symbols, seed):
     choose = random.Random(seed).choice
-    yield from ({symbol: size for symbol in symbols} for size in (2, 1))
+    yield from (dict.fromkeys(symbols, size) for size in (2, 1))
     for _ in range(RUNS - 2):
         width = choose([2, 2, 3, 1, 0])
         yield {s: width if s.name.endswith("_1") else choose([0, 1, 2, 3, 4]) for s in symbols}

@@ -42,7 +42,7 @@ def combined_suppression(op: Op) -> Outputs:
 
 @rule("GenerateBoundingBoxProposals")
 def proposals(op: Op) -> Outputs:
-    batch = named_sizes(op, scores="batch _ _ _", bbox_deltas="_ _ _ _", image_info="_ _", anchors="_ _ _")["batch"]
+    batch = named_sizes(op, scores="batch _ _ _", bbox_deltas="_ _ _ _", image_info="_ 5", anchors="_ _ _")["batch"]
     scalars(op, "nms_threshold", "pre_nms_topn", "min_size")
     count = op.attrs["post_nms_topn"]
     require_at_least(op, count, 1, "post_nms_topn", "invalid-attr")

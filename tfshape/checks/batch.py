@@ -1,0 +1,112 @@
+"""Checks many models, on all cores where that pays."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from tfshape.checks.jobs import Job, Search, graph_file
+from tfshape.checks.selection import check_model, fails
+from tfshape.model.reader import NotAGraph, read_model
+from tfshape.types.findings import Finding, TfshapeError
+
+# Work is reckoned in bytes of graph. Beyond the cap a file is mostly weights, which cost next to nothing.
+_WORK_CAP, _WORK_PER_MODEL = 4_000_000, 20_000
+_WORTH_A_POOL = 1_000_000  # beside the largest model
+
+
+class Outcome(NamedTuple):
+    """Of one model."""
+
+    path: str
+    findings: list[Finding]
+    strict: bool = False
+    notes: tuple[str, ...] = ()
+    failure: str | None = None  # why it could not be checked
+    skipped: bool = False  # it is no graph
+    known: int = 0  # findings that the baseline hides
+    gone: int = 0  # baseline entries that no longer occur
+
+    @property
+    def checked(self) -> bool:
+        return self.failure is None and not self.skipped
+
+    @property
+    def status(self) -> int:
+        return 2 if self.failure is not None else int(fails(self.findings, self.strict))
+
+
+def run_job(job: Job) -> Outcome:
+    try:
+        model = read_model(job.path)
+        return Outcome(job.path, check_model(model, job.settings), job.settings.strict, model.notes)
+    except TfshapeError as error:
+        if job.optional and isinstance(error, NotAGraph):
+            return Outcome(job.path, [], skipped=True)
+        return Outcome(job.path, [], failure=str(error))
+    except Exception as error:  # one model must not cost the others their check
+        return Outcome(job.path, [], failure=f"{job.path}: {explain_crash(error)}")
+
+
+def explain_crash(error: Exception) -> str:
+    """One line on an exception that nothing expected."""
+    if os.environ.get("TFSHAPE_TRACEBACK"):
+        raise error
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; free some, or raise the cap"
+    what = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return f"this is a bug in tfshape ({what}); please report it, with what TFSHAPE_TRACEBACK=1 prints"
+
+
+def run_jobs(
+    jobs: Sequence[Job], processes: int | None = None, prepare: Callable[[], None] | None = None
+) -> Iterator[Outcome]:
+    """In the order in which they end. `prepare` is called in each worker process, and must be picklable."""
+    processes = min(processes or _useful_processes(jobs), len(jobs))
+    # TensorFlow does not survive a fork, and standard input stays with this process.
+    if processes > 1 and not any(job.settings.options.fallback or job.path == "-" for job in jobs):
+        from tfshape.checks.pool import in_parallel
+
+        yield from in_parallel(sorted(jobs, key=_work, reverse=True), processes, prepare)
+    else:
+        yield from map(run_job if len(jobs) == 1 else run_and_collect, jobs)
+
+
+def run_and_collect(job: Job) -> Outcome:
+    """The command turns the collector off, so earlier models have to be freed here."""
+    outcome = run_job(job)
+    if not gc.isenabled():
+        gc.collect(0)  # all that was made since the last time
+    return outcome
+
+
+def fruitless(searches: Sequence[Search], outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
+    """A failure for each folder in which no model was found."""
+    skipped = {outcome.path for outcome in outcomes if outcome.skipped}
+    for folder, found, excluded in searches:
+        if skipped.issuperset(found):
+            from tfshape.model.refusals import refuse_folder
+
+            if excluded:
+                failure = f"{folder}: the config excludes every model in the folder; name one to check it anyway"
+            elif found:
+                failure = f"{folder}: the folder holds no model; files such as {found[0]} are not TensorFlow graphs"
+            else:
+                failure = str(refuse_folder(folder))
+            yield Outcome(folder, [], failure=failure)
+
+
+def _useful_processes(jobs: Sequence[Job]) -> int:
+    work = sorted(map(_work, jobs)) if len(jobs) > 1 else []
+    if sum(work[:-1]) < _WORTH_A_POOL:
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
+
+
+def _work(job: Job) -> int:
+    try:
+        return _WORK_PER_MODEL + min(os.path.getsize(graph_file(job.path)), _WORK_CAP)
+    except OSError:
+        return 0
