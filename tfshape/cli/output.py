@@ -1,0 +1,120 @@
+"""Where a command's result goes: `--format`, `--output`, colour and width."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+import click
+
+from tfshape.model.discovery import SAVED_MODEL_FILES
+from tfshape.report.colours import Paint, coloured, uncoloured
+from tfshape.report.text import plain
+from tfshape.types.findings import TfshapeError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_LINES_PER_WRITE = 1000
+
+
+def output_options(*formats: str) -> Callable[[Command], Command]:
+    """The command takes them as `output_format` and `output`. The first format is the default."""
+    choice = click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="The form of the result.",
+    )
+    file = click.option(
+        "-o",
+        "--output",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        callback=lambda context, option, value: None if value == "-" else value,
+        help="Write the result here, not to standard output.",
+    )
+    return lambda command: choice(file(command))
+
+
+def emit(result: str | Iterable[str], output: str | None = None) -> None:
+    """Writes a text, or lines without their ends. A file appears whole or not at all."""
+    blocks = _blocks(iter([result.removesuffix("\n")] if isinstance(result, str) else result))
+    if output is not None:
+        _write_file(blocks, output)
+        return
+    try:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        for block in blocks:
+            safe = block if block.isascii() else block.encode(encoding, "backslashreplace").decode(encoding)
+            click.echo(safe, nl=False, color=True)
+    except OSError as error:
+        # Python flushes once more as it ends, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may leave when it likes
+            raise TfshapeError(f"cannot write the result: {error.strerror or error}") from None
+
+
+def emit_json(document: object, output: str | None = None, *, indent: int | None = 2) -> None:
+    """Indenting is several times slower, so a long document goes without."""
+    import json
+
+    emit(json.dumps(document, indent=indent, check_circular=False), output)
+
+
+def tell(label: str, message: str) -> None:
+    """One line on standard error, such as `note: ...` or `error: ...`."""
+    paint = coloured if _takes_colour(sys.stderr) else uncoloured
+    click.echo(f"{paint(label, label)}: {plain(message)}", err=True)
+
+
+def painter(output: str | None = None) -> Paint:
+    """Colour only on a terminal, and not under NO_COLOR."""
+    return coloured if output is None and _takes_colour(sys.stdout) else uncoloured
+
+
+def terminal_width(output: str | None = None) -> int | None:
+    """None where lines may have any length: in a file, or in a pipe unless COLUMNS is set."""
+    columns = os.environ.get("COLUMNS", "")
+    if output is not None:
+        return None
+    if columns.isdecimal() and int(columns):
+        return int(columns)
+    try:
+        return os.get_terminal_size(sys.stdout.fileno()).columns or None
+    except (OSError, ValueError, AttributeError):
+        return None
+
+
+def _takes_colour(stream: Any) -> bool:
+    return bool(stream and stream.isatty()) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _blocks(lines: Iterator[str]) -> Iterator[str]:
+    while block := list(islice(lines, _LINES_PER_WRITE)):
+        yield "\n".join(block) + "\n"
+
+
+def _write_file(blocks: Iterable[str], output: str) -> None:
+    from tfshape.model.atomic import replacing
+
+    if not output:
+        raise TfshapeError("--output is empty; name a file, or leave it out")
+    if os.path.isfile(output) and any(os.path.samefile(output, file) for file in _files_read()):
+        raise TfshapeError(f"{output}: the result would replace this input; choose another --output")
+    with replacing(output) as draft, open(draft, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(blocks)
+
+
+def _files_read() -> Iterator[str]:
+    """The files that the running command's arguments name."""
+    if (context := click.get_current_context(silent=True)) is None:
+        return
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "") if isinstance(parameter, click.Argument) else None
+        for path in [value] if isinstance(value, str) else value or ():
+            yield from filter(os.path.isfile, (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES)))

@@ -1,0 +1,51 @@
+"""Names, types and counts as a person reads them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.handles import Resource
+from tfshape.types.lists import ItemList, declared_shape
+from tfshape.types.shapes import Shape, shape_text
+from tfshape.types.tensor import Handle, Type
+
+if TYPE_CHECKING:
+    from tfshape.engine.analysis import Analysis
+
+_SEQUENCES = ("list", "tensor_array")  # their length is shown even if it is unknown
+
+
+def plain(text: str) -> str:
+    """One line that a terminal only shows: escapes, line breaks and direction marks are spelt out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def type_text(tensor: Type) -> str:
+    """`float32[batch, ?, 3]`. An unknown rank is `[*]`, and an unknown dtype `?`."""
+    return (tensor.dtype or "?") + shape_text(tensor.shape)
+
+
+def handle_text(handle: Handle, analysis: Analysis | None = None) -> str:
+    """`list[time] of float32[batch, 32], declared [?, 32]`. Only the analysis knows what a resource was given."""
+    text = handle.kind
+    if handle.length is not UNKNOWN or handle.kind in _SEQUENCES:
+        text += f"[{handle.length}]"
+    elements = analysis.elements(handle) if analysis else handle.elements
+    if not elements:
+        return text
+    parts = [f"({handle_text(each.handle, analysis)})" if each.handle else type_text(each) for each in elements]
+    text += f" of {parts[0]}" if len(parts) == 1 else f" of ({', '.join(parts)})"
+    declared = declared_shape_of(handle)
+    return text if declared == elements[0].shape else f"{text}, declared {shape_text(declared)}"
+
+
+def declared_shape_of(handle: Handle) -> Shape:
+    """What the graph says of a handle's first component, whatever was written."""
+    if isinstance(handle, ItemList):
+        return declared_shape(handle.declared)
+    return handle.declared.shape if isinstance(handle, Resource) else handle.elements[0].shape
