@@ -8,7 +8,7 @@ from tfshape.engine.control import handler_for
 from tfshape.engine.provenance.control import is_from_record, recorded
 from tfshape.engine.provenance.origins import CONSTANTS, VARIABLES, from_data, stored_tensor
 from tfshape.engine.provenance.parts import size_at, without_slots
-from tfshape.engine.provenance.points import Hop, Point
+from tfshape.engine.provenance.points import Hop, Point, ports
 from tfshape.engine.provenance.probes import Dependence, Probe, Types, is_made_from_data
 from tfshape.model.graph import Node
 from tfshape.rules.registry import find_rule
@@ -104,8 +104,7 @@ def _slot_meant(node: Node, inputs: Types) -> int | None:
         return None
     if node.op in ("TensorListPushBack", "TensorListPopBack"):
         return len(lists[0].slots) - (node.op == "TensorListPopBack")
-    ports = node.spec.inputs.ranges.get("index") if node.spec.inputs else None
-    index = inputs[ports.start].value if ports else None
+    index = next((inputs[position].value for position in ports(node, "index")), None)
     return index[0] if index and isinstance(index[0], int) else None
 
 
@@ -124,7 +123,7 @@ def _narrowed(inputs: Types, slot: int | None) -> Types:
 def _into_list(point: Point, node: Node, inputs: Types) -> Hop | None:
     """A list's items are those that it had, and those that the node writes."""
     lists = [p for p, tensor in enumerate(inputs) if isinstance(tensor.handle, ItemList)]
-    written = [p for name in ("item", "tensor", "value") for p in _ports(node, name)]
+    written = [p for name in ("item", "tensor", "value") for p in ports(node, name)]
     lists = [position for position in lists if position not in written]
     kept = tuple(point.at(node.inputs[position]) for position in lists)
     if not written:
@@ -183,16 +182,11 @@ def _written_to(resource: Resource, point: Point, writer: Node) -> Point | None:
     op = writer.op.removesuffix("V2").removesuffix("V3")
     if op not in _WHOLE_WRITES + _ROW_WRITES or not writer.inputs or writer in point.scope.context.dead:
         return None
-    target, ports = point.at(writer.inputs[0]).tensor.handle, _ports(writer, "value") or _ports(writer, "elem")
-    if not isinstance(target, Resource) or target.keys.isdisjoint(resource.keys) or not ports:
+    target, values = point.at(writer.inputs[0]).tensor.handle, ports(writer, "value") or ports(writer, "elem")
+    if not isinstance(target, Resource) or target.keys.isdisjoint(resource.keys) or not values:
         return None
     part = point.part
     if op in _ROW_WRITES and part.kind == "dim":
         part = part._replace(position=part.position + 1)
-    source = Point(point.scope, writer.inputs[ports[0]], part)
+    source = Point(point.scope, writer.inputs[values[0]], part)
     return None if source.tensor.hint == RESTORED else source
-
-
-def _ports(node: Node, name: str) -> list[int]:
-    ports = node.spec.inputs.ranges.get(name, ()) if node.spec.inputs else ()
-    return [position for position in ports if position < len(node.inputs)]

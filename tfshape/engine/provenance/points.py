@@ -52,6 +52,15 @@ class Scope:
             scope = scope.caller
         return scope
 
+    @property
+    def call_path(self) -> tuple[Site, ...]:
+        """The calls, branches and loops that lead here, outermost first."""
+        scope, sites = self, []
+        while scope.caller is not None and scope.node is not None:
+            sites.append(scope.caller.context.graph.site(scope.node))
+            scope = scope.caller
+        return tuple(sites[::-1])
+
     def enter(self, node: Node, call: Call) -> Scope:
         key = node, call.context, call.role, call.number
         if key not in self._entered:
@@ -147,3 +156,9 @@ class Hop(NamedTuple):
     text: str = ""
     advice: str | None = None  # what would pin an unknown down
     site: Site | None = None  # where that is not the point's own node
+
+
+def ports(node: Node, name: str) -> list[int]:
+    """The positions of the inputs that the op's definition calls `name`."""
+    positions = node.spec.inputs.ranges.get(name, ()) if node.spec.inputs else ()
+    return [position for position in positions if position < len(node.inputs)]

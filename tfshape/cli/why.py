@@ -1,0 +1,54 @@
+"""tfshape why"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tfshape.cli.options import analysis_options, request_from
+from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
+from tfshape.report.text import plain
+from tfshape.types.findings import TfshapeError
+
+_EXAMPLES = """\b
+Examples:
+  tfshape why tagger logits
+  tfshape why frozen.pb conv1/Relu:0 --input image=batch,224,224,3
+  tfshape why tagger tag/lstm/TensorArrayV2_1 --format json
+"""
+
+
+@click.command("why", epilog=_EXAMPLES)
+@click.argument("path", metavar="MODEL")
+@click.argument("tensor")
+@analysis_options
+@output_options("tree", "json")
+def command(path: str, tensor: str, output_format: str, output: str | None, **flags: Any) -> None:
+    """Show where each of a tensor's dims comes from.
+
+    TENSOR is a signature's output or input key, a node's name, or FUNCTION/NODE:INDEX. For a list, the answer also says
+    where it is made, written and read.
+    """
+    from tfshape.checks.names import readable_function
+    from tfshape.engine.provenance.explain import explain
+    from tfshape.engine.provenance.targets import find_target
+    from tfshape.model.reader import read_model
+
+    request, model = request_from(flags), read_model(path)
+    for note in model.notes:
+        tell("note", note)
+    analysis = request.analyse(model)
+    try:
+        target = find_target(analysis, tensor, readable_function)
+    except TfshapeError as error:
+        raise TfshapeError(plain(f"{path}: {error}")) from None
+    explanation = explain(analysis, target)
+    if output_format == "json":
+        from tfshape.report.why_json import why_json
+
+        emit_json(why_json(path, analysis, explanation), output)
+    else:
+        from tfshape.report.why_tree import why_tree
+
+        emit(why_tree(analysis, explanation, painter(output), terminal_width(output)), output)
