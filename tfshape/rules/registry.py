@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +16,10 @@ Rule = Callable[["Op"], Any]
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 INDEX_FILE = os.path.join(os.path.dirname(__file__), "index.tsv")  # written by scripts/index_rules.py
-_rules: dict[str, Rule] = {}
+_builtin: dict[str, Rule] = {}
+_plugins: dict[str, Rule] = {}  # they win over the built-in ones
+_registered: list[str] = []
+_only_new_ops = False
 
 
 def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
@@ -23,20 +27,26 @@ def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
 
     def register(function: AnyRule) -> AnyRule:
         for name in " ".join(ops).split():
-            if _is_builtin(function) and name in _rules:
-                if _is_builtin(_rules[name]):
-                    raise ValueError(f"{name} has rules in both {_rules[name].__module__} and {function.__module__}")
-                continue  # a plug-in's rule wins, whichever is loaded first
-            _rules[name] = function
+            if not function.__module__.startswith("tfshape.rules."):
+                _add_plugin(name, function)
+            elif _builtin.setdefault(name, function) is not function:
+                raise ValueError(f"{name} has rules in both {_builtin[name].__module__} and {function.__module__}")
         return function
 
     return register
 
 
 def find_rule(op: str) -> Rule | None:
-    if op not in _rules and op in _index():
-        importlib.import_module(f"tfshape.rules.{_index()[op]}")
-    return _rules.get(op)
+    if op in _plugins:
+        return _plugins[op]
+    if op not in _builtin:
+        if op in _index():
+            importlib.import_module(f"tfshape.rules.{_index()[op]}")
+        else:
+            from tfshape.rules.plugins import load_installed
+
+            load_installed()
+    return _builtin.get(op) or _plugins.get(op)
 
 
 def builtin_rules() -> dict[str, Rule]:
@@ -45,11 +55,29 @@ def builtin_rules() -> dict[str, Rule]:
 
     for module in pkgutil.walk_packages([os.path.dirname(__file__)], "tfshape.rules."):
         importlib.import_module(module.name)
-    return {op: function for op, function in _rules.items() if _is_builtin(function)}
+    return dict(_builtin)
 
 
-def _is_builtin(function: Rule) -> bool:
-    return function.__module__.startswith("tfshape.rules.")
+def plugin_count() -> int:
+    """How often a plug-in has registered a rule. What was inferred before it last changed may be out of date."""
+    return len(_registered)
+
+
+@contextmanager
+def only_new_ops() -> Iterator[None]:
+    """Installed plug-ins load in the middle of a run, or never, so they must not replace a rule."""
+    global _only_new_ops
+    _only_new_ops = True
+    try:
+        yield
+    finally:
+        _only_new_ops = False
+
+
+def _add_plugin(op: str, function: Rule) -> None:
+    if not (_only_new_ops and (op in _index() or op in _plugins)):
+        _plugins[op] = function
+        _registered.append(op)
 
 
 @cache

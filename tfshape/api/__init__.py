@@ -1,0 +1,1 @@
+"""The Python API. Only what `tfshape` itself exports is public."""
