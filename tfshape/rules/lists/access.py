@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from tfshape.rules.op import Key, Op
-from tfshape.types.compare import at_least, equal, less
+from tfshape.types.compare import Truth, any_of, at_least, equal, less
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
@@ -108,12 +108,14 @@ def sole_index(op: Op) -> Dim:
     return index
 
 
-def require_index(op: Op, items: ItemList, index: Dim, limit: Dim) -> None:
+def require_index(op: Op, items: ItemList, index: Dim, limit: Dim, unless: Truth = False) -> None:
     """Like the kernel's `0 <= index < limit`."""
     noun, related = NOUNS[items.kind], created(items)
-    op.require(at_least(index, 0), lambda: f"the {noun} index {index} is negative", "index-out-of-range")
     op.require(
-        less(index, limit),
+        any_of(at_least(index, 0), unless), lambda: f"the {noun} index {index} is negative", "index-out-of-range"
+    )
+    op.require(
+        any_of(less(index, limit), unless),
         lambda: f"index {index} is past the end of {'an' if noun == 'array' else 'a'} {noun} of {limit} items",
         "index-out-of-range",
         sizes=(index, limit),
@@ -173,10 +175,10 @@ def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None
     return items if at_least(items.filled, count) is True else items._replace(filled=count)
 
 
-def require_count(op: Op, items: ItemList, count: Dim) -> None:
+def require_count(op: Op, items: ItemList, count: Dim, unless: Truth = False) -> None:
     """For the indices 0 to `count - 1`."""
     op.require(
-        at_least(items.length, count),
+        any_of(at_least(items.length, count), unless),
         lambda: f"{count} slots are used, but the {NOUNS[items.kind]} has {items.length}",
         "index-out-of-range",
         sizes=(count, items.length),

@@ -18,13 +18,13 @@ from tfshape.types.tensor import COUNTING, Type, valued, vector
 _DECLARE_FULLY = "give the TensorArray a complete element_shape=, or make sure that an item is written first"
 
 
-def selected_slots(op: Op, items: ItemList) -> tuple[Dim, Sequence[Slot] | None]:
-    """How many items the op's `indices` pick, and which if that is known."""
+def selected_slots(op: Op, items: ItemList, unless: Truth = False) -> tuple[Dim, Sequence[Slot] | None]:
+    """How many items the op's `indices` pick, and which if that is known. `unless` excuses bad indices."""
     count, indices = element_count(op.shape("indices")), op.value("indices")
     if op.input("indices").hint == COUNTING:
-        require_count(op, items, count)
+        require_count(op, items, count, unless)
     for index in indices or ():
-        require_index(op, items, index, items.length)
+        require_index(op, items, index, items.length, unless)
     return count, None if indices is None else [items.slot(index) for index in indices]
 
 

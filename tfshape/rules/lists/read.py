@@ -14,11 +14,11 @@ from tfshape.rules.lists.access import (
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import equal, greater
+from tfshape.types.compare import all_of, equal, greater, negate
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.lists import OPEN, Declared, ItemList, Slot, declare, declared_shape, is_partial
-from tfshape.types.shapes import Shape, refine, same_shape, shape_text
+from tfshape.types.shapes import Shape, element_count, refine, same_shape, shape_text
 from tfshape.types.tensor import Type, forgetting, join, scalar, vector
 
 
@@ -100,7 +100,9 @@ def stack(op: Op) -> Output:
 @rule("TensorListGather")
 def gather(op: Op) -> Output:
     items = list_input(op)
-    count, slots = selected_slots(op, items)
+    # With a complete element shape and nothing to copy, the kernel returns before it looks at the indices.
+    size = element_count(refine(declared_shape(items.declared), items.item and items.item.shape))
+    count, slots = selected_slots(op, items, unless=all_of(negate(is_partial(items.declared)), equal(size, 0)))
     return stacked(items, count, _shared_shape(op, items, count, None if slots is None else tuple(slots)), slots)
 
 

@@ -18,8 +18,9 @@ from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import greater
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.lists import declared_shape
+from tfshape.types.lists import MAX_SLOTS, ItemList, Slot, declared_shape
 from tfshape.types.shapes import same_shape, shape_text
+from tfshape.types.tensor import COUNTING, Type
 
 
 @rule("TensorListPushBack")
@@ -63,7 +64,23 @@ def scatter_into(op: Op) -> Output:
     if count != 0 and same_shape(common.shape, declared) is False:
         message = f"rows of shape {shape_text(common.shape)} go unchecked into a list of {shape_text(declared)}"
         op.warn("list-shape-mismatch", message + ", so later reads give wrong data or shapes", related=created(items))
-    return as_tensor(noting_sizes(scattered(op, items, common, each, grow=True), common))
+    return as_tensor(noting_sizes(scattered(op, _with_gaps_filled(op, items), common, each, grow=True), common))
+
+
+def _with_gaps_filled(op: Op, items: ItemList) -> ItemList:
+    """Slots that this kernel adds and doesn't write are not unset: they hold a tensor of shape [0]."""
+    indices, filler = op.ints("indices"), Type(items.dtype, (0,))
+    if op.input("indices").hint == COUNTING or indices == ():
+        return items
+    if indices is None:
+        return items.holding(filler)
+    written = set(indices)
+    last_gap = next((index for index in range(max(indices), -1, -1) if index not in written), -1)
+    if last_gap < 0 or greater(items.length, last_gap) is True:
+        return items
+    if items.slots is None or last_gap >= MAX_SLOTS:
+        return items.holding(filler)
+    return items.with_slots(items.slots + (Slot(filler, True),) * (last_gap + 1 - len(items.slots)))
 
 
 @rule("TensorListResize")

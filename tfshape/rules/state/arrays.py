@@ -113,14 +113,22 @@ def _write(op: Op, update: Callable[[Array, Callable[[Type], Type]], ItemList]) 
             op.agree(item.shape, earlier, failure.__str__, "list-unequal-items", created(before), help)
         return item
 
-    items = update(array, checked)
+    try:
+        items = update(array, checked)
+    except Mismatch:
+        _note_write(op, array, Type(before.dtype))  # or a reader would be blamed for finding nothing
+        raise
     items = items._replace(writers=items.writers | {op.host.site})
     if items.item is not None:
         item = items.item._replace(value=None)
-        summary = ItemList(items.dtype, OPEN, UNKNOWN, item, writers=frozenset({op.host.site}), kind=KIND)
-        write_through(op, KIND, array.resource, as_tensor(summary))
+        _note_write(op, array, item)
         items = noting_sizes(items, item)
     return () if array.traits.gradient else as_tensor(items)
+
+
+def _note_write(op: Op, array: Array, item: Type) -> None:
+    summary = ItemList(array.items.dtype, OPEN, UNKNOWN, item, writers=frozenset({op.host.site}), kind=KIND)
+    write_through(op, KIND, array.resource, as_tensor(summary))
 
 
 def _require_unwritten(array: Array, index: Dim) -> None:
