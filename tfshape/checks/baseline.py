@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from tfshape.checks.batch import Outcome
 from tfshape.checks.config import read_text, relative_path
+from tfshape.checks.jobs import Job
 from tfshape.checks.names import readable_function, without_counters
 from tfshape.model.atomic import write_file
 from tfshape.types.findings import Finding, TfshapeError
@@ -58,9 +60,6 @@ class Baseline:
         if must_exist or (os.path.isfile(file) and os.path.getsize(file)):
             self._entries = _parse(read_text(file, file), file)
 
-    def __len__(self) -> int:
-        return sum(map(len, self._entries.values()))
-
     def sift(self, model: str, findings: list[Finding]) -> Sifted:
         """Each entry excuses one finding: one with its message if there is any, else another of its identity."""
         exact = Counter(self._entries.get(self._key(model), ()))
@@ -85,6 +84,35 @@ class Baseline:
 
     def _key(self, model: str) -> str:
         return relative_path(model, self._folder)
+
+
+class Baselines:
+    """Those of one check: the file that a flag names, else the one of each model's config."""
+
+    def __init__(self, jobs: Sequence[Job], read: str | None = None, write: str | None = None) -> None:
+        if "" in (read, write):
+            raise TfshapeError("the baseline's name is empty; name a file, such as tfshape-baseline.json")
+        if read and write and os.path.realpath(read) != os.path.realpath(write):
+            raise TfshapeError("--baseline and --write-baseline name different files; leave one out")
+        named = write or read
+        self._files = {job.path: named or job.baseline for job in jobs}
+        files = [named] if named else dict.fromkeys(filter(None, self._files.values()))
+        self._baselines = {file: Baseline(file, must_exist=not write) for file in files}
+        self._written = self._baselines[write] if write else None
+
+    def apply(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Without the known findings. When writing, all become known first."""
+        if self._written is not None:
+            self._written.write({outcome.path: outcome.findings for outcome in outcomes if outcome.checked})
+        return list(map(self._sifted, outcomes))
+
+    def _sifted(self, outcome: Outcome) -> Outcome:
+        if not (outcome.checked and (file := self._files[outcome.path])):
+            return outcome
+        new, known, gone = self._baselines[file].sift(outcome.path, outcome.findings)
+        entries = "1 entry of the baseline matches" if gone == 1 else f"{gone} entries of the baseline match"
+        stale = (f"{entries} nothing; if that is fixed, update it with --write-baseline {file}",) if gone else ()
+        return outcome._replace(findings=new, known=known, notes=outcome.notes + stale)
 
 
 def _entry(finding: Finding) -> Entry:

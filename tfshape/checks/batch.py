@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfshape.checks.jobs import Job, Search, graph_file
-from tfshape.checks.selection import check_model, fails
+from tfshape.checks.selection import check_model, fails, severity_counts
 from tfshape.model.reader import NotAGraph, read_model
 from tfshape.types.findings import Finding, TfshapeError
 
@@ -27,7 +27,6 @@ class Outcome(NamedTuple):
     failure: str | None = None  # why it could not be checked
     skipped: bool = False  # it is no graph
     known: int = 0  # findings that the baseline hides
-    gone: int = 0  # baseline entries that no longer occur
 
     @property
     def checked(self) -> bool:
@@ -36,6 +35,26 @@ class Outcome(NamedTuple):
     @property
     def status(self) -> int:
         return 2 if self.failure is not None else int(fails(self.findings, self.strict))
+
+
+class Totals(NamedTuple):
+    checked: int  # these three count paths, and the others findings
+    refused: int
+    skipped: int
+    errors: int
+    warnings: int
+    notes: int
+    in_baseline: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> Totals:
+        return cls(
+            sum(outcome.checked for outcome in outcomes),
+            sum(outcome.failure is not None for outcome in outcomes),
+            sum(outcome.skipped for outcome in outcomes),
+            *severity_counts(finding for outcome in outcomes for finding in outcome.findings),
+            sum(outcome.known for outcome in outcomes),
+        )
 
 
 def run_job(job: Job) -> Outcome:
@@ -98,9 +117,13 @@ def fruitless(searches: Sequence[Search], outcomes: Sequence[Outcome]) -> Iterat
             yield Outcome(folder, [], failure=failure)
 
 
+def is_long(jobs: Sequence[Job]) -> bool:
+    """Whether there is enough work for worker processes and a progress bar to pay."""
+    return len(jobs) > 1 and sum(sorted(map(_work, jobs))[:-1]) >= _WORTH_A_POOL
+
+
 def _useful_processes(jobs: Sequence[Job]) -> int:
-    work = sorted(map(_work, jobs)) if len(jobs) > 1 else []
-    if sum(work[:-1]) < _WORTH_A_POOL:
+    if not is_long(jobs):
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
 

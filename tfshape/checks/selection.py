@@ -63,6 +63,12 @@ def fails(findings: Iterable[Finding], strict: bool = False) -> bool:
     return any(finding.severity == "error" or (strict and finding.severity == "warning") for finding in findings)
 
 
+def severity_counts(findings: Iterable[Finding]) -> tuple[int, int, int]:
+    """Errors, warnings and notes."""
+    severities = [finding.severity for finding in findings]
+    return severities.count("error"), severities.count("warning"), severities.count("note")
+
+
 def check_model(model: Model, settings: Settings = Settings()) -> list[Finding]:  # noqa: B008
     """The findings of every MetaGraph that the settings concern, errors first."""
     found: dict[tuple[str, Site, str], tuple[Finding, list[MetaGraph]]] = {}

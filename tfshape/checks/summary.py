@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tfshape.checks.hazards import nodes_without_rule
-from tfshape.checks.selection import SEVERITIES
+from tfshape.checks.selection import severity_counts
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
 from tfshape.model.opdefs import builtin_op, builtin_op_names
@@ -50,13 +50,6 @@ def summarise(analysis: Analysis, findings: Iterable[Finding]) -> Summary:
         sorted(nodes_without_rule(analysis)),
         *severity_counts(findings),
     )
-
-
-def severity_counts(findings: Iterable[Finding]) -> tuple[int, int, int]:
-    """Errors, warnings and notes."""
-    counts = Counter(finding.severity for finding in findings)
-    errors, warnings, notes = (counts[severity] for severity in SEVERITIES)
-    return errors, warnings, notes
 
 
 def public_coverage() -> list[OpCoverage]:

@@ -7,12 +7,14 @@ from typing import Any
 import click
 
 from tfshape.checks.findings import find_all
-from tfshape.cli.options import request_from
+from tfshape.cli.options import MODEL_PATH, plugin_option, recorded_option, request_from
+from tfshape.cli.output import emit, tell
 from tfshape.engine.analysis import analyse
 from tfshape.engine.annotations import annotations_of
 from tfshape.model.annotations import Annotations
 from tfshape.model.model import Model
 from tfshape.model.writer import write_annotated
+from tfshape.report.text import plain
 
 _EXAMPLES = """\b
 Examples:
@@ -22,17 +24,12 @@ Examples:
 
 
 @click.command("annotate", epilog=_EXAMPLES)
-@click.argument("path", metavar="MODEL")
+@click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @click.option("-o", "--output", required=True, metavar="OUT", help="The copy: a file, or a folder for a SavedModel.")
 @click.option("--input", "inputs", multiple=True, metavar="NAME=DIMS", help="Fix an input's shape in the copy.")
 @click.option("--tags", metavar="A,B", help="The MetaGraph that --input describes.  [default: serve, else the first]")
-@click.option(
-    "--recorded",
-    type=click.Choice(["use", "ignore"]),
-    default="use",
-    show_default=True,
-    help="Whether shapes stored in the file fill gaps.",
-)
+@recorded_option
+@plugin_option
 def command(path: str, output: str, **flags: Any) -> None:
     """Write a copy with the inferred shapes in it, for Netron and TensorBoard."""
     request = request_from({**flags, "signature": None})  # a function's shapes must hold for every signature
@@ -51,5 +48,5 @@ def command(path: str, output: str, **flags: Any) -> None:
     if any(faulty):
         notes.append("the model has errors (see `tfshape check`), which TensorFlow may now find on loading the copy")
     for note in notes:
-        click.echo(f"note: {note}", err=True)
-    click.echo(f"Wrote {output}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")
+        tell("note", note)
+    emit(f"Wrote {plain(output)}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")

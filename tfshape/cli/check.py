@@ -2,29 +2,122 @@
 
 from __future__ import annotations
 
-import json
+import os
 import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import click
 
-from tfshape.checks.findings import find_all
-from tfshape.cli.options import analysis_options, request_from
-from tfshape.engine.analysis import analyse
-from tfshape.model.reader import read_model
-from tfshape.report.infer_json import finding_json
+from tfshape.checks.batch import Outcome, fruitless, is_long, run_jobs
+from tfshape.checks.jobs import Job, Plan
+from tfshape.checks.selection import TARGETS, Settings, switches
+from tfshape.cli.options import (
+    MODEL_PATH,
+    analysis_options,
+    code_options,
+    config_options,
+    configs_from,
+    load_plugin_flags,
+    request_from,
+)
+from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
+from tfshape.report.findings_text import concise_report, full_report
+from tfshape.report.text import counted
+
+_EXAMPLES = """\b
+Examples:
+  tfshape check tagger
+  tfshape check --strict --target tflite models/
+  tfshape check --write-baseline tfshape-baseline.json
+  tfshape check --format sarif --output tfshape.sarif
+"""
 
 
-@click.command("check")
-@click.argument("path")
+@click.command("check", epilog=_EXAMPLES)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=MODEL_PATH)
+@click.option("--strict/--no-strict", default=None, help="Whether warnings fail too.  [default: no]")
+@code_options
+@click.option("--target", "targets", multiple=True, type=click.Choice(TARGETS), help="Add this target's errors.")
+@click.option("--skip-non-graphs", is_flag=True, help="Pass over named files that are no graphs, as a search does.")
+@click.option("--baseline", type=click.Path(), metavar="FILE", help="Report only the findings that are not in it.")
+@click.option("--write-baseline", type=click.Path(), metavar="FILE", help="Accept the present findings into it.")
+@config_options
 @analysis_options
-@click.option("--strict", is_flag=True)
-@click.option("--enable", multiple=True)
-@click.option("--format", "output_format", type=click.Choice(["json"]), default="json")
-def command(path: str, strict: bool, enable: tuple[str, ...], output_format: str, **flags: Any) -> None:
-    """Report the faults in a model."""
-    options = request_from(flags).options._replace(recorded=False)
-    findings = [f for meta in read_model(path).meta_graphs for f in find_all(analyse(meta, options))]
-    findings = [finding for finding in findings if finding.code != "empty-input" or finding.code in enable]
-    click.echo(json.dumps({"schema_version": 1, "findings": [finding_json(path, finding) for finding in findings]}))
-    sys.exit(any(f.severity == "error" or (strict and f.severity == "warning") for f in findings))
+@click.option("-j", "--jobs", "processes", type=click.IntRange(1), metavar="N", help="Processes.  [default: as useful]")
+@output_options("full", "concise", "json", "github", "sarif")
+def command(paths: tuple[str, ...], output_format: str, output: str | None, **flags: Any) -> None:
+    """Report the faults in models, without running them.
+
+    A PATH is a file, a SavedModel, or a folder to search. The default is the config's paths, else the current folder.
+    Every MetaGraph is checked, and recorded shapes never count as proof.
+
+    The exit status is 0 if all is well, 1 for errors (or warnings under --strict), and 2 if a path could not be
+    checked.
+    """
+    request = request_from(flags)
+    settings = Settings(
+        request.options,
+        request.tags,
+        switches(flags["enable"], flags["ignore"]),
+        tuple(dict.fromkeys(flags["targets"])),
+    )
+    plan = Plan(configs_from(flags), settings, flags["strict"], flags["skip_non_graphs"])
+    plan.add(paths)
+    jobs = plan.jobs
+    baselines = None
+    if flags["baseline"] is not None or flags["write_baseline"] is not None or any(job.baseline for job in jobs):
+        from tfshape.checks.baseline import Baselines
+
+        baselines = Baselines(jobs, flags["baseline"], flags["write_baseline"])  # a bad one is refused before the work
+    running = run_jobs(jobs, flags["processes"], partial(load_plugin_flags, flags["plugins"]))
+    ended = {outcome.path: outcome for outcome in _with_progress(running, jobs)}
+    outcomes = [ended[job.path] for job in jobs]
+    if baselines is not None:
+        outcomes = baselines.apply(outcomes)
+    outcomes += fruitless(plan.searches, outcomes)
+    _tell_of(outcomes)
+    if flags["write_baseline"] is not None:
+        accepted = sum(outcome.known for outcome in outcomes)
+        tell("note", f"wrote {counted(accepted, 'finding')} to {flags['write_baseline']}")
+    _report(outcomes, output_format, output)
+    sys.exit(max((outcome.status for outcome in outcomes), default=0))
+
+
+def _with_progress(outcomes: Iterator[Outcome], jobs: list[Job]) -> Iterable[Outcome]:
+    # pre-commit records a hook's terminal and prints it afterwards.
+    if not (sys.stderr and sys.stderr.isatty()) or "PRE_COMMIT" in os.environ or not is_long(jobs):
+        return outcomes
+    from tfshape.cli.progress import with_bar
+
+    return with_bar(outcomes, len(jobs), "Checking")
+
+
+def _tell_of(outcomes: list[Outcome]) -> None:
+    for outcome in outcomes:
+        for note in outcome.notes:
+            tell("note", f"{outcome.path}: {note}")
+        if outcome.failure is not None:
+            tell("error", outcome.failure)
+
+
+def _report(outcomes: list[Outcome], output_format: str, output: str | None) -> None:
+    if output_format == "json":
+        from tfshape.report.check_json import check_json
+
+        emit_json(check_json(outcomes), output)
+    elif output_format == "sarif":
+        from tfshape.report.sarif import sarif_log
+
+        emit_json(sarif_log(outcomes), output)
+    elif output_format == "github":
+        from tfshape.report.github import github_report
+
+        emit(github_report(outcomes), output)
+    elif len(outcomes) == 1 and outcomes[0].failure is not None and output is None:
+        return  # the one line on standard error says it all
+    elif output_format == "concise":
+        emit(concise_report(outcomes, painter(output)), output)
+    else:
+        emit(full_report(outcomes, painter(output), terminal_width(output)), output)

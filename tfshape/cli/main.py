@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import os
 import sys
 
 import click
@@ -13,7 +14,18 @@ from tfshape.types.findings import TfshapeError
 
 # Each is the function `command` in tfshape/cli/<name>.py.
 COMMANDS = ("infer", "check", "diff", "snapshot", "why", "annotate", "verify", "rule", "ops")
-CANNOT_DO = 2
+CANNOT_DO, INTERRUPTED = 2, 130
+
+_EXAMPLES = """\b
+Examples:
+  tfshape infer tagger --input tokens=batch,time
+  tfshape check --strict models/
+  tfshape diff HEAD:tagger tagger
+
+\b
+Shell completion (for zsh, use zsh_source):
+  eval "$(_TFSHAPE_COMPLETE=bash_source tfshape)"
+"""
 
 
 class _LazyGroup(click.Group):
@@ -26,16 +38,35 @@ class _LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"tfshape.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from tfshape.checks.names import suggestion
+
+            way_out = suggestion(args[0], COMMANDS, f"the commands are: {', '.join(COMMANDS)}")
+            if os.path.exists(args[0]):
+                way_out = f"to see a model's shapes, run: tfshape infer {args[0]}"
+            raise TfshapeError(f"there is no command {args[0]}; {way_out}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except TfshapeError as error:
-            click.echo(f"error: {error}", err=True)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)  # click would exit with 1, which means that errors were found
+        except Exception as error:
+            from tfshape.checks.batch import explain_crash
+            from tfshape.cli.output import tell
+
+            tell("error", str(error) if isinstance(error, TfshapeError) else explain_crash(error))
             sys.exit(CANNOT_DO)
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="tfshape")
+@click.group(cls=_LazyGroup, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="tfshape", message="%(prog)s %(version)s")
 def main() -> None:
     """Infer and check the shapes in TensorFlow graphs, without running them."""
 

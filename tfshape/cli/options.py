@@ -7,31 +7,69 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from tfshape.engine.analysis import Analysis, analyse
+from tfshape.checks.config import Configs
+from tfshape.checks.selection import analyse_in
+from tfshape.engine.analysis import Analysis
 from tfshape.engine.options import Options, parse_input
 from tfshape.model.model import Model
 from tfshape.types.findings import TfshapeError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_ANALYSIS_OPTIONS = (
+# It only tells the shell to complete file names; the reader explains what is wrong with a path.
+MODEL_PATH = click.Path(readable=False, allow_dash=True)
+
+
+def complete_code(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from tfshape.checks.catalogue import codes
+
+    return [name for name in codes() if name.startswith(start)]
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+recorded_option = click.option(
+    "--recorded",
+    type=click.Choice(["use", "ignore"]),
+    default="use",
+    show_default=True,
+    help="Whether shapes stored in the file fill gaps.",
+)
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="MODULE", help="Import rules for custom ops from this Python module."
+)
+code_options = _together(
+    click.option("--enable", multiple=True, metavar="CODE", shell_complete=complete_code, help="Report this code too."),
+    click.option("--ignore", multiple=True, metavar="CODE", shell_complete=complete_code, help="Leave this code out."),
+)
+config_options = _together(
+    click.option(
+        "--config", type=click.Path(), metavar="FILE", help="The settings.  [default: the nearest above the model]"
+    ),
+    click.option("--no-config", is_flag=True, help="Read no tfshape.toml or pyproject.toml."),
+)
+# The command takes these as `**flags`, and hands them to `request_from`.
+analysis_options = _together(
     click.option(
         "--input", "inputs", multiple=True, metavar="NAME=DIMS", help="An input's shape, such as x=batch,128."
     ),
     click.option("--signature", metavar="KEY", help="Only this signature.  [default: all]"),
     click.option("--tags", metavar="A,B", help="The MetaGraph with these tags.  [default: serve, else the first]"),
-    click.option(
-        "--recorded",
-        type=click.Choice(["use", "ignore"]),
-        default="use",
-        show_default=True,
-        help="Whether shapes stored in the file fill gaps.",
-    ),
+    recorded_option,
+    plugin_option,
     click.option("--tensorflow", is_flag=True, help="Ask TensorFlow's shape functions about ops without a rule."),
     click.option(
         "--op-library",
         "op_libraries",
         multiple=True,
+        type=click.Path(readable=False),
         metavar="FILE.so",
         help="Load custom ops into TensorFlow, which runs the library's code. Implies --tensorflow.",
     ),
@@ -45,25 +83,28 @@ class Request(NamedTuple):
     tags: tuple[str, ...] | None
 
     def analyse(self, model: Model) -> Analysis:
-        meta = model.select(self.tags)
-        try:
-            return analyse(meta, self.options)
-        except TfshapeError as error:
-            raise TfshapeError(f"{model.path}: {error}") from None
-
-
-def analysis_options(command: Command) -> Command:
-    """The command takes them as `**flags`, and hands them to `request_from`."""
-    for option in reversed(_ANALYSIS_OPTIONS):
-        command = option(command)
-    return command
+        return analyse_in(model, model.select(self.tags), self.options)
 
 
 def request_from(flags: dict[str, Any]) -> Request:
     options = Options(tuple(map(parse_input, flags["inputs"])), flags["signature"], flags["recorded"] == "use")
+    load_plugin_flags(flags.get("plugins", ()))
     if flags.get("tensorflow") or flags.get("op_libraries"):
         from tfshape.oracle.fallback import tensorflow_fallback
 
         options = options._replace(fallback=tensorflow_fallback(flags.get("op_libraries", ())))
     tags = None if flags["tags"] is None else tuple(tag.strip() for tag in flags["tags"].split(",") if tag.strip())
     return Request(options, tags)
+
+
+def load_plugin_flags(modules: tuple[str, ...]) -> None:
+    if modules:
+        from tfshape.rules.plugins import load_plugins
+
+        load_plugins(modules)
+
+
+def configs_from(flags: dict[str, Any]) -> Configs:
+    if flags["config"] is not None and flags["no_config"]:
+        raise TfshapeError("--config and --no-config contradict each other; leave one out")
+    return Configs(flags["config"], search=not flags["no_config"])

@@ -63,7 +63,8 @@ def emit_json(document: object, output: str | None = None, *, indent: int | None
     """Indenting is several times slower, so a long document goes without."""
     import json
 
-    emit(json.dumps(document, indent=indent, check_circular=False), output)
+    text = json.dumps(document, indent=indent, check_circular=False)
+    emit(text.replace("##", "#\\u0023"), output)  # the same JSON, but no command to a CI log
 
 
 def tell(label: str, message: str) -> None:

@@ -75,6 +75,9 @@ def finding_json(path: str, finding: Finding) -> Json:
         "message": finding.message,
         "help": finding.help,
         **site_json(finding.site),
+        "signature": finding.entry,
+        "call_path": list(map(site_json, finding.call_path)),
+        "source": finding.source and {"file": finding.source[0], "line": finding.source[1]},
         "related": [{**site_json(site), "message": message} for site, message in finding.related],
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from tfshape.types.expr import UNKNOWN
@@ -17,7 +18,9 @@ _SEQUENCES = ("list", "tensor_array")  # their length is shown even if it is unk
 
 
 def plain(text: str) -> str:
-    """One line that a terminal only shows: escapes, line breaks and direction marks are spelt out."""
+    """One line that a terminal or CI log only shows: escapes, line breaks and direction marks are spelt out."""
+    if "::" in text or "##" in text:  # these start a command in the log of GitHub Actions or Azure Pipelines
+        text = re.sub(r"(?<![^\s])::|##(?=\w*\[)", lambda found: f"{found[0][0]}\\{found[0][1]}", text)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

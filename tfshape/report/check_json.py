@@ -1,0 +1,26 @@
+"""The JSON form of a check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfshape.checks.batch import Outcome, Totals
+from tfshape.report.infer_json import SCHEMA_VERSION, Json, finding_json
+
+_RESULTS = ("passed", "failed", "refused")  # by exit status
+
+
+def check_json(outcomes: Sequence[Outcome]) -> Json:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "findings": [finding_json(outcome.path, finding) for outcome in outcomes for finding in outcome.findings],
+        "models": [
+            {
+                "path": outcome.path,
+                "result": "skipped" if outcome.skipped else _RESULTS[outcome.status],
+                "reason": outcome.failure,
+            }
+            for outcome in outcomes
+        ],
+        "summary": Totals.of(outcomes)._asdict(),
+    }

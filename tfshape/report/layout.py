@@ -1,0 +1,54 @@
+"""Fits text to a terminal's width without cutting a shape."""
+
+from __future__ import annotations
+
+
+def cells(text: str) -> int:
+    """The columns that a text takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def wrapped(text: str, width: int | None, first: int = 0, later: int = 0) -> list[str]:
+    """Lines for which `first` and `later` columns are already taken.
+
+    A shape stays on one line unless it is longer than a line; then it continues after one of its dims.
+    """
+    if width is None or first + cells(text) <= width:
+        return [text]
+    lines: list[str] = []
+    for word in _pieces(text, width - later):
+        if lines and (later if len(lines) > 1 else first) + cells(lines[-1]) + 1 + cells(word) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def hanging(label: str, text: str, width: int | None) -> list[str]:
+    """The text after a label, with later lines indented to match."""
+    indent = len(label)
+    first, *rest = wrapped(text, width, indent, indent)
+    return [label + first, *(" " * indent + line for line in rest)]
+
+
+def _pieces(text: str, room: int, depth: int = 0) -> list[str]:
+    """Splits at the spaces that lie in at most `depth` brackets, and at deeper ones where a piece is too long."""
+    pieces: list[str] = []
+    start = nesting = 0
+    for position, character in enumerate(text):
+        nesting += (character in "[(") - (character in "])")
+        if character == " " and nesting <= depth and (not depth or text[position - 1] == ","):
+            pieces.append(text[start:position])
+            start = position + 1
+    pieces.append(text[start:])
+    return [part for piece in pieces for part in _parts(piece, room, depth)]
+
+
+def _parts(piece: str, room: int, depth: int) -> list[str]:
+    if cells(piece) <= room:
+        return [piece]
+    return piece.split(" ") if depth else _pieces(piece, room, 1)

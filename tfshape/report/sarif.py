@@ -1,0 +1,87 @@
+"""Findings as a SARIF 2.1.0 log, for code scanning."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from urllib.parse import quote
+
+from tfshape import __version__
+from tfshape.checks.baseline import Identity, identity
+from tfshape.checks.batch import Outcome
+from tfshape.checks.catalogue import codes
+from tfshape.checks.config import relative_path
+from tfshape.checks.jobs import graph_file
+from tfshape.report.findings_text import detail_lines
+from tfshape.report.infer_json import Json
+from tfshape.report.rules import rule_markdown, sentence
+from tfshape.report.text import plain
+from tfshape.types.symbols import Site
+
+
+def sarif_log(outcomes: Sequence[Outcome]) -> Json:
+    names = sorted({finding.code for outcome in outcomes for finding in outcome.findings})
+    failures = [
+        {"level": "error", "message": _message(plain(outcome.failure)), "locations": [_location(_uri(outcome.path))]}
+        for outcome in outcomes
+        if outcome.failure is not None
+    ]
+    run = {
+        "tool": {"driver": {"name": "tfshape", "version": __version__, "rules": list(map(_rule, names))}},
+        "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": failures}],
+        "results": [result for outcome in outcomes for result in _results(outcome, names)],
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _rule(name: str) -> Json:
+    if (code := codes().get(name)) is None:  # a plug-in's own
+        return {"id": name}
+    return {
+        "id": name,
+        "shortDescription": {"text": sentence(code.summary)},
+        "fullDescription": {"text": code.explanation},
+        "help": {"text": sentence(code.fix), "markdown": rule_markdown(code)},
+        "defaultConfiguration": {"level": code.severity},
+    }
+
+
+def _results(outcome: Outcome, names: list[str]) -> Iterator[Json]:
+    uri = _uri(outcome.path)
+    seen: Counter[Identity] = Counter()
+    for finding in outcome.findings:
+        lasting = identity(finding)
+        seen[lasting] += 1
+        yield {
+            "ruleId": finding.code,
+            "ruleIndex": names.index(finding.code),
+            "level": finding.severity,
+            "message": _message("\n".join(detail_lines(finding))),
+            "locations": [_location(uri, finding.site)],
+            "relatedLocations": [
+                {"id": number, **_location(uri, site), "message": _message(plain(message))}
+                for number, (site, message) in enumerate(finding.related, 1)
+            ],
+            "partialFingerprints": {
+                "tfshape/v1": sha256(ascii((uri, *lasting, seen[lasting])).encode()).hexdigest()[:32]
+            },
+        }
+
+
+def _uri(model: str) -> str:
+    return quote(os.fsencode(relative_path(graph_file(model))))
+
+
+def _location(uri: str, site: Site | None = None) -> Json:
+    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
+    if site is not None and site.node:
+        qualified = f"{site.function}/{site.node}" if site.function else site.node
+        location["logicalLocations"] = [{"name": site.node, "fullyQualifiedName": qualified, "kind": "member"}]
+    return location
+
+
+def _message(text: str) -> Json:
+    """In SARIF, `[text](target)` is a link and `{0}` a placeholder."""
+    return {"text": text.replace("](", "] (").replace("{", "{{").replace("}", "}}")}
