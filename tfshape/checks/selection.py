@@ -102,16 +102,21 @@ def selected_findings(model: Model, analysis: Analysis, settings: Settings = Set
     return [_completed(model, finding) for finding in findings if _is_on(finding, settings)]
 
 
+def options_for(meta: MetaGraph, metas: list[MetaGraph], options: Options) -> Options:
+    """Without the inputs that belong to the other MetaGraphs. One that none has is left in, to be refused."""
+    foreign = {
+        name for name, _ in options.inputs if not _has_input(meta, name) and any(_has_input(m, name) for m in metas)
+    }
+    return options._replace(inputs=tuple(given for given in options.inputs if given[0] not in foreign))
+
+
 def _requests(model: Model, settings: Settings) -> Iterator[tuple[MetaGraph, Options]]:
-    """Each MetaGraph gets the inputs that it has. A signature or input that none has is left in, to be refused."""
+    """A signature that no MetaGraph has is left in, to be refused."""
     options = settings.options._replace(recorded=False)  # records prove nothing
     metas = model.meta_graphs if settings.tags is None else [model.select(settings.tags)]
     if options.signature is not None:
         metas = [meta for meta in metas if options.signature in meta.signatures] or [model.select(settings.tags)]
-    strays = {name for name, _ in options.inputs if not any(_has_input(meta, name) for meta in metas)}
-    for meta in metas:
-        inputs = tuple(given for given in options.inputs if given[0] in strays or _has_input(meta, given[0]))
-        yield meta, options._replace(inputs=inputs)
+    return ((meta, options_for(meta, model.meta_graphs, options)) for meta in metas)
 
 
 def _has_input(meta: MetaGraph, name: str) -> bool:

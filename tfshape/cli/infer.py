@@ -2,25 +2,81 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from typing import Any
 
 import click
 
-from tfshape.checks.findings import find_all, signature_requirements
-from tfshape.cli.options import analysis_options, request_from
+from tfshape.checks.config import relative_path
+from tfshape.checks.findings import signature_requirements
+from tfshape.checks.listing import NodeFilter
+from tfshape.checks.selection import Settings, analyse_in, fails, options_for, selected_findings, switches
+from tfshape.cli.options import MODEL_PATH, analysis_options, code_options, config_options, configs_from, request_from
+from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
+from tfshape.model.discovery import model_root
 from tfshape.model.reader import read_model
-from tfshape.report.infer_json import infer_json
+from tfshape.types.findings import TfshapeError
+
+_EXAMPLES = """\b
+Examples:
+  tfshape infer tagger --input tokens=batch,time
+  tfshape infer frozen.pb --op 'Conv*' --node 'block1/*'
+  tfshape infer tagger --format html --output tagger.html
+"""
 
 
-@click.command("infer")
-@click.argument("path", metavar="MODEL")
+@click.command("infer", epilog=_EXAMPLES)
+@click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @analysis_options
-@click.option("--format", "output_format", type=click.Choice(["json"]), default="json")
-def command(path: str, output_format: str, **flags: Any) -> None:
-    """Show the shapes and handle data of every node."""
-    analysis = request_from(flags).analyse(read_model(path))
-    findings = [finding for finding in find_all(analysis) if finding.code != "empty-input"]
-    click.echo(json.dumps(infer_json(path, analysis, findings, signature_requirements(analysis))))
-    sys.exit(any(finding.severity == "error" for finding in findings))
+@click.option("--all", "everything", is_flag=True, help="Show constants, saving and unused code too.")
+@click.option("--node", "nodes", multiple=True, metavar="GLOB", help="Only nodes with such a name.")
+@click.option("--op", "ops", multiple=True, metavar="GLOB", help="Only nodes of such an op.")
+@click.option("--function", "functions", multiple=True, metavar="GLOB", help="Only such functions, or `top`.")
+@code_options
+@config_options
+@output_options("table", "json", "html")
+def command(path: str, everything: bool, output_format: str, output: str | None, **flags: Any) -> None:
+    """Show the shapes and handle data of a model's nodes.
+
+    MODEL is a SavedModel, a GraphDef or a .meta file. The exit status is 1 if the model has errors.
+    """
+    wanted = NodeFilter(flags["nodes"], flags["ops"], flags["functions"])
+    if output_format == "html" and any(wanted):
+        raise TfshapeError("the page holds every node and has its own search; leave out --node, --op and --function")
+    settings = _settings(path, flags)
+    model = read_model(path)
+    for note in model.notes:
+        tell("note", note)
+    meta = model.select(settings.tags)
+    if settings.tags is None and len(model.meta_graphs) > 1:
+        others = "; ".join(",".join(other.tags) for other in model.meta_graphs if other is not meta)
+        tell("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
+    analysis = analyse_in(model, meta, options_for(meta, model.meta_graphs, settings.options))
+    findings, requires = selected_findings(model, analysis, settings), signature_requirements(analysis)
+    if output_format == "json":
+        from tfshape.report.infer_json import infer_json
+
+        emit_json(infer_json(path, analysis, findings, requires, wanted), output, indent=None)
+    elif output_format == "html":
+        from tfshape.report.html.page import render_page
+
+        emit(render_page(path, analysis, findings, requires), output)
+    else:
+        from tfshape.report.infer_text import infer_text
+
+        paint, width = painter(output), terminal_width(output)
+        lines = infer_text(
+            path, analysis, findings, requires, wanted=wanted, everything=everything, paint=paint, width=width
+        )
+        emit(lines, output)
+    sys.exit(int(fails(findings)))
+
+
+def _settings(path: str, flags: dict[str, Any]) -> Settings:
+    """Of the config, the inputs and the codes apply."""
+    request, config = request_from(flags), configs_from(flags).of(path)
+    given = Settings(request.options, request.tags, switches(flags["enable"], flags["ignore"]))
+    settings = config.settings_for(model_root(path), given)._replace(targets=())
+    if config.file and (names := dict(settings.options.inputs).keys() - dict(given.options.inputs).keys()):
+        tell("note", f"{relative_path(config.file)} gives the shape of {', '.join(sorted(names))}")
+    return settings

@@ -55,14 +55,10 @@ config_options = _together(
     ),
     click.option("--no-config", is_flag=True, help="Read no tfshape.toml or pyproject.toml."),
 )
-# The command takes these as `**flags`, and hands them to `request_from`.
-analysis_options = _together(
-    click.option(
-        "--input", "inputs", multiple=True, metavar="NAME=DIMS", help="An input's shape, such as x=batch,128."
-    ),
-    click.option("--signature", metavar="KEY", help="Only this signature.  [default: all]"),
-    click.option("--tags", metavar="A,B", help="The MetaGraph with these tags.  [default: serve, else the first]"),
-    recorded_option,
+tags_option = click.option(
+    "--tags", metavar="A,B", help="The MetaGraph with these tags.  [default: serve, else the first; check reads all]"
+)
+rule_options = _together(
     plugin_option,
     click.option("--tensorflow", is_flag=True, help="Ask TensorFlow's shape functions about ops without a rule."),
     click.option(
@@ -73,6 +69,16 @@ analysis_options = _together(
         metavar="FILE.so",
         help="Load custom ops into TensorFlow, which runs the library's code. Implies --tensorflow.",
     ),
+)
+# The command takes these as `**flags`, and hands them to `request_from`.
+analysis_options = _together(
+    click.option(
+        "--input", "inputs", multiple=True, metavar="NAME=DIMS", help="An input's shape, such as x=batch,128."
+    ),
+    click.option("--signature", metavar="KEY", help="Only this signature.  [default: all]"),
+    tags_option,
+    recorded_option,
+    rule_options,
 )
 
 

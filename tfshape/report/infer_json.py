@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tfshape.engine.analysis import Analysis, Listed
+from tfshape.checks.listing import Group, NodeFilter, every_node, served_entries
+from tfshape.checks.summary import summarise
+from tfshape.engine.analysis import Analysis, Entry
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
@@ -83,40 +85,54 @@ def finding_json(path: str, finding: Finding) -> Json:
 
 
 def infer_json(
-    path: str, analysis: Analysis, findings: Sequence[Finding], requires: Mapping[str | None, Sequence[Condition]]
+    path: str,
+    analysis: Analysis,
+    findings: Sequence[Finding],
+    requires: Mapping[str | None, Sequence[Condition]],
+    wanted: NodeFilter = NodeFilter(),  # noqa: B008
 ) -> Json:
     writer = TypeWriter(analysis)
-    signatures = {}
-    for key, entry in analysis.signatures.items():
-        inputs, outputs = (
-            {
-                name: {"tensor": ends[name].tensor, **writer.tensor(entry.context.types[slot])}
-                for name, slot in slots.items()
-            }
-            for ends, slots in zip(analysis.meta.signatures[key], (entry.inputs, entry.outputs), strict=True)
-        )
-        signatures[key] = {"inputs": inputs, "outputs": outputs, "requires": list(map(str, requires[key]))}
-    graphs = [_graph_json(writer, listed) for listed in analysis.listed]
+    entries = {
+        entry.key: _entry_json(writer, analysis, entry, requires[entry.key]) for entry in served_entries(analysis)
+    }
+    stand_in = entries.pop(None, None)
+    graphs = [_graph_json(writer, group) for group in every_node(analysis, wanted)]
     return {
         "schema_version": SCHEMA_VERSION,
         "path": path,
+        "tags": list(analysis.meta.tags),
         "symbols": writer.symbols(),
-        "signatures": signatures,
+        "signatures": entries,
+        "ends": stand_in,
         "graphs": graphs,
         "findings": [finding_json(path, finding) for finding in findings],
-        "summary": {},
+        "summary": summarise(analysis, findings)._asdict(),
     }
 
 
-def _graph_json(writer: TypeWriter, listed: Listed) -> Json:
-    context, nodes = listed.context, []
-    for node in context.nodes:
+def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Json:
+    context, written = entry.context, {}
+    declared = (None, None) if entry.key is None else analysis.meta.signatures[entry.key]
+    for side, slots, ends in zip(("inputs", "outputs"), (entry.inputs, entry.outputs), declared, strict=True):
+        written[side] = {
+            name: {
+                "tensor": ends[name].tensor if ends else context.graph.tensor_name(slot),
+                **writer.tensor(context.types[slot]),
+            }
+            for name, slot in slots.items()
+        }
+    return {**written, "requires": list(map(str, requires))}
+
+
+def _graph_json(writer: TypeWriter, group: Group) -> Json:
+    context, nodes = group.context, []
+    for node in group.nodes:
         written: Json = {
             "name": node.name,
             "op": node.op,
             "outputs": list(map(writer.tensor, context.outputs_of(node))),
         }
-        if listed.dead or node in context.dead:
+        if group.dead or node in context.dead:
             written["dead"] = True
         nodes.append(written)
     return {"function": context.graph.name, "nodes": nodes}

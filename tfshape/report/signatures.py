@@ -1,0 +1,67 @@
+"""A signature as a person reads it, with what it requires."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.model.graph import MISSING
+from tfshape.report.colours import Paint
+from tfshape.report.layout import cells, wrapped
+from tfshape.report.text import handle_text, plain, type_text
+from tfshape.types.compare import Condition
+from tfshape.types.dims import mentioned
+
+_ONE_LINE = 120
+_MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
+_MEANINGS = {"trips": "the number of passes of", "data": "computed from data by"}
+
+
+def signature_lines(
+    analysis: Analysis, entry: Entry, requires: Sequence[Condition], paint: Paint, width: int | None, whole: bool
+) -> Iterator[str]:
+    name = "graph" if entry.key is None else plain(entry.key)
+    limit = None if whole or entry.key is not None else _MOST_ENDS
+    inputs, outputs = (_ends(analysis, entry, ends, limit) for ends in (entry.inputs, entry.outputs))
+    rest = f"({', '.join(inputs)}) -> {outputs[0] if len(outputs) == 1 else '(' + ', '.join(outputs) + ')'}"
+    if 1 + cells(name + rest) <= min(width or _ONE_LINE, _ONE_LINE):
+        yield f" {paint(name, 'strong')}{rest}"
+    else:
+        yield f" {paint(name, 'strong')}"
+        yield from _labelled("in", inputs, width)
+        yield from _labelled("out", outputs, width)
+    yield from _labelled("where", _made_sizes(entry)[:limit], width)
+    yield from _labelled("requires", list(map(str, requires)), width)
+
+
+def _ends(analysis: Analysis, entry: Entry, slots: dict[str, int], limit: int | None) -> list[str]:
+    texts = []
+    for name, slot in list(slots.items())[:limit]:
+        tensor = entry.context.types[slot]
+        handle = f" ({handle_text(tensor.handle, analysis)})" if tensor.handle else ""
+        described = "missing" if slot == MISSING else type_text(tensor) + (" recorded" if tensor.recorded else "")
+        texts.append(plain(f"{name}: {described}{handle}"))
+    return texts if len(texts) == len(slots) else [*texts, f"and {len(slots) - len(texts):,} more"]
+
+
+def _made_sizes(entry: Entry) -> list[str]:
+    """What the outputs' symbols stand for, where that is no input's size."""
+    shapes = (entry.context.types[slot].shape or () for slot in entry.outputs.values())
+    symbols = {symbol for shape in shapes for dim in shape for symbol in mentioned(dim)}
+    return [
+        plain(f"{symbol} is {_MEANINGS[symbol.kind]} {symbol.site.node} ({symbol.site.op})")
+        for symbol in sorted(symbols, key=lambda symbol: symbol.serial)
+        if symbol.kind in _MEANINGS and symbol.site
+    ]
+
+
+def _labelled(label: str, texts: list[str], width: int | None) -> Iterator[str]:
+    start = f"   {label:3} "
+    for text in texts:
+        if width is None or len(start) + cells(text) <= width:
+            yield start + text
+        else:
+            first, *rest = wrapped(text, width, len(start), len(start) + 2)
+            yield start + first
+            yield from (" " * (len(start) + 2) + line for line in rest)
+        start = " " * len(start)
