@@ -83,8 +83,9 @@ class _Drawing:
     def _add_steps(self, tree: Tree, steps: Sequence[Step]) -> None:
         shown = _first(steps, _MAX_SIBLINGS)
         for step in shown:
-            if step.kind in ("input", "weight", "constant") and step.site.function is None:
-                branch = tree.add(self._line((step.text, "")))  # the text names the node
+            if step.kind in ("input", "weight", "constant"):  # the text names the node
+                function = site_steps(step.site)[:-1]
+                branch = tree.add(self._line((step.text, ""), *((f"  in {name}", "faint") for name in function)))
             else:
                 branch = tree.add(self._line((step.text, ""), *_place(step.site)))
             if step.skipped:
@@ -118,13 +119,15 @@ def _first(items: Sequence[Item], most: int) -> Sequence[Item]:
 
 
 def _place(site: Site) -> list[tuple[str, str]]:
-    op = "" if site.op == "_Arg" or site.op in site.node else f" ({site.op})"
+    op = "" if site.op == "_Arg" or site.op.lower() in site.node.lower() else f" ({site.op})"
     return [("  at ", "faint"), (" > ".join(site_steps(site)), "accent"), (op, "faint")]
 
 
 def _part_text(part: Part, tensor: Type) -> str:
     if part.kind == "element":
         return f"element {part.position}" if tensor.shape else "value"
+    if part.kind == "length" and tensor.handle is None:
+        return "contents"
     text = f"axis {part.position}" if part.kind == "dim" else part.kind
     if not part.inside or tensor.handle is None or tensor.handle.kind == "variable":
         return text

@@ -69,8 +69,11 @@ def recorded(point: Point) -> Hop:
 
 
 def _either(point: Point, options: list[Point]) -> Hop:
-    options = [option for option in options if option.tensor.hint != FILLER and option.size is not None] or options
+    real = [option for option in options if option.tensor.hint != FILLER and option.size is not None] or options
+    has_filler, options = any(option.tensor.hint == FILLER for option in options), real
     sizes = list(dict.fromkeys(option.size for option in options))
+    if has_filler and point.size is UNKNOWN and len(sizes) == 1 and sizes[0] is not UNKNOWN:
+        return Hop(tuple(options), "branches", f"one branch gives {sizes[0]}, another only filler", _AGREE)
     if any(is_from_record(point, size) for size in sizes):
         return recorded(point)
     if len(sizes) == 1:

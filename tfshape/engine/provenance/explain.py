@@ -8,16 +8,20 @@ from typing import NamedTuple
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.context import Context
 from tfshape.engine.provenance.history import Event, history, is_list
-from tfshape.engine.provenance.parts import LENGTH, RANK, Part, holder, parts_of
+from tfshape.engine.provenance.origins import ENSURE_SHAPE
+from tfshape.engine.provenance.parts import LENGTH, RANK, Part, holder, parts_of, size_at
 from tfshape.engine.provenance.points import Point, Scope
+from tfshape.engine.provenance.stores import to_writes
 from tfshape.engine.provenance.targets import Target
 from tfshape.engine.provenance.trace import Step, flattened, trace
-from tfshape.types.expr import Dim
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.handles import Resource
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
 MAX_CONTEXTS = 4
 _MAX_ELEMENTS = 8  # of an integer tensor; more are no shape
+_SYMBOL_MAKERS = ("input", "data", "loop-exit")
 
 
 class Answer(NamedTuple):
@@ -49,8 +53,7 @@ class Explanation(NamedTuple):
 def explain(analysis: Analysis, target: Target) -> Explanation:
     places: dict[Type, tuple[Entry | None, Scope, bool]] = {}
     for entry, scope, dead in _scopes(analysis, target):
-        if not (dead and places and not next(iter(places.values()))[2]):
-            places.setdefault(scope.context.types[target.slot], (entry, scope, dead))
+        places.setdefault(scope.context.types[target.slot], (entry, scope, dead))
     cases = [_case(analysis, *place, target.slot) for place in list(places.values())[:MAX_CONTEXTS]]
     point = Point(next(iter(places.values()))[1], target.slot, RANK)
     output = 0 if point.node is None else target.slot - point.node.first
@@ -58,16 +61,25 @@ def explain(analysis: Analysis, target: Target) -> Explanation:
 
 
 def _scopes(analysis: Analysis, target: Target) -> Iterator[tuple[Entry | None, Scope, bool]]:
-    """Those that run the target's graph, with the signature that leads there and whether they are dead; dead last."""
+    """Those that run the target's graph, with the signature that leads there and whether they are dead.
+
+    Calls from functions that nothing calls count only if there are no others, and dead calls after those.
+    """
     if target.entry is not None or target.graph.name is None:
         yield target.entry, Scope(target.entry.context if target.entry else analysis.top), False
         return
-    for dead_too in (False, True):
+    tops = [root for root in analysis.roots if root.graph.name is None]
+    for roots, dead_too in ((tops, False), (analysis.uncalled, False), (analysis.roots, True)):
         seen: set[Context] = set()
-        for root in analysis.roots:
-            for scope in Scope(root).below(dead_too, seen):
-                if scope.context.graph.name == target.graph.name and target.slot < len(scope.context.types):
-                    yield _entry_behind(analysis, scope), scope, dead_too
+        scopes = [
+            scope
+            for root in roots
+            for scope in Scope(root).below(dead_too, seen)
+            if scope.context.graph.name == target.graph.name and target.slot < len(scope.context.types)
+        ]
+        if scopes:
+            yield from ((_entry_behind(analysis, scope), scope, dead_too) for scope in scopes)
+            return
 
 
 def _entry_behind(analysis: Analysis, scope: Scope) -> Entry | None:
@@ -85,10 +97,18 @@ def _entry_behind(analysis: Analysis, scope: Scope) -> Entry | None:
 def _case(analysis: Analysis, entry: Entry | None, scope: Scope, dead: bool, slot: int) -> Case:
     names = {fed: key for e in [*analysis.signatures.values(), *filter(None, [entry])] for key, fed in e.inputs.items()}
     tensor = scope.context.types[slot]
-    answers = [_answer(Point(scope, slot, part), names) for part in _asked_parts(tensor)]
+    held = _with_writes(analysis, tensor)
+    answers = [_answer(Point(scope, slot, part), held, names) for part in _asked_parts(held)]
     dead = dead or scope.context.graph.producers[slot] in scope.context.dead
     events = history(scope, slot) if is_list(tensor) else []
     return Case(entry.key if entry else None, scope.call_path, tensor, dead, answers, events)
+
+
+def _with_writes(analysis: Analysis, tensor: Type) -> Type:
+    """A resource's own type has only what was declared."""
+    if not isinstance(tensor.handle, Resource):
+        return tensor
+    return tensor._replace(handle=tensor.handle._replace(declared=analysis.elements(tensor.handle)[0]))
 
 
 def _asked_parts(tensor: Type) -> list[Part]:
@@ -98,6 +118,8 @@ def _asked_parts(tensor: Type) -> list[Part]:
     if tensor.value is None or len(elements) > _MAX_ELEMENTS or len(tensor.shape or ()) > 1:
         elements = []
     handle = tensor.handle
+    if handle is None and tensor.dtype in ("variant", "resource") and tensor.shape == ():
+        return [LENGTH]  # which leads to where its contents were lost
     if handle is None:
         return [part for part in parts if part.kind == "dim"] + elements or [RANK]
     asked = [LENGTH] if is_list(tensor) and handle.kind != "stack" else []
@@ -109,8 +131,20 @@ def _asked_parts(tensor: Type) -> list[Part]:
     return asked
 
 
-def _answer(point: Point, names: dict[int, str]) -> Answer:
-    size, steps = point.size, trace(point, names)
+def _answer(point: Point, held: Type, names: dict[int, str]) -> Answer:
+    size, resource, first = size_at(held, point.part), point.tensor.handle, None
     assert size is not None
-    advice = [] if isinstance(size, int) else [step.advice for step in flattened(steps) if step.advice]
-    return Answer(point.part, size, steps, list(dict.fromkeys(advice)))
+    if isinstance(resource, Resource) and point.part.inside and (size is UNKNOWN or size != point.size):
+        first = to_writes(resource, point.scope, point.part._replace(inside=()), size)
+    steps = trace(point, names, first=first)
+    steps = steps or [Step("untraced", point.site, "it is not traced any further", None, [], [])]
+    return Answer(point.part, size, steps, _advice(size, steps))
+
+
+def _advice(size: Dim, steps: list[Step]) -> list[str]:
+    """A size that is known in symbols lacks only their values, whatever was unknown on the way."""
+    if isinstance(size, int):
+        return []
+    open_steps = [step for step in flattened(steps) if size is UNKNOWN or step.kind in _SYMBOL_MAKERS]
+    advice = list(dict.fromkeys(step.advice for step in open_steps if step.advice))
+    return advice or ([ENSURE_SHAPE] if size is UNKNOWN else [])

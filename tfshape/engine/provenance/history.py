@@ -62,7 +62,7 @@ def _makers_behind(scope: Scope, slot: int) -> set[Site]:
     while pending:
         scope, slot = pending.pop()
         tensor = scope.context.types[slot]
-        if (scope.context, slot) not in seen and is_list(tensor):
+        if (scope.context, slot) not in seen and (is_list(tensor) or tensor.dtype == "variant"):
             seen.add((scope.context, slot))
             found |= _makers(tensor)
             pending += _handed_on_from(scope, slot)
@@ -77,7 +77,7 @@ def _handed_on_from(scope: Scope, slot: int) -> Iterator[tuple[Scope, int]]:
         if scope.caller and scope.node and scope.call and scope.call.role != "function":
             yield scope.caller, scope.node.inputs[slot + (scope.call.role == "branch")]
         return
-    calls = scope.context.calls.get(node, [])
+    calls, operation = scope.context.calls.get(node, []), _operation(node)
     for call in calls:
         if call.role in ("call", "branch", "body") and not call.dead:
             yield scope.enter(node, call), call.context.graph.results[slot - node.first]
@@ -85,11 +85,7 @@ def _handed_on_from(scope: Scope, slot: int) -> Iterator[tuple[Scope, int]]:
         yield scope, node.inputs[slot - node.first]
     elif node.op == "IdentityN":
         yield from ((scope, source) for source in node.inputs[slot - node.first :][:1])
-    elif (
-        not calls
-        and _operation(node) not in ("GetItem", "Read", "Pop")
-        and (slot == node.first or not _operation(node))
-    ):
+    elif not calls and (not operation or (operation not in ("GetItem", "Read", "Pop") and slot == node.first)):
         items = _item_slots(node)
         yield from ((scope, source) for source in node.inputs if source not in items)
 

@@ -6,21 +6,24 @@ from functools import lru_cache
 
 from tfshape.engine.control import handler_for
 from tfshape.engine.provenance.control import is_from_record, recorded
-from tfshape.engine.provenance.origins import CONSTANTS, VARIABLES, from_data, stored_tensor
-from tfshape.engine.provenance.parts import size_at, without_slots
+from tfshape.engine.provenance.origins import CONSTANTS, ENSURE_SHAPE, VARIABLES, from_data, stored_tensor
+from tfshape.engine.provenance.parts import LENGTH, without_slots
 from tfshape.engine.provenance.points import Hop, Point, ports
-from tfshape.engine.provenance.probes import Dependence, Probe, Types, is_made_from_data
+from tfshape.engine.provenance.probes import Dependence, Probe, Types, failure_of, is_made_from_data
+from tfshape.engine.provenance.stores import SAME_ITEMS, from_store, varying_item
 from tfshape.model.graph import Node
 from tfshape.rules.registry import find_rule
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.handles import Resource
 from tfshape.types.lists import ItemList
-from tfshape.types.tensor import RESTORED, Type
+from tfshape.types.tensor import Type
 
-_WHOLE_WRITES = ("Assign", "AssignVariableOp", "TensorArrayWrite", "StackPush")
-_ROW_WRITES = ("TensorArrayScatter", "TensorArrayUnpack")
-_SAME_ITEMS = "write items of one shape, and declare it with element_shape="
+_FIX_ERROR = "fix the error that `tfshape check` reports there"
+_DECLARE = "declare the items' shape with element_shape="
+_WHY_UNKNOWN = {
+    **dict.fromkeys(("Restore", "RestoreV2", "RestoreSlice"), "it is read from a checkpoint"),
+    **dict.fromkeys(("FakeParam", "OptionalNone"), "it is filler, in place of another branch's result"),
+}
 
 
 def through_node(point: Point, node: Node) -> Hop:
@@ -29,7 +32,7 @@ def through_node(point: Point, node: Node) -> Hop:
     failures = [problem for problem in context.problems if problem.node is node and problem.severity == "error"]
     if failures or not node.spec.usable or node in context.graph.unusable:
         text = f"it fails: {failures[0].message}" if failures else "its attrs or inputs are invalid"
-        return Hop((), "failure", text, "fix the error that `tfshape check` reports there")
+        return Hop((), "failure", text, _FIX_ERROR)
     if node.op in CONSTANTS:
         return stored_tensor(point, node)
     if find_rule(node.op) is None:
@@ -44,7 +47,9 @@ def _without_rule(point: Point, node: Node) -> Hop:
     if is_from_record(point, None):
         return recorded(point)
     if handler_for(node.spec):
-        return Hop((), "untraced", "what it does inside is not followed")
+        if point.size is not UNKNOWN:
+            return _set_by_op(point)
+        return Hop((), "untraced", "its function was not analysed", "run `tfshape check`, which says why")
     if point.size is not UNKNOWN:
         return Hop((), "no-rule", f"TensorFlow's shape function for {node.op} gives it")
     advice = "pass --tensorflow (with --op-library for a custom op), or put tf.ensure_shape after it"
@@ -60,7 +65,7 @@ def _by_probing(point: Point, node: Node, inputs: Types, size: Dim) -> Hop:
     if alone is not None and is_made_from_data(alone):
         return from_data(point)
     if alone != size:
-        return _from_store(point, node, inputs) or Hop((), "untraced", "it is not traced any further")
+        return from_store(point, node, inputs) or _unrepeatable(point, node, inputs)
     if node.op in VARIABLES:
         return stored_tensor(point, node)
     sources = tuple(
@@ -71,11 +76,26 @@ def _by_probing(point: Point, node: Node, inputs: Types, size: Dim) -> Hop:
         return Hop(sources)
     if not sources:
         return _own_size(point, node, inputs)
-    formula = "" if dependence.formula == str(size) else f" as {dependence.formula}"
-    # Beside a symbol, a kernel's width or a stride needs no chain of its own.
-    followed = [source for source in sources if mentioned(source.size)]
-    followed = followed or [s for s in sources if s.node is None or s.node.op not in CONSTANTS] or list(sources)
-    return Hop(tuple(followed), "computed", f"computes {size}{formula}")
+    symbolic = tuple(source for source in sources if mentioned(source.size))
+    if mentioned(size):  # beside a symbol, a kernel's width or a stride needs no chain of its own
+        return Hop(symbolic, "computed", f"computes {size}")
+    text = f"computes {size}" if dependence.formula == str(size) else f"computes {size} as {dependence.formula}"
+    if symbolic:  # they cancel out
+        return Hop((), "computed", text)
+    return Hop(tuple(s for s in sources if s.node is None or s.node.op not in CONSTANTS) or sources, "computed", text)
+
+
+def _unrepeatable(point: Point, node: Node, inputs: Types) -> Hop:
+    """Run alone, the rule gives another size than it gave in the graph."""
+    if failure := failure_of(node.spec, inputs):  # no problem is kept for a node that never runs
+        return Hop((), "failure", f"it would fail: {failure.message}")
+    if point.part.kind == "rank" and point.size is not UNKNOWN:
+        return _set_by_op(point)
+    return Hop((), "untraced", "it is not traced any further")
+
+
+def _set_by_op(point: Point) -> Hop:
+    return Hop((), "op", f"gives it rank {point.size}" if point.part.kind == "rank" else f"sets it to {point.size}")
 
 
 @lru_cache(maxsize=1024)
@@ -87,14 +107,18 @@ def _examine(probe: Probe) -> tuple[Dim | None, Dependence]:
 def _own_size(point: Point, node: Node, inputs: Types) -> Hop:
     """No input size has a say in it."""
     if point.size is not UNKNOWN:
-        return Hop((), "op", f"gives it rank {point.size}" if point.part.kind == "rank" else f"sets it to {point.size}")
-    if hop := _from_store(point, node, inputs):
+        return _set_by_op(point)
+    if hop := from_store(point, node, inputs):
         return hop
+    if inputs and inputs[0].dtype in ("variant", "resource") and inputs[0].handle is None:
+        return Hop((Point(point.scope, node.inputs[0], LENGTH),))  # to where the handle lost its contents
     if any(isinstance(tensor.handle, ItemList) and tensor.handle.item is None for tensor in inputs):
-        return Hop((), "op", "the list holds no item, and its declared shape is open", "declare element_shape=")
+        return Hop((), "op", "the list holds no item, and its declared shape is open", _DECLARE)
+    if point.part.inside and node.op.startswith(("TensorArray", "Stack")):
+        return Hop((), "op", "its declared element shape is open", _DECLARE)
     if point.part.kind == "element":
         return Hop((), "data", "its value depends on the data", "compute the size from shapes and constants only")
-    return Hop((), "data", "its input shapes don't decide it", "put tf.ensure_shape after it, if the shape is known")
+    return Hop((), "data", _WHY_UNKNOWN.get(node.op, "its input shapes don't decide it"), ENSURE_SHAPE)
 
 
 def _slot_meant(node: Node, inputs: Types) -> int | None:
@@ -140,53 +164,14 @@ def _into_list(point: Point, node: Node, inputs: Types) -> Hop | None:
     earlier = [source.size for source in kept if source.size not in (size, UNKNOWN)]
     if point.size is UNKNOWN and size is not UNKNOWN:
         if earlier:
-            return Hop(kept + new, "written", f"the items differ: {earlier[0]}, then {size}", _SAME_ITEMS)
+            return Hop(kept + new, "written", f"the items differ: {earlier[0]}, then {size}", SAME_ITEMS)
+        if size is not None and any(not symbol.is_given for symbol in mentioned(size)):
+            return Hop(new + kept, "written", varying_item(size), SAME_ITEMS)
         return Hop(kept)
-    if size is not None and any(not symbol.is_given for symbol in mentioned(size)):
-        return Hop(new, "written", f"writes an item with {size} here, which may differ each time", _SAME_ITEMS)
-    return Hop(new + kept, "written", "writes the item") if new else None
+    return Hop(new + kept) if new else None
 
 
 def _emptied(tensor: Type) -> Type:
     items = tensor.handle
     assert isinstance(items, ItemList)
     return tensor._replace(handle=items._replace(item=None, slots=None, filled=0, some_set=False, gapless=False))
-
-
-def _from_store(point: Point, node: Node, inputs: Types) -> Hop | None:
-    """A variable, TensorArray or stack holds what any node wrote to it, with no edge to show for that."""
-    resource = point.tensor.handle if node.op in VARIABLES else inputs[0].handle if inputs else None
-    part = point.part._replace(inside=(), slot=None)
-    if not isinstance(resource, Resource) or part.kind not in ("dim", "rank"):
-        return None
-    if node.op.startswith(("TensorArrayGather", "TensorArrayPack")) and part.kind == "dim":
-        part = part._replace(position=part.position - 1)
-    elif node.op not in VARIABLES and not node.op.startswith(("ReadVariableOp", "TensorArrayRead", "StackPop")):
-        return None
-    sources = []
-    for scope in point.scope.root.below() if part.position >= 0 else ():
-        for writer in scope.context.nodes:
-            if (source := _written_to(resource, Point(scope, 0, part), writer)) is not None:
-                sources.append(source)
-    sizes = [source.size for source in sources]
-    if resource.kind == "variable":
-        sources = [source for source in sources if source.size != size_at(resource.declared, part)]
-        text = f"the variable is declared {resource.declared}, and is assigned other shapes"
-        return Hop(tuple(sources), "written", text, "assign only values of the declared shape") if sources else None
-    if point.size is UNKNOWN and len(set(sizes) - {UNKNOWN}) > 1:
-        return Hop(tuple(sources), "written", f"the items differ: {' or '.join(map(str, sizes))}", _SAME_ITEMS)
-    return Hop(tuple(sources)) if sources else None
-
-
-def _written_to(resource: Resource, point: Point, writer: Node) -> Point | None:
-    op = writer.op.removesuffix("V2").removesuffix("V3")
-    if op not in _WHOLE_WRITES + _ROW_WRITES or not writer.inputs or writer in point.scope.context.dead:
-        return None
-    target, values = point.at(writer.inputs[0]).tensor.handle, ports(writer, "value") or ports(writer, "elem")
-    if not isinstance(target, Resource) or target.keys.isdisjoint(resource.keys) or not values:
-        return None
-    part = point.part
-    if op in _ROW_WRITES and part.kind == "dim":
-        part = part._replace(position=part.position + 1)
-    source = Point(point.scope, writer.inputs[values[0]], part)
-    return None if source.tensor.hint == RESTORED else source

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from shlex import quote
+
 from tfshape.engine.provenance.loops import FIX_PASSES
 from tfshape.engine.provenance.parts import holder
 from tfshape.engine.provenance.points import Hop, Point
@@ -14,6 +16,7 @@ from tfshape.types.symbols import Symbol
 CONSTANTS = frozenset({"Const", "HostConst"})
 VARIABLES = frozenset({"VarHandleOp", "Variable", "VariableV2", "TemporaryVariable"})
 _FIX_DATA = "no input shape decides it: pad or slice the result to a fixed size"
+ENSURE_SHAPE = "put tf.ensure_shape after it, if the shape is known"
 _SHOWN_ELEMENTS = 8
 
 
@@ -22,15 +25,15 @@ def fed(point: Point, name: str) -> Hop:
     if part.kind == "element":
         return Hop((), "input", f"the value of the input {name}", f"make {name} a constant when exporting")
     if shape is None:
-        return Hop((), "input", f"the input {name}, of unknown rank", f"give its shape: --input {name}=DIMS")
+        return Hop((), "input", f"the input {name}, of unknown rank", f"give its shape: --input {quote(name)}=DIMS")
     if part.kind != "dim" or part.inside:
         return Hop((), "input", f"the input {name} {shape_text(shape)}")
     advice = None
     if not isinstance(point.size, int):
-        dims = (
-            "N" if axis == part.position else dim if isinstance(dim, int) else "?" for axis, dim in enumerate(shape)
-        )
-        advice = f"give the size: --input '{name}={','.join(map(str, dims))}'"
+        # A name that the user chose is kept; the default ones end in their axis.
+        dims = ["?" if str(dim).endswith(f"_{axis}") else str(dim) for axis, dim in enumerate(shape)]
+        dims[part.position] = "N"
+        advice = f"give a number for N in --input {quote(name + '=' + ','.join(dims))}"
     return Hop((), "input", f"axis {part.position} of the input {name} {shape_text(shape)}", advice)
 
 

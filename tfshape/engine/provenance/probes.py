@@ -77,6 +77,9 @@ class Probe(NamedTuple):
             elif len(group) > 1:
                 groups += [[operand] for operand in group]
         formula = _deciding(formula, actual, size)
+        for operand, symbol in symbols.items() if size is not UNKNOWN else ():
+            if actual[symbol] == size and _hands_on(formula, symbol, actual):
+                return Dependence((operand,), True)
         operands = tuple(operand for operand, symbol in symbols.items() if symbol in mentioned(formula))
         if not operands and size is not UNKNOWN:
             return self._of_checked(size, list(symbols))
@@ -142,12 +145,12 @@ def is_made_from_data(size: Dim) -> bool:
 
 def culprits(spec: Spec, inputs: Types, sizes: tuple[object, ...]) -> list[Operand]:
     """The operands without which the rule would not fail as it does: those that are one of `sizes`, if any is."""
-    failure = _failure(spec, inputs)
+    failure = failure_of(spec, inputs)
     if failure is None:
         return []
 
     def changes_it(altered: Types) -> bool:
-        other = _failure(spec, altered)
+        other = failure_of(spec, altered)
         return other is None or (other.code, other.sizes) != (failure.code, failure.sizes)
 
     joined = tuple(t._replace(handle=without_slots(t.handle)) if isinstance(t.handle, ItemList) else t for t in inputs)
@@ -171,7 +174,7 @@ def _size_of(inputs: Types, operand: Operand) -> Dim | None:
     return size_at(inputs[operand[0]], operand[1])
 
 
-def _failure(spec: Spec, inputs: Types) -> Mismatch | None:
+def failure_of(spec: Spec, inputs: Types) -> Mismatch | None:
     try:
         infer_single(spec, inputs)
     except Mismatch as mismatch:
@@ -220,6 +223,13 @@ def _stand_in_dim() -> Dim:
 def _gives(formula: Dim, actual: dict[Symbol, Dim], size: Dim) -> bool:
     value = substitute(formula, actual)
     return value is not UNKNOWN and (value == size or equal(value, size) is True)
+
+
+def _hands_on(formula: Dim, symbol: Symbol, actual: dict[Symbol, Dim]) -> bool:
+    """As padding by 0 does. Two equal numbers may be chance, so they have to stay equal when the one changes."""
+    if symbol not in mentioned(formula):
+        return False
+    return bool(mentioned(actual[symbol])) or _gives(formula, actual | {symbol: as_dim(symbol)}, as_dim(symbol))
 
 
 def _deciding(formula: Dim, actual: dict[Symbol, Dim], size: Dim) -> Dim:

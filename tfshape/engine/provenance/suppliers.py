@@ -32,7 +32,7 @@ def suppliers(visit: Visit, node: Node, sizes: tuple[object, ...]) -> tuple[Rela
 
 def _supplier(steps: list[Step]) -> Step | None:
     """The nearest node that makes the size, if there is just one."""
-    while len(steps) == 1 and steps[0].kind == "written" and steps[0].sources:
+    while len(steps) == 1 and steps[0].kind == "written" and len(steps[0].sources) == 1:
         steps = steps[0].sources
     return steps[0] if len(steps) == 1 and steps[0].kind not in ("untraced", "failure") else None
 

@@ -30,8 +30,10 @@ class Step(NamedTuple):
     skipped: list[Site]  # further steps, between this one and its sources, that would make the chain too long
 
 
-def trace(start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS) -> list[Step]:
-    """`input_names` has the signature's keys, by top-level slot."""
+def trace(
+    start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS, first: Hop | None = None
+) -> list[Step]:
+    """`input_names` has the signature's keys, by top-level slot. `first` replaces the move from the start."""
     root = Step("untraced", start.site, "", None, [], [])
     pending = [(start, root, 0)]
     seen: set[Point] = set()
@@ -42,13 +44,13 @@ def trace(start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS
         point, parent, depth = pending.pop()
         if (node := point.node) is not None and point.slot not in point.scope.context.fed:
             point = point.at(point.slot, point.scope.owner(node))
-        if point in seen or point.size is None:
+        if first is None and (point in seen or point.size is None):
             continue
         seen.add(point)
         if len(seen) > max_hops:
             parent.sources.append(Step("untraced", point.site, "the way back is too long to follow", None, [], []))
             break
-        hop = _hop(point, input_names)
+        hop, first = first or _hop(point, input_names), None
         site = hop.site or point.site
         if hop.kind in ("input", "argument", "data"):
             explained |= mentioned(point.size)
