@@ -206,3 +206,6 @@ case("SendTPUEmbeddingGradients", "{[b,c]};{}", **CONFIG)
 DEDUPLICATED = '{[b,c]};{};XlaRecvTPUEmbeddingDeduplicationData(config="")'
 case("XlaSendTPUEmbeddingGradients", DEDUPLICATED, **CONFIG)
 case("XlaSendTPUEmbeddingGradientsV2", DEDUPLICATED, **CONFIG, **TOPOLOGY)
+
+case("CheckPinned", "[a,b]", waive={"kernel": "it needs memory that is pinned for a GPU"})
+case("MakeUnique", "[b,n]", waive=XLA)

@@ -18,7 +18,7 @@ def both(names):
 
 case("TensorDataset TensorSliceDataset", "[n,c];int64[n]")
 case("SparseTensorSliceDataset", "[k,2]~[[i,0] for i in range(k)];[k];=[k+a,b+1]")
-case("ListDataset", "[a,b];int64[];[a,c];int64[]", **PAIR)
+case("ListDataset WindowOp", "[a,b];int64[];[a,c];int64[]", **PAIR)
 case("RangeDataset", "=a;=b;=2", "=n;=-1;=-1", **INTEGERS)
 FILE = 'WriteFile(="f";="1,2\\n3,4\\n") | =["f"]'
 case("TextLineDataset TFRecordDataset", f'{FILE};="";=64')
@@ -228,6 +228,7 @@ case("MultiDeviceIteratorToStringHandle", f"{SHARDED} | it")
 case("MultiDeviceIteratorFromStringHandle", f"{SHARDED} | MultiDeviceIteratorToStringHandle(it)")
 case("DeleteMultiDeviceIterator", f'it = AnonymousMultiDeviceIterator({SPEC};devices=["/cpu:0"]) | it;{{}};it:1')
 case("DatasetToSingleElement", "TensorDataset([a,b];int64[])", **PAIR)
+case("ComputeBatchSize", f"BatchDatasetV2({NUMBERS};=k;=False;output_shapes=[[?]])")
 case("GetElementAtIndex", f"{ROWS};=0", **PAIR)
 case(
     "DatasetCardinality ExperimentalDatasetCardinality DatasetFingerprint DatasetToGraph DatasetToGraphV2 GetOptions",

@@ -145,7 +145,8 @@ case("RecordInput", file_pattern="a*", batch_size="n", waive={"kernel": "its thr
 SPECS = '=["x","y"];=["","9 4 1,2:-"]'
 case("Save", '="c";=["x","y"];[a];[b,c]')
 case("SaveSlices SaveV2", f'="c";{SPECS};[a];[2,4]')
-case("Restore", 'Save(="c";=["x"];[a,b]) | ="c";="x"')
+INTO_VARIABLE = "v = VarHandleOp(shape=[a,b];dtype=float32) | AssignVariableOp(v;out) | ReadVariableOp(v;dtype=float32)"
+case("Restore", 'Save(="c";=["x"];[a,b]) | ="c";="x"', then=INTO_VARIABLE)
 case("RestoreSlice", f'SaveSlices(="c";{SPECS};[a];[2,4]) | ="c";="y";="9 4 1,2:1,3"')
 case("RestoreV2", f'SaveV2(="c";{SPECS};[a];[2,4]) | ="c";{SPECS}', dtypes="float32 float32")
 case("MergeV2Checkpoints", 'SaveV2(="c";=["x"];=[""];[a]) | =["c"];="d"', delete_old_dirs=False)
@@ -181,7 +182,8 @@ case("Abort", waive={"kernel": "it ends the process"})
 case("PrintV2", "[]")
 ROUTE = {"tensor_name": "x", "send_device": "a", "send_device_incarnation": 1, "recv_device": "b"}
 case("Send _Send _HostSend", "[a]", waive=REMOTE, **ROUTE)
-case("Timestamp")
+case("Timestamp Fact SyncDevice")
+case("DumpTensor", "[a,b]", log_dir_path="dumps", file_name="x", enabled=False, func_name="f", node_name="x")
 case("DeviceIndex", device_names=["CPU"])
 case("DebugIdentityV2", "[a,b]")
 case("Copy CopyHost DebugIdentity DebugIdentityV3 DebugNanCount DebugNumericSummary", "[a,b]", tensor_name="x:0")

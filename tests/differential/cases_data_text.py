@@ -8,6 +8,7 @@ case(
 case("DecodeBase64", '[a,b]~"YQ"')
 case("DecodeJSONExample", '[a,b]~"{}"')
 case("StringToHashBucket StringToHashBucketFast", "[a,b]", num_buckets=7)
+case("_TensorToHashBucketFast", "int64[a,b]", num_buckets=7)
 case("StringToHashBucketStrong", "[a,b]", num_buckets=7, key=[1, 2])
 case("UnicodeTranscode", "[a,b]", input_encoding="UTF-8", output_encoding="UTF-8")
 case("RegexFullMatch", '[a,b];="1"')

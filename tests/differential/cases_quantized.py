@@ -128,3 +128,6 @@ case(
     dimension_numbers="\x10\x02\x1a\x01\x01\x20\x01\x28\x02\x32\x01\x00\x40\x02\x4a\x01\x01",  # NWC, WIO, NWC
     **limits("rhs_"),
 )
+
+case("CustomAggregator", "[a,b]", id="x", calibration_method=each(1, 3), num_bins=each(0, 8))
+case("CalibrationStatisticsSaver", "[];[];int64[n]", ids=["x"], calibration_methods=[1], output_file_path="ranges")

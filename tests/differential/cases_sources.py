@@ -11,4 +11,4 @@ case("RefIdentity DebugGradientRefIdentity", "Assign(VariableV2(shape=[a,b]);[a,
 case("NoOp ControlTrigger")
 case("_Retval _DeviceRetval", "[n]", index=0, waive={"kernel": "it runs only as a function's result"})
 case("ImmutableConst", 'WriteFile(="zeros";="0"*4*n) |', shape="[n]", memory_region_name="zeros")
-case("_Arg", index=0, waive={"kernel": "it runs only as a function's argument"})
+case("_Arg", index=0, _output_shapes=["[2,?]"], waive={"kernel": "it runs only as a function's argument"})

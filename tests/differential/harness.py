@@ -25,7 +25,7 @@ known, of unknown rank, and symbolic. A problem is one of:
     behind   the shape function knows a rank or dim that we don't, and the kernel never contradicts it
     lax      the shape function and the kernel both reject known inputs that we accept
     crash    the rule raises anything but Mismatch
-    useless  no case of the op gives a rank or a handle
+    useless  no case of the op gives a rank or a handle, or lets a step in `then` know a rank
     case     the case's own inputs don't run
 
 `waive` maps what to leave out to the reason why:

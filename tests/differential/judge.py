@@ -13,6 +13,7 @@ from tests.rules.program import infer
 from tfshape.oracle.fit import Bindings
 from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import static_dims
+from tfshape.types.tensor import Type
 
 
 class Verdict(NamedTuple):
@@ -25,7 +26,7 @@ def judge(cases, depth=1):
     trials = [Trial(case, depth) for case in cases]
     problems = [problem for trial in trials for problem in trial.run()]
     if not problems and not any(trial.useful for trial in trials):
-        problems.append(f"useless: {cases[0].op} gives no rank and no handle in any case")
+        problems.append(f"useless: {cases[0].op} gives no rank and no handle in any case, and helps no later step")
     return Verdict(problems, any(trial.met_kernel for trial in trials))
 
 
@@ -107,6 +108,7 @@ class Trial:
             return
         tensors, needs = ours
         self.useful |= not tensors["out"] or any(t.shape is not None or t.handle for t in tensors["out"])
+        self.useful = self.useful or _informs_later_steps(sample, view, tensors)
         bindings = Bindings(view.symbols)
         for position, output in enumerate(outputs):
             claim, real = tensors[output[0]][output[1]], (reals or {}).get(output)
@@ -127,6 +129,16 @@ class Trial:
 
     def _report(self, kind, sample, view, text):
         self.problems.setdefault(kind, f"{_inputs(sample, view)}: {text}")
+
+
+def _informs_later_steps(sample, view, tensors):
+    """Whether some step's rank rests on what the op says of its one output, as a restored variable's does."""
+    others = [node for node in sample.resolved.nodes if node.name != "out"]
+    if len(tensors["out"]) != 1:
+        return False
+    blind, _ = infer(sample.resolved._replace(nodes=others), view.types | {"out": Type(tensors["out"][0].dtype)})
+    pairs = (pair for node in others for pair in zip(tensors[node.name], blind[node.name], strict=True))
+    return any(seeing.shape is not None and unseeing.shape is None for seeing, unseeing in pairs)
 
 
 def _contradiction(claim, real, bindings):

@@ -166,6 +166,8 @@ def _attr(op, name, kind, value, sizes):
         if not name.startswith("_"):
             raise ValueError(f"{op} has no attr {name}")
         value = evaluate(value, sizes) if isinstance(value, Source) else value
+        if name == "_output_shapes":
+            return _attr(op, name, "list(shape)", value, sizes)
         return Attr({bool: "bool", int: "int", str: "string"}[type(value)], value)
     if _is_expression(value, kind):
         value = evaluate(value, sizes)

@@ -23,17 +23,17 @@ def print_(op: Op) -> Outputs:
     return []
 
 
-@rule("Send _Send _HostSend")
+@rule("Send _Send _HostSend SyncDevice DumpTensor CalibrationStatisticsSaver")
 def send(op: Op) -> Outputs:
     return []
 
 
-@rule("Timestamp DeviceIndex")
+@rule("Timestamp DeviceIndex Fact")
 def reading(op: Op) -> Output:
     return ()
 
 
-@rule("Copy CopyHost DebugIdentityV2")
+@rule("Copy CopyHost DebugIdentityV2 CheckPinned")
 def probe(op: Op) -> Output:
     return dereferenced(op.inputs[0])
 

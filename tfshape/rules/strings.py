@@ -14,7 +14,7 @@ from tfshape.types.tensor import vector
 @rule(
     "AsString StringToNumber StringLength StringLower StringUpper StringStrip EncodeBase64 DecodeBase64",
     "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong UnicodeScript UnicodeTranscode",
-    "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
+    "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace _TensorToHashBucketFast",
 )
 def elementwise(op: Op) -> Output:
     scalars(op, "pattern rewrite")

@@ -182,3 +182,8 @@ def _slice_sizes(op: Op, shape: Dims, key: str) -> Dims:
 
 def _without(shape: Dims, axes: tuple[int, ...]) -> tuple[Dim, ...]:
     return tuple(size for axis, size in enumerate(shape) if axis not in axes)
+
+
+@rule("MakeUnique")
+def make_unique(op: Op) -> Output:
+    return op.ranked(0, 2)

@@ -119,6 +119,7 @@ def serialize(op: Op) -> Output:
 @rule(
     "DatasetCardinality ExperimentalDatasetCardinality DatasetFingerprint DatasetToGraph DatasetToGraphV2 GetOptions",
     "DatasetToTFRecord ExperimentalDatasetToTFRecord RegisterDataset RegisterDatasetV2 DistributedSave",
+    "ComputeBatchSize",
 )
 def about_dataset(op: Op) -> Outputs:
     source(op)

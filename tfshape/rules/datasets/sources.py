@@ -44,7 +44,7 @@ def sparse_slices(op: Op) -> Output:
     return dataset(op, item, tensor.dense[0] if tensor.dense else UNKNOWN)
 
 
-@rule("ListDataset")
+@rule("ListDataset WindowOp")
 def listed(op: Op) -> Output:
     width = len(op.attrs["output_types"])
     if len(op.inputs) % width:

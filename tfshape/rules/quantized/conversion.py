@@ -93,3 +93,9 @@ def _per_axis(op: Op, source: Key, axis: int, *limits: Key) -> tuple[Shape, Dims
     for key in limits:
         size = tied(op, size, op.ranked(key, 1)[0], "channels", source, key)
     return None if shape is None else replaced(shape, axis, size), (size,)
+
+
+@rule("CustomAggregator")
+def calibrate(op: Op) -> Outputs:
+    """Hands its input on, with the statistics that choose a quantization range."""
+    return [op.shape(0), (), (), (op.attrs["num_bins"],)]
