@@ -21,3 +21,5 @@ def test_attrs_can_make_an_op_a_hazard():
     assert hazard_of("PrintV2", {"output_stream": "file://log"}) == "files"
     assert hazard_of("DebugIdentity", {"debug_urls": ("file://dump",)}) == "files"
     assert hazard_of("DebugIdentity", {"debug_urls": ("grpc://debugger",)}) == "network"
+    assert hazard_of("DecodeProtoV2", {"descriptor_source": "messages.desc"}) == "files"
+    assert hazard_of("DecodeProtoV2", {"descriptor_source": "local://"}) is None

@@ -1,7 +1,10 @@
 import json
 import shutil
+import subprocess
 import sys
+from importlib.resources import files
 
+import jsonschema
 import pytest
 import tensorflow as tf
 from click.testing import CliRunner
@@ -11,6 +14,7 @@ from tfshape.rules import registry
 from tfshape.types.compare import equal
 
 ROWS = tf.TensorSpec([None, 3], name="x")
+SCHEMA = json.loads((files("tfshape") / "schemas" / "verify.json").read_text())
 
 
 def verify(path, *options, status=0):
@@ -20,7 +24,9 @@ def verify(path, *options, status=0):
 
 
 def report(path, *options, status=0):
-    return json.loads(verify(path, "--format", "json", *options, status=status).stdout)
+    document = json.loads(verify(path, "--format", "json", *options, status=status).stdout)
+    jsonschema.validate(document, SCHEMA)
+    return document
 
 
 def frozen(folder, function, *specs):
@@ -87,6 +93,18 @@ def test_a_wrong_item_is_caught(looping, sabotage):
     }
 
 
+def test_stacking_says_nothing_of_items_whose_declared_shape_is_complete(tmp_path):
+    """The kernel then copies their elements without a look at their shapes."""
+
+    def restacked(x):
+        items = tf.raw_ops.TensorListReserve(element_shape=[3, 1], num_elements=2, element_dtype=tf.float32)
+        items = tf.raw_ops.TensorListScatterIntoExistingList(input_handle=items, tensor=x, indices=[0, 1])
+        return tf.raw_ops.TensorListStack(input_handle=items, element_shape=-1, element_dtype=tf.float32)
+
+    path = frozen(tmp_path, restacked, tf.TensorSpec([2, None, None], name="x"))
+    assert report(path, "--input", "x=2,1,3")["contradictions"] == []
+
+
 def test_a_false_requirement_is_caught_by_breaking_it(looping, sabotage):
     def demanding(op, out):
         op.require(equal(op.shape(0)[0] % 2, 0), "an odd batch")
@@ -150,7 +168,80 @@ def test_a_file_op_is_refused_unless_allowed(tmp_path):
     assert target.read_text() == "text"
 
 
-def test_a_python_callback_is_refused(tmp_path):
+@pytest.fixture
+def no_session(monkeypatch):
+    monkeypatch.setattr("tfshape.oracle.verify.Runner", lambda *_: pytest.fail("the model reached TensorFlow"))
+
+
+def test_a_network_op_is_refused(tmp_path, no_session):
+    def reduced(x):
+        return tf.raw_ops.CollectiveGather(input=x, group_size=1, group_key=1, instance_key=1, shape=[None, 3])
+
+    assert "(CollectiveGather) uses the network" in verify(frozen(tmp_path, reduced, ROWS), status=2).stderr
+
+
+def test_a_file_op_in_a_mapped_function_is_refused(tmp_path, no_session):
+    def first_file(names):
+        return tf.data.Dataset.from_tensor_slices(names).map(tf.io.read_file).take(1).get_single_element()
+
+    path = frozen(tmp_path, first_file, tf.TensorSpec([None], tf.string))
+    assert "(ReadFile) reads or writes files" in verify(path, status=2).stderr
+
+
+def test_a_file_op_that_a_variable_waits_for_is_refused(tmp_path, no_session):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        with tf.control_dependencies([tf.io.write_file(str(tmp_path / "written.txt"), "text")]):
+            tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[])
+        x = v1.placeholder(tf.float32, [None])
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": -x})
+    assert "(WriteFile)" in verify(tmp_path / "model", status=2).stderr
+
+
+def test_a_file_op_in_a_gradient_that_no_node_names_is_refused(tmp_path, no_session):
+    (tmp_path / "graph.pbtxt").write_text(
+        """
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
+        node { name: "dx" op: "SymbolicGradient" input: ["x", "x"] attr { key: "f" value { func { name: "Same" } } }
+          attr { key: "Tin" value { list { type: [DT_STRING, DT_STRING] } } }
+          attr { key: "Tout" value { list { type: DT_STRING } } } }
+        library {
+          gradient { function_name: "Same" gradient_func: "Slope" }
+          function { ret { key: "y" value: "x" } signature { name: "Same"
+            input_arg { name: "x" type: DT_STRING } output_arg { name: "y" type: DT_STRING } } }
+          function { ret { key: "dx" value: "read:contents:0" } node_def { name: "read" op: "ReadFile" input: "x" }
+            signature { name: "Slope" input_arg { name: "x" type: DT_STRING } input_arg { name: "dy" type: DT_STRING }
+              output_arg { name: "dx" type: DT_STRING } } } }
+        """
+    )
+    assert "(ReadFile)" in verify(tmp_path / "graph.pbtxt", status=2).stderr
+
+
+def test_a_function_is_not_refused_for_its_name(tmp_path):
+    (tmp_path / "graph.pbtxt").write_text(
+        """
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+        node { name: "y" op: "LipReader" input: "x" }
+        library { function { ret { key: "y" value: "x" } signature { name: "LipReader"
+          input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } } } }
+        """
+    )
+    assert report(tmp_path / "graph.pbtxt")["summary"]["runs"] == 1
+
+
+def test_a_size_that_depends_on_data_is_not_counted_as_determined(tmp_path):
+    summary = report(frozen(tmp_path, lambda x: tf.where(x > 0.5), ROWS))["summary"]
+    assert summary["tensors"] - summary["determined"] == 1
+
+
+def test_the_result_goes_to_a_file_but_never_over_the_model(tmp_path):
+    path = frozen(tmp_path, tf.negative, ROWS)
+    assert verify(path, "-o", str(tmp_path / "result.txt")).stdout == ""
+    assert "No contradiction in 3 runs" in (tmp_path / "result.txt").read_text()
+    assert "would replace this input" in verify(path, "-o", str(path), status=2).stderr
+
+
+def test_a_python_callback_is_refused(tmp_path, no_session):
     path = frozen(tmp_path, lambda x: tf.numpy_function(abs, [x], tf.float32), ROWS)
     assert "calls Python code" in verify(path, status=2).stderr
 
@@ -166,6 +257,21 @@ def test_an_unknown_rank_is_guessed_or_else_asked_for(tmp_path):
 def test_a_model_that_never_runs_is_no_success(tmp_path):
     path = frozen(tmp_path, lambda x: tf.debugging.check_numerics(x / 0, "not finite"), ROWS)
     assert "could not be run on made-up inputs: not finite" in verify(path, status=2).stderr
+
+
+def test_a_crash_of_tensorflow_costs_only_that_run(tmp_path):
+    def abort():
+        with tf.control_dependencies([tf.raw_ops.Abort()]):
+            return tf.constant(0)
+
+    def fragile(x):
+        tf.print("chatter", output_stream=sys.stdout)
+        return tf.cond(tf.shape(x)[0] == 1, abort, lambda: tf.constant(1))
+
+    command = [sys.executable, "-c", "from tfshape.cli.main import run; run()", "verify", "--format", "json"]
+    done = subprocess.run([*command, "--allow-side-effects", frozen(tmp_path, fragile, ROWS)], capture_output=True)
+    failures = [run["failure"] for run in json.loads(done.stdout)["runs"]]
+    assert (done.returncode, failures) == (0, [None, "TensorFlow crashed (Aborted)", None])
 
 
 def test_without_tensorflow_it_says_how_to_install_it(looping, monkeypatch):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tfshape.cli.options import analysis_options, request_from
+from tfshape.cli.output import emit, emit_json, output_options, painter
+from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
 
 if TYPE_CHECKING:
-    from tfshape.oracle.verify import Run
+    from tfshape.oracle.isolation import Guard
+    from tfshape.oracle.verify import Run, Verification
 
 _EXAMPLES = """\b
 Examples:
@@ -28,8 +30,7 @@ Examples:
     "--runs", type=click.IntRange(1, 100), default=3, show_default=True, help="Input sizes to try for each signature."
 )
 @click.option("--allow-side-effects", is_flag=True, help="Run ops that reach files, the network or Python too.")
-@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@click.option("--output", metavar="FILE", help="Write the result here, not to standard output.")
+@output_options("text", "json")
 def command(
     path: str, runs: int, allow_side_effects: bool, output_format: str, output: str | None, **flags: Any
 ) -> None:
@@ -38,26 +39,32 @@ def command(
     This EXECUTES the model, on made-up inputs of several sizes, so use it only on models that you trust. It refuses a
     model with file, network or Python-callback ops unless --allow-side-effects is given. It needs the extra
     tfshape[tensorflow].
+
+    Exits 1 if a run contradicts what was inferred, and 2 if a signature could not be run.
     """
-    from tfshape.model.atomic import write_file
+    from tfshape.oracle.isolation import isolated
     from tfshape.oracle.runtime import tensorflow
     from tfshape.oracle.verify import read_with_weights, verify
-    from tfshape.report.verification import verification_json, verification_text
+    from tfshape.report.verification import verification_json, verification_lines
 
-    request = request_from(flags)
     model, file = read_with_weights(path)
-    analysis = request.analyse(model)
-    tensorflow("verify")
-    try:
-        result = verify(analysis, file, rounds=runs, allow_side_effects=allow_side_effects, progress=_show_progress)
-    except TfshapeError as error:
-        raise TfshapeError(f"{path}: {error}") from None
+
+    def work(guard: Guard) -> Verification:
+        analysis = request_from(flags).analyse(model)
+        tensorflow("verify")
+        try:
+            return verify(
+                analysis, file, rounds=runs, allow_side_effects=allow_side_effects, progress=_show_progress, guard=guard
+            )
+        except TfshapeError as error:
+            raise TfshapeError(f"{path}: {error}") from None
+
+    result = isolated(work)
     document = verification_json(path, result._replace(notes=[*model.notes, *result.notes]))
-    text = json.dumps(document, indent=1) if output_format == "json" else verification_text(document)
-    if output is None:
-        click.echo(text)
+    if output_format == "json":
+        emit_json(document, output)
     else:
-        write_file(output, f"{text}\n".encode())
+        emit(verification_lines(document, painter(output)), output)
     if result.contradictions:
         sys.exit(1)
     if unrun := result.unrun:
@@ -68,4 +75,4 @@ def command(
 def _show_progress(run: Run) -> None:
     if sys.stderr.isatty():
         sizes = ", ".join(f"{name}={size}" for name, size in run.sizes.items())
-        click.echo(f"running {run.signature or 'the graph'}({sizes})", err=True)
+        click.echo(plain(f"running {run.signature or 'graph'}({sizes})"), err=True)

@@ -17,8 +17,8 @@ from tfshape.oracle.plan import with_callees
 from tfshape.oracle.runner import Shapes, Trace
 from tfshape.oracle.sizes import Sizes
 from tfshape.types.compare import Condition
-from tfshape.types.dims import mentioned
-from tfshape.types.expr import UNKNOWN
+from tfshape.types.dims import mentioned, substitute
+from tfshape.types.lists import ItemList, is_partial
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Site, Symbol
 
@@ -43,7 +43,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.tensors: set[tuple[str | None, str, int]] = set()
-        self.undetermined: set[tuple[str | None, str, int]] = set()  # we leave its rank or a dim unknown
+        self.undetermined: set[tuple[str | None, str, int]] = set()  # we cannot tell its shape from the input sizes
         self.lists: set[tuple[str | None, str, int]] = set()
         self.contradictions: dict[tuple[Site, int | None, str], Contradiction] = {}
 
@@ -113,7 +113,7 @@ class Comparison:
             if index < len(outputs):
                 shape = outputs[index].shape
                 self._tally.tensors.add((probe.function, probe.node, index))
-                if shape is None or UNKNOWN in shape:
+                if shape is None or not all(isinstance(substitute(dim, self._sizes), int) for dim in shape):
                     self._tally.undetermined.add((probe.function, probe.node, index))
                 if not bindings.fits_shape(shape, real):
                     return index, "shape", shape_text(shape), shape_text(real)
@@ -141,6 +141,9 @@ class Comparison:
         elif node.op in _ITEM_OUTPUTS:
             position, leading = _ITEM_OUTPUTS[node.op]
             slot, items = node.first + position, context.types[node.inputs[0]].handle
+            # With a complete declaration the kernel never looks at the items' shapes, and unset slots give zeros.
+            if not isinstance(items, ItemList) or is_partial(items.declared) is not True or not items.all_set:
+                return None
         else:
             return None
         source, runs = graph.producers[slot], self._trace[Probe(graph.name, node.name)].total()

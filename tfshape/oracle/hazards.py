@@ -32,4 +32,6 @@ def hazard_of(op: str, attrs: Mapping[str, Any]) -> Hazard | None:
         return "files" if all(str(url).startswith("file://") for url in urls) else "network"
     if attrs.get("vocab_file") or (op == "PrintV2" and str(attrs.get("output_stream")).startswith("file://")):
         return "files"
+    if not str(attrs.get("descriptor_source") or "local://").startswith(("local://", "bytes://")):
+        return "files"
     return next((hazard for hazard, pattern in _PATTERNS.items() if re.fullmatch(pattern, op, re.VERBOSE)), None)

@@ -12,6 +12,7 @@ from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
 from tfshape.model.library import Library
 from tfshape.model.model import MetaGraph
+from tfshape.model.opdefs import builtin_op
 from tfshape.model.schema import full
 from tfshape.oracle.hazards import hazard_of
 from tfshape.types.findings import TfshapeError
@@ -19,6 +20,7 @@ from tfshape.types.findings import TfshapeError
 _RESTORING = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
 _CHECKPOINTING = _RESTORING | {"Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints"}
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 _TABLE_INITIALIZERS = ("InitializeTable", "LookupTableImport")
 _REACHES = {
     "files": "reads or writes files",
@@ -80,7 +82,12 @@ def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
 
 def require_harmless(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int], restoring: bool = False) -> None:
     """Restoring may read the model's checkpoint."""
-    for node in with_callees(meta.library, ancestors(meta, targets, fed)):
+    nodes = ancestors(meta, targets, fed)
+    if any(node.op == "SymbolicGradient" for node in with_callees(meta.library, nodes)):
+        nodes += _gradient_nodes(meta)
+    for node in with_callees(meta.library, nodes):
+        if node.spec.callee and builtin_op(node.op) is None:
+            continue  # a function may have any name
         hazard = hazard_of(node.op, node.spec.attrs)
         if hazard and not (restoring and node.op in _RESTORING):
             raise TfshapeError(
@@ -118,10 +125,19 @@ def with_callees(library: Library, nodes: Iterable[Node]) -> Iterator[Node]:
                 pending.append(Node(node.name, library.spec(function.name, dict(function.attrs)), 0, 0))
 
 
+def _gradient_nodes(meta: MetaGraph) -> list[Node]:
+    """The nodes of the functions that the library offers as gradients, which no node has to name."""
+    offered = full("GraphDef").FromString(meta.graph_def.SerializeToString()).library.gradient
+    bodies = (meta.library.function(FunctionRef(entry.gradient_func)) for entry in offered)
+    return [node for body in bodies if body for node in body.nodes]
+
+
 def _named_functions(functions: Iterable[FunctionRef]) -> Iterator[FunctionRef]:
     for function in functions:
         yield function
-        yield from _named_functions(attr.value for _, attr in function.attrs if attr.kind == "func")
+        for _, attr in function.attrs:
+            if attr.kind in ("func", "list(func)"):
+                yield from _named_functions([attr.value] if attr.kind == "func" else attr.value)
 
 
 def _checkpoints(meta: MetaGraph, nodes: list[Node]) -> bool:

@@ -13,6 +13,8 @@ from tfshape.model.graph import Graph
 from tfshape.model.model import MetaGraph
 from tfshape.model.schema import full
 from tfshape.oracle.instrument import Probe, instrument
+from tfshape.oracle.isolation import Guard, unguarded
+from tfshape.oracle.plan import VARIABLES
 from tfshape.oracle.runtime import one_line, tensorflow
 from tfshape.types.findings import TfshapeError
 
@@ -32,8 +34,13 @@ class RunFailed(Exception):
     pass
 
 
+class Crashed(RunFailed):
+    pass
+
+
 class Runner:
-    def __init__(self, meta: MetaGraph, lists: dict[Graph, Collection[int]]) -> None:
+    def __init__(self, meta: MetaGraph, lists: dict[Graph, Collection[int]], guard: Guard = unguarded) -> None:
+        self._guard = guard
         self._tf = tf = tensorflow("verify")
         graph_def = full("GraphDef").FromString(meta.graph_def.SerializeToString())
         self._probes = instrument(graph_def, lists)
@@ -66,7 +73,7 @@ class Runner:
         tf, assignments = self._tf, []
         with self._graph.as_default():
             for node in self._graph.get_operations():
-                if node.type in ("VarHandleOp", "VariableV2", "Variable"):
+                if node.type in VARIABLES:
                     dtype, declared = node.get_attr("dtype"), tf.TensorShape(node.get_attr("shape"))
                     if dtype in (tf.variant, tf.resource):
                         continue
@@ -101,6 +108,8 @@ class Runner:
 
     def _run(self, nodes: Iterable[str], data: Mapping[str, Any], **options: Any) -> None:
         """A name with a colon is a tensor to compute, any other a node to run."""
+        if crash := self._guard():
+            raise Crashed(crash)
         try:
             self._session.run(list(nodes), data, **options)
         except (self._tf.errors.OpError, ValueError, TypeError, KeyError) as error:

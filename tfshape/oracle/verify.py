@@ -19,8 +19,9 @@ from tfshape.model.model import Model
 from tfshape.model.reader import build_model
 from tfshape.model.sources import open_path
 from tfshape.oracle.comparison import Comparison, Contradiction, Tally
-from tfshape.oracle.plan import Preparation, ancestors, entry_targets, plan_preparation, require_harmless
-from tfshape.oracle.runner import Feed, RunFailed, Runner
+from tfshape.oracle.isolation import Guard, unguarded
+from tfshape.oracle.plan import VARIABLES, Preparation, ancestors, entry_targets, plan_preparation, require_harmless
+from tfshape.oracle.runner import Crashed, Feed, RunFailed, Runner
 from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
 from tfshape.types.compare import Condition, negate
 from tfshape.types.dims import substitute
@@ -48,7 +49,7 @@ class Verification(NamedTuple):
     contradictions: list[Contradiction]
     tensors: int  # distinct ones, however often each was seen
     tensors_in_functions: int
-    determined: int  # tensors with a number or an expression for every dim
+    determined: int  # tensors whose whole shape was predicted from the input sizes
     lists: int
     notes: list[str]
 
@@ -63,9 +64,8 @@ def read_with_weights(path: str) -> tuple[Model, str]:
     """The model, and the file beside which its checkpoint and assets lie: "" for one in an archive or a pipe."""
     with open_path(path) as source:
         model = build_model(read_content(source, path, keep_weights=True), path)
-        return model._replace(notes=source.notes), "" if source.archive or not os.path.isfile(
-            source.name
-        ) else source.name
+        on_disk = not source.archive and os.path.isfile(source.name)
+        return model._replace(notes=source.notes), source.name if on_disk else ""
 
 
 def verify(
@@ -75,6 +75,7 @@ def verify(
     rounds: int = 3,
     allow_side_effects: bool = False,
     progress: Callable[[Run], None] = lambda run: None,
+    guard: Guard = unguarded,
 ) -> Verification:
     """Executes the model, which `read_with_weights` must have read."""
     meta, tally = analysis.meta, Tally()
@@ -84,12 +85,13 @@ def verify(
         for trial in trials:
             require_harmless(meta, trial.targets, trial.inputs)
         require_harmless(meta, [meta.top.by_name[name] for name in preparation.initialize], ())
+        require_harmless(meta, [node for node in meta.top.nodes if node.op in VARIABLES], ())  # to make up values
         require_harmless(meta, [meta.top.by_name[name] for name in preparation.restore], (), restoring=True)
     lists: dict[Graph, Collection[int]] = {}
     for graph, slot in (found for trial in trials for found in trial.comparison.list_slots()):
         lists[graph] = {*lists.get(graph, ()), slot}
     runs: list[Run] = []
-    with contextlib.closing(Runner(meta, lists)) as runner:
+    with contextlib.closing(Runner(meta, lists, guard)) as runner:
         notes = _prepare(runner, preparation, analysis)
         for trial in trials:
             runs += trial.runs(runner, rounds, progress)
@@ -101,7 +103,7 @@ def verify(
 def _prepare(runner: Runner, preparation: Preparation, analysis: Analysis) -> list[str]:
     notes = []
     failure = runner.prepare(preparation.restore, preparation.texts) if preparation.restore else "no checkpoint"
-    if failure and any(node.op in ("VarHandleOp", "VariableV2", "Variable") for node in analysis.meta.top.nodes):
+    if failure and any(node.op in VARIABLES for node in analysis.meta.top.nodes):
         try:
             runner.make_up_variables()
         except RunFailed as error:
@@ -187,6 +189,8 @@ class _Trial:
                 return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
             try:
                 trace = self._runner.trace(names, feeds, plain)
+            except Crashed as crash:
+                return run._replace(failure=str(crash))  # each further crash would cost a new start
             except RunFailed as failure:
                 failures.append(str(failure))
                 continue

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+from tfshape.report.colours import Paint
+from tfshape.report.text import counted, plain
 
 if TYPE_CHECKING:
     from tfshape.oracle.verify import Verification
@@ -29,31 +33,33 @@ def verification_json(path: str, result: Verification) -> dict[str, Any]:
     }
 
 
-def verification_text(document: dict[str, Any]) -> str:
-    lines = [f"note: {note}" for note in document["notes"]]
-    lines += map(_run_text, document["runs"])
+def verification_lines(document: dict[str, Any], paint: Paint) -> Iterator[str]:
+    for note in document["notes"]:
+        yield f"{paint('note', 'note')}: {plain(note)}"
+    for run in document["runs"]:
+        yield plain(_run_text(run))
     for found in document["contradictions"]:
-        subject = _SUBJECTS.get(found["what"])
-        claim = (
-            f"{subject.format(found['output'])} is {found['actual']}, not"
-            if subject
-            else f"it {found['actual']}, though it"
-        )
         place = " > ".join(filter(None, (found["function"], found["node"])))
-        lines += ["", f"contradiction: {claim} {found['inferred']}", f"  --> {place} ({found['op']})"]
-        lines.append(f"   = in {_call_text(found)}")
+        yield ""
+        yield f"{paint('contradiction', 'error')}: {plain(_claim_text(found))}"
+        yield plain(f"  --> {place} ({found['op']})")
+        yield plain(f"   = in {_call_text(found)}")
     summary = document["summary"]
     if summary["runs"]:
-        verdict = (
-            _count(summary["contradictions"], "contradiction") if summary["contradictions"] else "No contradiction"
-        )
-        lines += [
-            "",
-            f"{verdict} in {_count(summary['runs'], 'run')}. Saw {_count(summary['tensors'], 'tensor')} "
+        count = summary["contradictions"]
+        verdict = paint(counted(count, "contradiction"), "error") if count else paint("No contradiction", "good")
+        yield ""
+        yield (
+            f"{verdict} in {counted(summary['runs'], 'run')}. Saw {counted(summary['tensors'], 'tensor')} "
             f"({summary['tensors_in_functions']:,} inside functions, {summary['determined']:,} fully determined) "
-            f"and the lengths of {_count(summary['lists'], 'list')}.",
-        ]
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in "\n".join(lines))
+            f"and the lengths of {counted(summary['lists'], 'list')}."
+        )
+
+
+def _claim_text(found: dict[str, Any]) -> str:
+    if subject := _SUBJECTS.get(found["what"]):
+        return f"{subject.format(found['output'])} is {found['actual']}, not {found['inferred']}"
+    return f"it {found['actual']}, though it {found['inferred']}"
 
 
 def _run_text(run: dict[str, Any]) -> str:
@@ -66,7 +72,3 @@ def _run_text(run: dict[str, Any]) -> str:
 
 def _call_text(run: dict[str, Any]) -> str:
     return f"{run['signature'] or 'graph'}({', '.join(f'{name}={size}' for name, size in run['sizes'].items())})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
