@@ -196,8 +196,8 @@ def test_a_name_in_two_functions_lists_both():
 
 
 def test_a_finding_names_the_suppliers_of_the_sizes_that_clash():
-    loose = tf.function(tf.matmul).get_concrete_function(*[tf.TensorSpec([None, None])] * 2)
-    graph = traced(lambda x: loose(tf.exp(x), tf.constant(1.0, shape=[5, 3], name="kernel")), x=[5, 3])
+    graph = traced(lambda x: tf.exp(x) @ tf.constant(1.0, shape=[5, 3], name="kernel"), x=[5, 5])
+    graph.node[0].attr["shape"].shape.dim[1].size = 3
     (finding,) = Analysed(graph).findings
     assert [related.message for related in finding.related] == [
         "the 3 comes from axis 1 of the input x [5, 3]",
