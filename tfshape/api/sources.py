@@ -17,7 +17,7 @@ class _Message(Protocol):
 
 
 class _Graph(Protocol):
-    def as_graph_def(self) -> Any: ...
+    def as_graph_def(self, *, add_shapes: bool) -> Any: ...
 
 
 class _ConcreteFunction(Protocol):

@@ -22,7 +22,7 @@ from tfshape.types.shapes import join_shapes, refine
 from tfshape.types.symbols import Namer, Symbol
 from tfshape.types.tensor import Handle, Type, join
 
-_MAX_ROUNDS = 6  # until the resources' contents settle
+MAX_ROUNDS = 6  # until the resources' contents settle
 
 
 class Entry(NamedTuple):
@@ -49,9 +49,9 @@ class Analysis:
         namer, store = Namer(), Store()
         self._inputs = Inputs(meta, options.inputs, namer)
         self.places: dict[Symbol, list[Place]] = self._inputs.places
-        for round_number in range(1, _MAX_ROUNDS + 1):
+        for round_number in range(1, MAX_ROUNDS + 1):
             store.start_round()
-            store.given_up = round_number == _MAX_ROUNDS
+            store.given_up = round_number == MAX_ROUNDS
             self.walker = Walker(meta.library, options, store, namer)
             self.top = self.walker.run_graph(meta.top, (), fed=self._inputs.fed)
             self.signatures: dict[str, Entry] = self._run_signatures()
@@ -107,19 +107,7 @@ class Analysis:
 
     def elements(self, handle: Handle) -> tuple[Type, ...]:
         """What fits everything that a handle holds, with a resource's writes taken into account."""
-        if not isinstance(handle, Resource):
-            return handle.elements
-        keys = handle.keys if handle.kind == "variable" else (handle.kind, *handle.keys)
-        written = [content for key in keys if (content := self.walker.store.read(key)) is not None]
-        if handle.kind == "tensor_array":
-            written = [content.handle.elements[0] if content.handle else content for content in written]
-        if not written:
-            return handle.elements
-        declared, shape = handle.declared, join(*written).shape
-        starts_set = handle.kind == "variable"
-        return (
-            Type(declared.dtype, join_shapes(declared.shape, shape) if starts_set else refine(declared.shape, shape)),
-        )
+        return contents_of(handle, self.walker.store)
 
     def _run_signatures(self) -> dict[str, Entry]:
         top, entries = self.meta.top, {}
@@ -140,6 +128,20 @@ class Analysis:
                     context.nodes = [n for n in top.nodes if n in needed or not cuts.keys().isdisjoint(n.outputs)]
                 entries[key] = Entry(key, context, inputs, outputs)
         return entries
+
+
+def contents_of(handle: Handle, store: Store) -> tuple[Type, ...]:
+    if not isinstance(handle, Resource):
+        return handle.elements
+    keys = handle.keys if handle.kind == "variable" else (handle.kind, *handle.keys)
+    written = [content for key in keys if (content := store.read(key)) is not None]
+    if handle.kind == "tensor_array":
+        written = [content.handle.elements[0] if content.handle else content for content in written]
+    if not written:
+        return handle.elements
+    declared, shape = handle.declared, join(*written).shape
+    starts_set = handle.kind == "variable"
+    return (Type(declared.dtype, join_shapes(declared.shape, shape) if starts_set else refine(declared.shape, shape)),)
 
 
 def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:  # noqa: B008

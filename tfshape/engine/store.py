@@ -20,6 +20,10 @@ class Store:
         self._contents: dict[Hashable, Type] = {}
         self._read: set[Hashable] = set()
 
+    @property
+    def written(self) -> frozenset[tuple[Hashable, Type]]:
+        return frozenset(self._contents.items())
+
     def start_round(self) -> None:
         self.stale = False
         self._read.clear()

@@ -24,7 +24,7 @@ def load_plugins(modules: Iterable[str]) -> None:
                 _import_file(name)
             else:
                 _import_module(name)
-        if not registry.plugin_count():
+        if not registry.has_plugins():
             raise TfshapeError(f"the plug-in {name} has no rules; decorate a function with @tfshape.rule(OP)")
 
 

@@ -16,7 +16,7 @@ Rule = Callable[["Op"], Any]
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 INDEX_FILE = os.path.join(os.path.dirname(__file__), "index.tsv")  # written by scripts/index_rules.py
-_builtin: dict[str, Rule] = {}
+_rules: dict[str, Rule] = {}
 _plugins: dict[str, Rule] = {}  # they win over the built-in ones
 _registered: list[str] = []
 _only_new_ops = False
@@ -29,8 +29,8 @@ def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
         for name in " ".join(ops).split():
             if not function.__module__.startswith("tfshape.rules."):
                 _add_plugin(name, function)
-            elif _builtin.setdefault(name, function) is not function:
-                raise ValueError(f"{name} has rules in both {_builtin[name].__module__} and {function.__module__}")
+            elif _rules.setdefault(name, function) is not function:
+                raise ValueError(f"{name} has rules in both {_rules[name].__module__} and {function.__module__}")
         return function
 
     return register
@@ -39,14 +39,14 @@ def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
 def find_rule(op: str) -> Rule | None:
     if op in _plugins:
         return _plugins[op]
-    if op not in _builtin:
+    if op not in _rules:
         if op in _index():
             importlib.import_module(f"tfshape.rules.{_index()[op]}")
         else:
             from tfshape.rules.plugins import load_installed
 
             load_installed()
-    return _builtin.get(op) or _plugins.get(op)
+    return _rules.get(op) or _plugins.get(op)
 
 
 def builtin_rules() -> dict[str, Rule]:
@@ -55,7 +55,11 @@ def builtin_rules() -> dict[str, Rule]:
 
     for module in pkgutil.walk_packages([os.path.dirname(__file__)], "tfshape.rules."):
         importlib.import_module(module.name)
-    return dict(_builtin)
+    return dict(_rules)
+
+
+def has_plugins() -> bool:
+    return bool(_plugins)
 
 
 def plugin_count() -> int:

@@ -1,0 +1,39 @@
+"""Keyword arguments that the functions share, as the engine takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from tfshape.api.sizes import PlainDim, given_dims
+from tfshape.engine.options import GivenDims, parse_dims
+from tfshape.types.findings import TfshapeError
+
+Inputs: TypeAlias = Mapping[str, str | Iterable[PlainDim]]
+Names: TypeAlias = str | Iterable[str]
+
+
+def given_inputs(inputs: Inputs | None) -> tuple[tuple[str, GivenDims], ...]:
+    if inputs is not None and not (isinstance(inputs, Mapping) and all(isinstance(name, str) for name in inputs)):
+        raise TfshapeError("inputs must map names to shapes, as in {'tokens': ['batch', 128]}")
+    return tuple((name, _dims(name, shape)) for name, shape in (inputs or {}).items())
+
+
+def names(given: Names) -> tuple[str, ...]:
+    """One string may hold several, parted by commas."""
+    return tuple(filter(None, map(str.strip, given.split(",")))) if isinstance(given, str) else tuple(given)
+
+
+def _dims(name: str, shape: object) -> GivenDims:
+    if isinstance(shape, str):
+        return parse_dims(shape, name)
+    try:
+        dims = given_dims(getattr(shape, "shape", shape))
+    except TfshapeError as error:
+        raise TfshapeError(f"the input {name}: {error}") from None
+    if dims is None:
+        raise TfshapeError(f"the input {name} has no rank; give its dims, or leave it out")
+    for dim in dims:
+        if isinstance(dim, str) and not (dim.isascii() and dim.isidentifier()):
+            raise TfshapeError(f"the input {name} has the dim {dim!r}; a dim is a size, a name such as batch, or None")
+    return dims

@@ -1,0 +1,104 @@
+"""`infer` and `check`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from tfshape.api.arguments import Inputs, Names, given_inputs, names
+from tfshape.api.results import CheckResult, InferResult, Node, Signature, public_finding
+from tfshape.api.sources import ModelSource, load
+from tfshape.api.tensors import Tensor, public_tensor
+from tfshape.checks.findings import signature_requirements
+from tfshape.checks.selection import (
+    Settings,
+    analyse_in,
+    check_model,
+    fails,
+    selected_findings,
+    switches,
+    valid_targets,
+)
+from tfshape.engine.analysis import Analysis, Listed
+from tfshape.engine.options import Options
+from tfshape.types.tensor import Type, join
+
+
+def infer(
+    model: ModelSource,
+    inputs: Inputs | None = None,
+    *,
+    signature: str | None = None,
+    tags: Names | None = None,
+    recorded: bool = True,
+) -> InferResult:
+    """The shape of every tensor of a model, which is a path, bytes, a GraphDef or a ConcreteFunction.
+
+    `inputs` maps signature keys or tensor names to shapes, such as `{"tokens": ["batch", 128]}`. `recorded` says
+    whether shapes stored in the model fill gaps. A fault in the graph is a finding; TfshapeError means that the model
+    cannot be read, or that an argument doesn't fit it.
+    """
+    options = Options(given_inputs(inputs), signature, recorded)
+    loaded = load(model)
+    analysis = analyse_in(loaded, loaded.select(None if tags is None else names(tags)), options)
+
+    @cache
+    def describe(tensor: Type) -> Tensor:
+        return public_tensor(tensor, analysis.elements)
+
+    requires = signature_requirements(analysis)
+    signatures = {
+        key: Signature(
+            inputs={name: describe(entry.context.types[slot]) for name, slot in entry.inputs.items()},
+            outputs={name: describe(entry.context.types[slot]) for name, slot in entry.outputs.items()},
+            requires=tuple(map(str, requires[key])),
+        )
+        for key, entry in analysis.signatures.items()
+    }
+    nodes = tuple(_nodes(analysis, describe))
+    findings = tuple(map(public_finding, selected_findings(loaded, analysis)))
+    return InferResult(path=loaded.path, signatures=signatures, nodes=nodes, findings=findings)
+
+
+def check(
+    model: ModelSource,
+    inputs: Inputs | None = None,
+    *,
+    signature: str | None = None,
+    tags: Names | None = None,
+    enable: Names = (),
+    ignore: Names = (),
+    targets: Names = (),
+    strict: bool = False,
+) -> CheckResult:
+    """The findings of every MetaGraph of a model, as `tfshape check` reports them without a config file.
+
+    The result is true if there is no error, nor under `strict` a warning. The other arguments are as in `infer`.
+    """
+    settings = Settings(
+        options=Options(given_inputs(inputs), signature),
+        tags=None if tags is None else names(tags),
+        switches=switches(names(enable), names(ignore)),
+        targets=valid_targets(names(targets)),
+    )
+    loaded = load(model)
+    findings = check_model(loaded, settings)
+    return CheckResult(path=loaded.path, findings=tuple(map(public_finding, findings)), ok=not fails(findings, strict))
+
+
+def _nodes(analysis: Analysis, describe: Callable[[Type], Tensor]) -> Iterator[Node]:
+    """Each node once, with what holds in all the contexts that can run it."""
+    key = analysis.options.signature
+    top = analysis.top if key is None else analysis.signatures[key].context
+    groups: dict[str | None, list[Listed]] = {None: [Listed(top, False)]}
+    for listed in analysis.listed:
+        if listed.context.graph.name is not None:
+            groups.setdefault(listed.context.graph.name, []).append(listed)
+    for function, group in groups.items():
+        for name, first in {node.name: node for node in group[0].context.graph.nodes}.items():
+            # A function that takes attrs has a body for each set of them, in which a node may differ in its outputs.
+            runs = [(context, context.graph.by_name[name], dead) for context, dead in group]
+            live = [context.outputs_of(node) for context, node, dead in runs if not dead and node not in context.dead]
+            rows = live or [context.outputs_of(node) for context, node, _ in runs]
+            outputs = tuple(describe(join(*column)) for column in zip(*rows, strict=False))
+            yield Node(name=name, op=first.op, function=function, outputs=outputs, dead=not live)

@@ -1,0 +1,136 @@
+"""What `infer` and `check` return. They hold no graph, so they are cheap to keep and can be pickled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from tfshape.api import display
+from tfshape.api.tensors import Tensor
+from tfshape.checks.names import site_steps
+from tfshape.report.text import counted, plain
+from tfshape.types import findings as core
+from tfshape.types.findings import Severity, TfshapeError
+from tfshape.types.symbols import Site
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Related:
+    """Another node that has a part in a finding."""
+
+    function: str | None
+    node: str
+    op: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+    help: str | None
+    function: str | None  # None at the top level
+    node: str
+    op: str
+    related: tuple[Related, ...]
+    source: tuple[str, int] | None  # Python file and line, if the model has debug info
+
+    def __str__(self) -> str:
+        place = " > ".join(site_steps(Site(self.function, self.node, self.op)))
+        return plain(f"{self.severity}[{self.code}]: {self.message}" + (f" (at {place})" if place else ""))
+
+
+class ShapeError(TfshapeError):
+    """From `infer_op`: the op cannot run on these inputs."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node:
+    name: str
+    op: str
+    function: str | None
+    outputs: tuple[Tensor, ...]  # in a function, they fit every call
+    dead: bool  # it cannot run
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Signature:
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+    requires: tuple[str, ...]  # what a call's sizes must satisfy
+
+    def __str__(self) -> str:
+        inputs, outputs = (", ".join(f"{k}: {v}" for k, v in ends.items()) for ends in (self.inputs, self.outputs))
+        return f"({inputs}) -> {outputs or '()'}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckResult:
+    path: str
+    findings: tuple[Finding, ...]  # errors first
+    ok: bool  # whether the command would exit 0
+
+    def __bool__(self) -> bool:
+        return self.ok  # else `assert check(model)` could never fail
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings)) or plain(f"{self.path}: no findings")
+
+    def _repr_html_(self) -> str:
+        return display.check_html(self)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class InferResult(Mapping[str, Tensor]):
+    """Maps each top-level tensor's `node:index` to its description. `node` alone stands for `node:0`."""
+
+    path: str
+    signatures: Mapping[str, Signature]
+    nodes: tuple[Node, ...]  # the top level's, then each function's, in order of execution
+    findings: tuple[Finding, ...]
+    _tensors: dict[str, Tensor] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        top = (node for node in self.nodes if node.function is None)
+        tensors = {f"{node.name}:{index}": tensor for node in top for index, tensor in enumerate(node.outputs)}
+        object.__setattr__(self, "_tensors", tensors)
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding is an error."""
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if (tensor := self._tensors.get(name) or self._tensors.get(f"{name}:0")) is None:
+            raise KeyError(f"{name} is no top-level tensor; a signature's are in .signatures, a function's in .nodes")
+        return tensor
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tensors)
+
+    def __len__(self) -> int:
+        return len(self._tensors)
+
+    def __repr__(self) -> str:
+        counts = f"{counted(len(self.nodes), 'node')}, {counted(len(self.findings), 'finding')}"
+        return plain(f"<InferResult {self.path}: {counts}>")
+
+    def _repr_html_(self) -> str:
+        return display.infer_html(self)
+
+
+def public_finding(finding: core.Finding) -> Finding:
+    return Finding(
+        code=finding.code,
+        severity=finding.severity,
+        message=finding.message,
+        help=finding.help,
+        **finding.site._asdict(),
+        related=tuple(Related(**related.site._asdict(), message=related.message) for related in finding.related),
+        source=finding.source,
+    )

@@ -1,0 +1,130 @@
+"""`infer_op`: one op at a time, with no graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from tfshape.api.attrs import flattened, resolve_attrs
+from tfshape.api.libraries import library_of
+from tfshape.api.results import ShapeError, public_finding
+from tfshape.api.sizes import named, renewed
+from tfshape.api.tensors import Tensor, as_tensor, public_tensor
+from tfshape.checks.structure import structural_findings
+from tfshape.engine.analysis import contents_of
+from tfshape.engine.eager import EagerAnalysis, Memory, Written
+from tfshape.engine.paths import Paths
+from tfshape.engine.store import Store
+from tfshape.model.attrs import Attr
+from tfshape.model.library import Library
+from tfshape.model.spec import MAX_ARITY
+from tfshape.rules.registry import plugin_count
+from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.handles import Resource
+from tfshape.types.symbols import Symbol, next_serial
+from tfshape.types.tensor import Type, mapped, replacing, symbols_in
+
+CACHE_SIZE = 4096
+
+
+class _Call(NamedTuple):
+    op: str
+    inputs: tuple[Type, ...]
+    attrs: frozenset[tuple[str, Attr]]
+    library: Library
+    written: Written
+    output_count: int
+    plugins: int
+
+
+class _Outcome(NamedTuple):
+    outputs: tuple[Type, ...]
+    local: list[Symbol]  # sizes that depend on data, so that no two calls share them
+    store: Store
+    written: Written
+    failure: Finding | None
+
+
+class _Uncached(Exception):
+    """Carries an outcome past the cache."""
+
+
+def infer_op(
+    op: str,
+    inputs: Sequence[object] = (),
+    attrs: Mapping[str, Any] | None = None,
+    *,
+    library: object = None,
+    output_count: int = 1,
+) -> tuple[Tensor, ...]:
+    """The outputs of one op, or of a function of `library`, which is a FunctionDefLibrary or any model.
+
+    `inputs` are Tensors, such as the outputs of earlier calls. Attrs that follow from them may be left out. An op
+    without a rule gives unknown shapes, and one without a definition has `output_count` outputs. Raises ShapeError
+    where the op cannot run.
+    """
+    if not isinstance(op, str) or not op or not isinstance(inputs, (list, tuple)) or isinstance(attrs, Sequence):
+        raise TfshapeError("infer_op takes an op's name, a list of inputs and a dict of attrs")
+    if not isinstance(output_count, int) or not 0 <= output_count <= MAX_ARITY:
+        raise TfshapeError(f"output_count is {output_count!r}, but must be from 0 to {MAX_ARITY:,}")
+    functions = library_of(library)
+    given = [list(map(as_tensor, each)) if isinstance(each, (list, tuple)) else as_tensor(each) for each in inputs]
+    resolved = frozenset(resolve_attrs(functions.opdef(op), attrs or {}, given).items())
+    tensors = flattened(given)
+    memory = Memory.shared_by(tensor._memory for tensor in tensors if tensor._memory)
+    call = _Call(op, tuple(map(_argument, tensors)), resolved, functions, memory.written, output_count, plugin_count())
+    try:
+        outcome = _cached(call)
+    except _Uncached as uncached:
+        outcome = uncached.args[0]
+    if outcome.failure is not None:
+        raise ShapeError(public_finding(outcome.failure))
+    memory.written, outputs = outcome.written, outcome.outputs
+    if outcome.local:
+        change = replacing({symbol: renewed(symbol) for symbol in outcome.local})
+        outputs = tuple(mapped(output, change) for output in outputs)
+    return tuple(public_tensor(output, lambda handle: contents_of(handle, outcome.store), memory) for output in outputs)
+
+
+def _argument(tensor: Tensor) -> Type:
+    """A tensor from `infer` brings symbols of its own, and not what was written to its resource."""
+    known = tensor._type
+    if tensor._memory is not None:
+        return known
+    if sizes := {symbol: named(symbol.name) for symbol in symbols_in([known]) if symbol.low >= 0}:
+        known = mapped(known, replacing(sizes))
+    return known._replace(handle=None) if isinstance(known.handle, Resource) else known
+
+
+@lru_cache(CACHE_SIZE)
+def _cached(call: _Call) -> _Outcome:
+    born = next_serial()
+    spec = call.library.spec(call.op, dict(call.attrs))
+    # A resource is known by the node that makes it, and each call makes another.
+    dtypes = spec.outputs.dtypes if spec.outputs else ()
+    creates = any(dtype == "resource" or (dtype or "").endswith("_ref") for dtype in dtypes)
+    name = call.op.replace(":", "_") + (f"_{born}" if creates else "")
+    analysis = EagerAnalysis(call.library, name, spec, call.inputs, call.written, call.output_count)
+    outputs, store = analysis.top.results, analysis.walker.store
+    local = sorted((s for s in symbols_in(outputs) if s.serial > born), key=lambda symbol: symbol.serial)
+    outcome = _Outcome(outputs, local, store, store.written, next(_failures(analysis), None))
+    if creates:
+        raise _Uncached(outcome)
+    return outcome
+
+
+def _failures(analysis: EagerAnalysis) -> Iterator[Finding]:
+    """Only what stops every run: not a fault in a branch that may not be taken."""
+    yield from structural_findings(analysis)
+    paths = Paths(analysis)
+    for visit in paths.everything(lambda context: context.has_claims):
+        if all(
+            call.certain and call.reachable and not paths.is_conditional(caller.context, node)
+            for caller, node, call in visit.chain
+        ):
+            for problem in visit.context.problems:
+                is_run = problem.node in visit.live.nodes and not paths.is_conditional(visit.context, problem.node)
+                if is_run and problem.severity == "error":
+                    site = visit.context.graph.site(problem.node)
+                    yield Finding(problem.code, "error", problem.message, site, problem.help, problem.related)
