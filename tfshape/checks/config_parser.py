@@ -13,7 +13,8 @@ from tfshape.engine.options import GivenDims, parse_dims
 from tfshape.types.findings import TfshapeError
 
 _ANYWHERE = ("strict", "targets", "enable", "ignore")
-TOP_KEYS = ("paths", "exclude", "baseline", *_ANYWHERE, "overrides")
+FORMAT_VERSION = 1
+TOP_KEYS = ("version", "paths", "exclude", "baseline", *_ANYWHERE, "overrides")
 OVERRIDE_KEYS = ("models", "nodes", *_ANYWHERE, "inputs")
 _LOADING_CODE = ("plugin", "plugins", "op-library", "op_library", "op-libraries", "tensorflow")
 
@@ -32,6 +33,8 @@ def parse_config(text: str, file: str) -> Config | None:
         table = tools["tfshape"]
     elif os.path.basename(file) == SHARED_FILE:
         return None
+    if isinstance(table, dict) and (version := table.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise TfshapeError(f"it has format {version!r}, but this tfshape reads {FORMAT_VERSION}; upgrade tfshape")
     _require_keys(table, TOP_KEYS, "the config")
     overrides, baseline = table.get("overrides", []), table.get("baseline")
     if not isinstance(overrides, list):
@@ -46,7 +49,7 @@ def parse_config(text: str, file: str) -> Config | None:
 
 def _require_keys(table: object, known: tuple[str, ...], what: str) -> None:
     if not isinstance(table, dict):
-        raise TfshapeError(f"{what} must be a table, with keys such as {known[0]}")
+        raise TfshapeError(f"{what} must be a table, with keys such as strict")
     for key in table:
         if key in _LOADING_CODE:
             raise TfshapeError(f"{key} cannot be set here, since a config never loads code; use the flag")

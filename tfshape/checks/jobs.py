@@ -44,7 +44,7 @@ class Plan:
             name = os.path.basename(path)
             if name in (*CONFIG_FILES, BASELINE_FILE) and os.path.isfile(path):
                 config = self._configs.of(path) if name == BASELINE_FILE else read_config(path)
-                if config is not None or not self._skip:
+                if config is not None or not self._skip or _was_config(path):
                     self._add_project(config or Config(os.path.abspath(path)))
             elif os.path.isdir(path):
                 self._search(path)
@@ -103,10 +103,19 @@ def _paths_of(config: Config) -> Iterator[str]:
 
 def _tracked_models() -> set[str] | None:
     """Below the current folder; None if git cannot tell."""
+    listing = _ask_git("ls-files", "-z")
+    return None if listing is None else {model_root(os.fsdecode(name)) for name in listing.split(b"\0")}
+
+
+def _was_config(file: str) -> bool:
+    """Whether the commit in the making takes the settings out of a `pyproject.toml`."""
+    return "PRE_COMMIT" in os.environ and b"tool.tfshape" in (_ask_git("show", f"HEAD:./{relative_path(file)}") or b"")
+
+
+def _ask_git(*arguments: str) -> bytes | None:
     import subprocess
 
     try:
-        listing = subprocess.run(["git", "ls-files", "-z"], capture_output=True, check=True).stdout
+        return subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return None
-    return {model_root(os.fsdecode(name)) for name in listing.split(b"\0")}

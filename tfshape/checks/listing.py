@@ -12,7 +12,7 @@ from tfshape.engine.context import Context
 from tfshape.model.graph import Graph, Node
 
 TOP_LEVEL = "top"  # its name for `--function`
-_CLUTTER = frozenset({"Const", "HostConst", "NoOp"})
+_CLUTTER = frozenset({"Const", "HostConst", "NoOp", "VarHandleOp"})  # a weight shows where it is read
 _CHECKPOINT_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice"})
 
 
@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 class Listing(NamedTuple):
     groups: list[Group]
-    hidden: int  # nodes that pass the filter, but are no part of what the model computes
+    hidden: int  # rows that pass the filter but are left out; a node has one for each output
 
 
 def every_node(analysis: Analysis, wanted: NodeFilter) -> list[Group]:
@@ -138,4 +138,4 @@ def _nonempty(groups: Iterable[Group]) -> list[Group]:
 
 
 def _size(groups: list[Group]) -> int:
-    return sum(len(group.nodes) for group in groups)
+    return sum([node.count or 1 for group in groups for node in group.nodes])

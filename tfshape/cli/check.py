@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from tfshape.checks.batch import Outcome, fruitless, is_long, run_jobs
-from tfshape.checks.jobs import Job, Plan
+from tfshape.checks.jobs import Job, Plan, graph_file
 from tfshape.checks.selection import TARGETS, Settings, switches
 from tfshape.cli.options import (
     MODEL_PATH,
@@ -22,7 +22,7 @@ from tfshape.cli.options import (
     load_plugin_flags,
     request_from,
 )
-from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
+from tfshape.cli.output import emit, emit_json, output_options, painter, protect, tell, terminal_width
 from tfshape.report.findings_text import concise_report, full_report
 from tfshape.report.text import counted
 
@@ -66,6 +66,8 @@ def command(paths: tuple[str, ...], output_format: str, output: str | None, **fl
     plan = Plan(configs_from(flags), settings, flags["strict"], flags["skip_non_graphs"])
     plan.add(paths)
     jobs = plan.jobs
+    named = flags["config"], flags["baseline"], flags["write_baseline"], *(job.baseline for job in jobs)
+    protect([*filter(None, named), *(graph_file(job.path) for job in jobs)], output)
     baselines = None
     if flags["baseline"] is not None or flags["write_baseline"] is not None or any(job.baseline for job in jobs):
         from tfshape.checks.baseline import Baselines

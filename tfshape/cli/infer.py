@@ -28,7 +28,7 @@ Examples:
 @click.command("infer", epilog=_EXAMPLES)
 @click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @analysis_options
-@click.option("--all", "everything", is_flag=True, help="Show constants, saving and unused code too.")
+@click.option("--all", "everything", is_flag=True, help="Show constants, variables, saving and unused code too.")
 @click.option("--node", "nodes", multiple=True, metavar="GLOB", help="Only nodes with such a name.")
 @click.option("--op", "ops", multiple=True, metavar="GLOB", help="Only nodes of such an op.")
 @click.option("--function", "functions", multiple=True, metavar="GLOB", help="Only such functions, or `top`.")

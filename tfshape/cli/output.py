@@ -67,6 +67,12 @@ def emit_json(document: object, output: str | None = None, *, indent: int | None
     emit(text.replace("##", "#\\u0023"), output)  # the same JSON, but no command to a CI log
 
 
+def protect(inputs: Iterable[str], output: str | None) -> None:
+    """Refuses an `--output` that is one of these files."""
+    if output and os.path.isfile(output) and any(os.path.isfile(f) and os.path.samefile(output, f) for f in inputs):
+        raise TfshapeError(f"{output}: the result would replace this input; choose another --output")
+
+
 def tell(label: str, message: str) -> None:
     """One line on standard error, such as `note: ...` or `error: ...`."""
     paint = coloured if _takes_colour(sys.stderr) else uncoloured
@@ -105,8 +111,7 @@ def _write_file(blocks: Iterable[str], output: str) -> None:
 
     if not output:
         raise TfshapeError("--output is empty; name a file, or leave it out")
-    if os.path.isfile(output) and any(os.path.samefile(output, file) for file in _files_read()):
-        raise TfshapeError(f"{output}: the result would replace this input; choose another --output")
+    protect(_files_read(), output)
     with replacing(output) as draft, open(draft, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(blocks)
 
@@ -118,4 +123,4 @@ def _files_read() -> Iterator[str]:
     for parameter in context.command.params:
         value = context.params.get(parameter.name or "") if isinstance(parameter, click.Argument) else None
         for path in [value] if isinstance(value, str) else value or ():
-            yield from filter(os.path.isfile, (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES)))
+            yield from (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES))

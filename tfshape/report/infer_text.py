@@ -39,10 +39,10 @@ def infer_text(
         yield "No node matches the filters."
     yield ""
     if listing.hidden:
-        hidden = f"Hid {counted(listing.hidden, 'node')} (constants, saving, unused code); --all shows them."
+        hidden = f"Hid {counted(listing.hidden, 'row')} (constants, variables, saving, unused code); --all shows them."
         yield from (paint(line, "faint") for line in wrapped(hidden, width))
+        yield from [""] if findings else []
     for finding in findings:
-        yield from [""] if finding is findings[0] and listing.hidden else []
         yield from finding_lines(path, finding, paint, width)
         yield ""
     yield from wrapped(summary_text(summarise(analysis, findings)), width)

@@ -20,7 +20,7 @@ def accumulate(row):
 
 @tf.function(input_signature=[tf.TensorSpec([5])])
 def model(x):
-    return accumulate(x)
+    return accumulate.get_concrete_function()(x)
 """,
     ),
     Code(

@@ -18,7 +18,7 @@ def collect(row):
 
 @tf.function(input_signature=[tf.TensorSpec([5])])
 def model(x):
-    return collect(x)
+    return collect.get_concrete_function()(x)
 """,
     ),
     Code(

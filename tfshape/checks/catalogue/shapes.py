@@ -33,7 +33,7 @@ def column_sums(matrix):
 
 @tf.function(input_signature=[tf.TensorSpec([None])])
 def model(x):
-    return column_sums(x)  # a vector has no axis 1
+    return column_sums.get_concrete_function()(x)  # a vector has no axis 1
 """,
     ),
     Code(
@@ -49,7 +49,7 @@ def add_bias(rows):
 
 @tf.function(input_signature=[tf.TensorSpec([None, 5])])
 def model(x):
-    return add_bias(x)  # 5 against 3
+    return add_bias.get_concrete_function()(x)  # 5 against 3
 """,
     ),
     Code(

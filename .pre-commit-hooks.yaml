@@ -1,0 +1,24 @@
+- id: tfshape-check
+  name: tfshape check
+  description: Find shape and list faults in TensorFlow graphs, without running them.
+  language: python
+  entry: tfshape check --strict --skip-non-graphs
+  # A config or baseline file stands for every model.
+  files: '(?i:\.(pb|pbtxt|pbtext|meta|graphdef|cpb)(\.gz)?)$|(^|/)(tfshape\.toml|pyproject\.toml|tfshape-baseline\.json)$'
+  require_serial: true
+
+- id: tfshape-diff
+  name: tfshape diff
+  description: Refuse a change to a model that breaks its callers.
+  language: python
+  entry: tfshape diff --hook
+  pass_filenames: false
+  always_run: true
+
+- id: tfshape-snapshot
+  name: tfshape snapshot
+  description: Keep the committed snapshots of models up to date.
+  language: python
+  entry: tfshape snapshot --hook
+  pass_filenames: false
+  always_run: true

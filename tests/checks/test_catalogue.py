@@ -1,0 +1,46 @@
+import ast
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+from tfshape.checks.catalogue import codes, sections
+from tfshape.checks.selection import TARGETS, Settings, check_model, switches
+from tfshape.model.reader import parse_model
+from tfshape.report.rules import findings_page
+
+ROOT = Path(__file__).parents[2]
+# The files that make findings. A hyphenated word in them is a code, but for these.
+SOURCES = re.compile(r"tfshape/(rules/.*|(engine|checks|checks/targets)/\w+|model/(library|spec|wiring|ordering))\.py")
+NO_CODES = {"a-b", "b-a", "op-library", "op-libraries", "ls-files"}
+
+
+def literal_codes():
+    files = [file for file in (ROOT / "tfshape").rglob("*.py") if SOURCES.fullmatch(file.relative_to(ROOT).as_posix())]
+    constants = (each for file in files for each in ast.walk(ast.parse(file.read_text("utf-8"))))
+    texts = {each.value for each in constants if isinstance(each, ast.Constant) and isinstance(each.value, str)}
+    return {text for text in texts if re.fullmatch(r"[a-z]+(-[a-z]+)+", text)} - NO_CODES
+
+
+def test_every_code_in_the_source_is_in_the_catalogue_once():
+    assert "list-empty" in literal_codes()
+    assert literal_codes() - codes().keys() == set()
+    assert len(codes()) == sum(map(len, sections().values()))
+
+
+@pytest.mark.parametrize("code", [c for c in codes().values() if c.language != "text"], ids=lambda code: code.name)
+def test_the_example_shows_its_code(code, tmp_path):
+    data = code.example.encode()
+    if code.language == "python":
+        (tmp_path / "example.py").write_text(code.example)  # AutoGraph reads the source
+        defined = runpy.run_path(str(tmp_path / "example.py"), {"tf": tf})
+        data = defined["model"].get_concrete_function().graph.as_graph_def().SerializeToString()
+    targets = tuple(target for target in TARGETS if code.name.startswith(f"{target}-"))
+    findings = check_model(parse_model(data, "example"), Settings(switches=switches([code.name]), targets=targets))
+    assert (code.name, code.severity) in [(finding.code, finding.severity) for finding in findings]
+
+
+def test_the_page_is_current():
+    assert (ROOT / "docs" / "findings.md").read_text("utf-8") == findings_page(), "run scripts/write_findings_doc.py"
