@@ -1,0 +1,1 @@
+"""The page that `infer --format html` writes."""

@@ -1,0 +1,163 @@
+"""What the page's script is given. It is no public format: the two change together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from tfshape.checks.listing import NodeFilter, computing_nodes, served_entries
+from tfshape.checks.names import readable_function, site_steps
+from tfshape.checks.summary import summarise
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.context import Context
+from tfshape.engine.provenance.origins import of_symbol
+from tfshape.model.graph import Node
+from tfshape.report.findings_text import source_text
+from tfshape.report.html.numbering import Numbering
+from tfshape.report.infer_json import Json
+from tfshape.report.infer_text import summary_text
+from tfshape.report.text import handle_text, plain, type_text
+from tfshape.types.compare import Condition
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.findings import Finding
+from tfshape.types.shapes import shape_text
+from tfshape.types.tensor import Type, symbols_in
+
+_SHOWN_ELEMENTS = 6
+
+
+def page_data(
+    analysis: Analysis, findings: Sequence[Finding], requires: Mapping[str | None, Sequence[Condition]]
+) -> Json:
+    writer = _Writer(analysis)
+    return {
+        "summary": summary_text(summarise(analysis, findings)),
+        "contexts": list(writer.contexts()),
+        "nodes": list(writer.nodes()),
+        "signatures": [writer.signature(entry, requires[entry.key]) for entry in served_entries(analysis)],
+        "findings": list(map(writer.finding, findings)),
+        "types": [_type_data(analysis, tensor) for tensor in writer.types],
+    }
+
+
+class _Writer:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._numbering = analysis, Numbering(analysis)
+        self.types: dict[Type, int] = {}
+
+    def contexts(self) -> Iterator[Json]:
+        analysis = self._analysis
+        totals = Counter(context.graph.name for context, _ in analysis.listed)
+        passed: Counter[str | None] = Counter()
+        cuts = {entry.context: key for key, entry in analysis.signatures.items() if entry.context is not analysis.top}
+        for context, dead in analysis.listed:
+            name = context.graph.name
+            passed[name] += 1
+            notes = [
+                name if name and name != readable_function(name) else "",
+                f"as {cuts[context]} feeds it" if context in cuts else "",
+                f"context {passed[name]} of {totals[name]}" if name and totals[name] > 1 else "",
+                "never called" if context in analysis.uncalled else "dead" if dead else "",
+            ]
+            yield {
+                "title": plain(readable_function(name)) if name else "top level",
+                "note": plain(", ".join(filter(None, notes))),
+                "first": self._numbering.firsts[context],
+                "arguments": len(context.graph.arguments),
+                "results": [self._numbering.tensor(context, slot) for slot in context.graph.results],
+            }
+
+    def nodes(self) -> Iterator[list[object]]:
+        """Each is [name, op, output types, input tensors, anything else], which keeps a large page small."""
+        shown = {group.context: set(group.nodes) for group in computing_nodes(self._analysis, NodeFilter()).groups}
+        for context, dead in self._analysis.listed:
+            main = shown.get(context, set())
+            for slot, argument in enumerate(context.graph.arguments):
+                yield [plain(argument.name), "argument", [self._type(context.types[slot])], [], {"minor": not main}]
+            for node in context.nodes:
+                is_fed = node.count and node.first in context.fed
+                inputs = [] if is_fed else [self._numbering.tensor(context, slot) for slot in node.inputs]
+                rest = {
+                    "minor": node not in main,
+                    "dead": dead or node in context.dead,
+                    "after": [self._numbering.node(context, control.name) for control in node.controls],
+                    "calls": self._calls(context, node),
+                }
+                outputs = list(map(self._type, context.outputs_of(node)))
+                yield [plain(node.name), plain(node.op), outputs, inputs, {k: v for k, v in rest.items() if v}]
+
+    def signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
+        context = entry.context
+        inputs, outputs = (
+            [
+                {
+                    "name": plain(name),
+                    "type": self._type(context.types[slot]),
+                    "tensor": self._numbering.tensor(context, slot),
+                }
+                for name, slot in ends.items()
+            ]
+            for ends in (entry.inputs, entry.outputs)
+        )
+        key = "graph" if entry.key is None else plain(entry.key)
+        return {"key": key, "inputs": inputs, "outputs": outputs, "requires": list(map(str, requires))}
+
+    def finding(self, finding: Finding) -> Json:
+        numbering = self._numbering
+        way = numbering.way_to(finding)
+        return {
+            "severity": finding.severity,
+            "code": plain(finding.code),
+            "message": plain(finding.message),
+            "help": plain(finding.help or ""),
+            "entry": plain(finding.entry or ""),
+            "source": plain(source_text(finding)),
+            "callers": [numbering.site(site, way) for site in finding.call_path],
+            "node": numbering.site(finding.site, way),
+            "place": plain(" > ".join(site_steps(finding.site))),
+            "related": [
+                {
+                    "message": plain(message),
+                    "node": numbering.site(site, way),
+                    "place": plain(" > ".join(site_steps(site))),
+                }
+                for site, message in finding.related
+            ],
+        }
+
+    def _calls(self, context: Context, node: Node) -> list[Json]:
+        listed = self._numbering.contexts
+        return [
+            {"role": call.role, "context": listed[call.context], "dead": call.dead}
+            for call in context.calls.get(node, ())
+            if call.role != "pass" and call.context in listed
+        ]
+
+    def _type(self, tensor: Type) -> int:
+        return self.types.setdefault(tensor, len(self.types))
+
+
+def _type_data(analysis: Analysis, tensor: Type) -> Json:
+    handle = tensor.handle
+    elements = analysis.elements(handle) if handle else ()
+    edge = shape_text(tensor.shape)
+    if handle and len(elements) == 1:
+        length = "" if handle.length is UNKNOWN else f"[{handle.length}]"
+        edge = f"{handle.kind}{length} of {shape_text(elements[0].shape)}"
+    made = sorted((s for s in symbols_in([tensor]) if not s.is_given and s.site), key=lambda symbol: symbol.serial)
+    return {
+        "text": plain(type_text(tensor)) + (" recorded" if tensor.recorded else ""),
+        "data": plain(handle_text(handle, analysis)) if handle else _value_text(tensor),
+        "edge": plain(edge) if handle else f"{edge} {_value_text(tensor)}".rstrip(),
+        "open": tensor.shape is None or UNKNOWN in tensor.shape,
+        "notes": [plain(f"{of_symbol(symbol).text} ({symbol.site.node})") for symbol in made if symbol.site],
+    }
+
+
+def _value_text(tensor: Type) -> str:
+    """Of the integers that shapes are made from."""
+    value = tensor.value
+    if not value or len(value) > _SHOWN_ELEMENTS or tensor.dtype not in ("int32", "int64"):
+        return ""
+    listed = ", ".join(map(str, value))
+    return f"= ({listed})" if tensor.shape else f"= {listed}"
