@@ -1,0 +1,1 @@
+"""What keeps a model from compiling with XLA or converting to TFLite."""

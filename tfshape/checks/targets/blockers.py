@@ -1,0 +1,44 @@
+"""What a target rule yields, and how those with one cause become one finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tfshape.checks.targets.program import Step
+from tfshape.types.findings import Finding, Related, Severity
+from tfshape.types.symbols import Site
+
+# The target accepts these, and the trouble shows only when the model runs.
+SILENT_CODES = frozenset({"xla-lost-writes", "xla-padded", "tflite-open-dim"})
+_MAX_REPEATS = 3  # other nodes with the same cause that a finding names
+
+
+class Blocker(NamedTuple):
+    code: str
+    step: Step
+    message: str
+    help: str | None = None
+    related: tuple[Related, ...] = ()
+    cause: Step | None = None  # what one fix would change, where that is not `step`
+    severity: Severity = "error"
+
+
+def one_per_cause(blockers: Iterable[tuple[str | None, Blocker]]) -> list[Finding]:
+    """From blockers with their signatures. Errors come first, and the silent ones first among them."""
+    groups: dict[tuple[str, Site], list[tuple[str | None, Blocker]]] = {}
+    for entry, blocker in sorted(blockers, key=lambda pair: (pair[1].severity, pair[1].code not in SILENT_CODES)):
+        groups.setdefault((blocker.code, (blocker.cause or blocker.step).site), []).append((entry, blocker))
+    return [_finding(*group[0], [blocker for _, blocker in group[1:]]) for group in groups.values()]
+
+
+def _finding(entry: str | None, blocker: Blocker, others: list[Blocker]) -> Finding:
+    site = blocker.step.site
+    repeats = dict.fromkeys(
+        Related(other.step.site, "the same holds here" if other.message == blocker.message else other.message)
+        for other in others
+        if (other.step.site, other.message) != (site, blocker.message)
+    )
+    related = blocker.related + tuple(repeats)[:_MAX_REPEATS]
+    path = tuple(scope.owner.site for scope in blocker.step.scope.outward if scope.owner)[::-1]
+    return Finding(blocker.code, blocker.severity, blocker.message, site, blocker.help, related, entry, path)

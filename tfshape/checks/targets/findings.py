@@ -1,0 +1,42 @@
+"""The findings that `--target` adds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.checks.targets import tflite_lists, xla_lists
+from tfshape.checks.targets.blockers import Blocker, one_per_cause
+from tfshape.checks.targets.lists import Lists
+from tfshape.checks.targets.program import Program
+from tfshape.checks.targets.unsupported import TFLITE_GAPS, XLA_GAPS, unsupported_ops
+from tfshape.checks.targets.xla_constants import RunTimeValues, run_time_sizes
+from tfshape.checks.targets.xla_control import changing_variables, unequal_branches
+from tfshape.checks.targets.xla_silent import wrong_lists
+from tfshape.engine.analysis import Analysis, Entry, analyse
+from tfshape.types.findings import Finding
+
+
+def target_findings(analysis: Analysis, target: str) -> list[Finding]:
+    """What keeps the signatures from working on "xla" or "tflite": one finding per cause, silent ones first."""
+    if analysis.walker.used_records:  # a recorded shape alone proves nothing
+        analysis = analyse(analysis.meta, analysis.options._replace(recorded=False))
+    blockers = {"xla": _xla_blockers, "tflite": _tflite_blockers}[target]
+    return one_per_cause((entry.key, blocker) for entry in analysis.entries for blocker in blockers(analysis, entry))
+
+
+def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
+    program = Program(analysis, entry, folds_ifs=False, keeps_loops=False)
+    lists, values = Lists(program), RunTimeValues(program)
+    yield from wrong_lists(program, lists)
+    yield from changing_variables(program, values)
+    yield from unequal_branches(program)
+    yield from xla_lists.refused_lists(program, lists)
+    yield from run_time_sizes(program, values)
+    yield from unsupported_ops(program, lists, XLA_GAPS, "xla-unsupported-op", "XLA does not support")
+
+
+def _tflite_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
+    program = Program(analysis, entry, folds_ifs=True, keeps_loops=True)
+    lists = Lists(program)
+    yield from tflite_lists.refused_lists(program, lists)
+    yield from unsupported_ops(program, lists, TFLITE_GAPS, "tflite-unsupported-op", "TFLite has no builtin op for")

@@ -1,0 +1,127 @@
+"""Follows each list as both targets hold it: in one buffer, whose rows have the shape of the first item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfshape.checks.targets.blockers import Blocker
+from tfshape.checks.targets.program import Program, Step, Value
+from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.sizes import differ
+from tfshape.types.compare import MAYBE
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.findings import Related
+from tfshape.types.lists import Declared, ItemList, declared_shape, is_partial
+from tfshape.types.shapes import Shape, join_shapes, shape_text
+
+ALLOCATORS = ("TensorListReserve", "EmptyTensorList")
+WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}  # the position of the item
+_FILLED_AT_ONCE = ("TensorListFromTensor", "TensorListSplit", "TensorListScatter", "TensorListScatterV2")
+_OTHER_UPDATES = ("TensorListPopBack", "TensorListResize", "TensorListScatterIntoExistingList")
+
+
+class Buffer(NamedTuple):
+    creator: Step
+    shaper: Step | None  # what gave the rows their shape; None while they have none
+    rows: Shape
+    size: Dim  # as allocated
+
+    @property
+    def declared(self) -> Declared:
+        items = self.creator.output().type.handle
+        return items.declared if isinstance(items, ItemList) else None
+
+    @property
+    def created(self) -> tuple[Related, ...]:
+        shape = declared_shape(self.declared)
+        how = "no element shape" if shape is None else f"element shape {shape_text(shape)}"
+        return (Related(self.creator.site, f"the list is created with {how}"),)
+
+
+class Lists:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._buffers: dict[Value, Buffer] = {}
+        for step in program.steps:
+            for position, dtype in enumerate(step.node.spec.dtypes):
+                if dtype == "variant" and (buffer := self._made_by(step, position)):
+                    self._buffers[step.output(position)] = buffer
+
+    def buffer(self, value: Value) -> Buffer | None:
+        """None for what is no list, or one that we lost track of. In a loop's body, as of the first pass."""
+        value = value.source
+        while (owner := value.argument_of) and (outer := value.passed):
+            if value.scope.role == "cond":  # compiled after the body, with the shapes that the body settles on
+                return self._after_loop(owner, value.slot)
+            value = outer.source
+        return self._buffers.get(value)
+
+    def writes(self) -> Iterator[tuple[Step, Buffer, Value]]:
+        """Each write of one item, with the list before it and the item."""
+        for step in self._program.steps_of(*WRITES):
+            if buffer := self.buffer(step.input(0)):
+                yield step, buffer, step.input(WRITES[step.op])
+
+    def unequal_writes(self, code: str, target: str) -> Iterator[Blocker]:
+        for step, buffer, item in self.writes():
+            if buffer.shaper and differ(item.type.shape, buffer.rows):
+                yield unequal_items(code, target, step, item.type.shape, buffer)
+
+    def loop_of(self, creator: Step) -> Step | None:
+        """The loop that a new list goes straight into."""
+        return next((user for user, _ in self._program.users(creator.output()) if user.op in LOOPS), None)
+
+    def _made_by(self, step: Step, position: int) -> Buffer | None:
+        if step.op in ALLOCATORS or step.op in _FILLED_AT_ONCE:
+            return _new_buffer(step)
+        if step.op in LOOPS:
+            return self._after_loop(step, position)
+        if branches := step.scopes("branch"):
+            return _joined([self.buffer(branch.result(position)) for branch in branches])
+        is_update = position == 0 and (step.op in WRITES or step.op in _OTHER_UPDATES)
+        before = self.buffer(step.input(0)) if is_update else None
+        if before and before.shaper is None and step.op != "TensorListPopBack":
+            before = before._replace(
+                shaper=step, rows=step.input(WRITES[step.op]).type.shape if step.op in WRITES else None
+            )
+        return before._replace(size=UNKNOWN) if before and step.op == "TensorListResize" else before
+
+    def _after_loop(self, loop: Step, position: int) -> Buffer | None:
+        bodies = loop.scopes("body")
+        return self.buffer(bodies[0].result(position)) if bodies else None
+
+
+def unequal_items(code: str, target: str, write: Step, shape: Shape, buffer: Buffer) -> Blocker:
+    message = (
+        f"an item of shape {shape_text(shape)} joins items of {shape_text(buffer.rows)}, "
+        f"but {target} keeps a list in one tensor"
+    )
+    related = (
+        Related((buffer.shaper or buffer.creator).site, f"the items get the shape {shape_text(buffer.rows)} here"),
+    )
+    return Blocker(code, write, message, related=related, cause=buffer.creator)
+
+
+def _new_buffer(step: Step) -> Buffer | None:
+    items = step.output().type.handle
+    if not isinstance(items, ItemList):
+        return None
+    if step.op in _FILLED_AT_ONCE:
+        return Buffer(step, step, items.item and items.item.shape, items.length)
+    size, partial = step.input(1).number, is_partial(items.declared)
+    if partial is True:
+        return Buffer(step, None, None, size)
+    return Buffer(step, step, None if partial is MAYBE else declared_shape(items.declared), size)
+
+
+def _joined(options: list[Buffer | None]) -> Buffer | None:
+    """Where only some branches shape the list, that is their fault, and not that of whoever reads it."""
+    known = [buffer for buffer in options if buffer]
+    if len(known) < len(options):
+        return None
+    joined = next((buffer for buffer in known if buffer.shaper), known[0])
+    for other in known:
+        rows = join_shapes(joined.rows, other.rows) if other.shaper else joined.rows
+        joined = joined._replace(rows=rows, size=joined.size if joined.size == other.size else UNKNOWN)
+    return joined

@@ -1,0 +1,59 @@
+"""Compares sizes for ordinary inputs: a model that a target runs only on sizes 0 and 1 is as good as refused."""
+
+from __future__ import annotations
+
+from tfshape.types.compare import Truth, equal, greater
+from tfshape.types.dims import mentioned, substitute
+from tfshape.types.expr import Dim, as_dim
+from tfshape.types.shapes import Shape
+from tfshape.types.symbols import Symbol
+
+_SMALLEST_ORDINARY = 2
+_FILTERS = ("Where", "Unique", "NonMaxSuppression", "DynamicPartition", "ListDiff")  # how the ops' names start
+
+
+def ordinary(*dims: Dim) -> list[Dim]:
+    """With every size that the caller or the data chooses replaced by one that is at least 2."""
+    chosen = {symbol for dim in dims for symbol in mentioned(dim) if symbol.kind != "index"}
+    larger = {symbol: as_dim(Symbol(symbol.hint)) + _SMALLEST_ORDINARY for symbol in sorted(chosen, key=_serial)}
+    return [substitute(dim, larger) for dim in dims]
+
+
+def usually_equal(left: Dim, right: Dim) -> Truth:
+    plain = equal(left, right)
+    return plain if isinstance(plain, bool) else equal(*ordinary(left, right))
+
+
+def usually_greater(left: Dim, right: Dim) -> Truth:
+    plain = greater(left, right)
+    return plain if isinstance(plain, bool) else greater(*ordinary(left, right))
+
+
+def differ(left: Shape, right: Shape) -> bool:
+    if left is None or right is None:
+        return False
+    return len(left) != len(right) or any(usually_equal(a, b) is False for a, b in zip(left, right, strict=True))
+
+
+def is_given(dim: Dim) -> bool:
+    """Whether the inputs' sizes decide it."""
+    return isinstance(dim, int) or (bool(mentioned(dim)) and all(symbol.is_given for symbol in mentioned(dim)))
+
+
+def filtered(dim: Dim) -> list[Symbol]:
+    """The symbols in it that count what a filter such as `tf.boolean_mask` lets through."""
+    counts = (s for s in mentioned(dim) if s.kind == "data" and s.site and s.site.op.startswith(_FILTERS))
+    return sorted(counts, key=_serial)
+
+
+def as_python(shape: Shape) -> str:
+    """For advice, with `...` where the user has to choose a number."""
+    return (
+        f"[{', '.join(str(dim) if isinstance(dim, int) else '...' for dim in shape or ())}]"
+        if shape is not None
+        else "[...]"
+    )
+
+
+def _serial(symbol: Symbol) -> int:
+    return symbol.serial

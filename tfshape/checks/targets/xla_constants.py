@@ -1,0 +1,110 @@
+"""XLA fixes every buffer's size when it compiles. This finds the sizes that it cannot know by then."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tfshape.checks.targets.blockers import Blocker
+from tfshape.checks.targets.program import Program, Step, Value, is_invariant
+from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.sizes import is_given
+from tfshape.types.findings import Related
+
+# Only these are followed. XLA can bound the result of others, such as a choice between constants.
+_ARITHMETIC = frozenset(
+    "Add AddV2 Sub Mul Neg FloorDiv RealDiv Maximum Minimum Cast Pack ConcatV2 Sum Prod Max".split()  # noqa: SIM905
+)
+_REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "DynamicStitch"})
+_RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
+_SIZE_OPERANDS = {
+    "TensorListReserve": ((1,), "the list's size"),
+    "EmptyTensorList": ((1,), "the list's capacity"),
+    "TensorArrayV3": ((0,), "the array's size"),
+    "BroadcastGradientArgs": ((0, 1), "a broadcast shape"),
+    "StridedSliceGrad": ((0,), "the shape of a sliced tensor"),
+    "Reshape": ((1,), "the new shape"),
+}
+_FIXED_SIZE = "use a constant maximum, and mask what is not used"
+_FIXES = {
+    "variable": _FIXED_SIZE,
+    "result": _FIXED_SIZE,
+    "random": _FIXED_SIZE,
+    "captured": "trace the function with jit_compile=True, which lets inputs into loops as constants",
+    "saved": "trace the gradient with jit_compile=True; or make the dims static and replace tf.map_fn by batched ops",
+}
+_SOURCES = {
+    "variable": "a loop variable",
+    "result": "a loop's result",
+    "random": "a random value",
+    "captured": "an input's value, which a loop traced outside XLA takes in at run time",
+    "saved": "a value that the loop's forward pass saved for the gradient",
+}
+
+
+class Origin(NamedTuple):
+    kind: Literal["input", "variable", "result", "random", "captured", "saved"]  # XLA knows an "input" outside loops
+    step: Step | None
+
+
+class RunTimeValues:
+    def __init__(self, program: Program) -> None:
+        self._origins: dict[Value, Origin] = {}
+        for step in program.steps:
+            for position in range(step.node.count):
+                if origin := self._computed(step, position):
+                    self._origins[step.output(position)] = origin
+
+    def origin(self, value: Value) -> Origin | None:
+        """Why XLA does not know the value; None if it does, or if we can't tell."""
+        origin = self._traced(value)
+        return None if origin is None or origin.kind == "input" else origin
+
+    def _traced(self, value: Value) -> Origin | None:
+        value = value.source
+        owner, outer = value.argument_of, value.passed
+        if owner is None or outer is None:
+            is_input = value.scope.owner is None and value.slot in value.scope.context.fed
+            return Origin("input", None) if is_input else self._origins.get(value)
+        if value.scope.role == "branch":
+            return self._traced(outer)
+        if not is_invariant(owner, value.slot):
+            return Origin("variable", owner)
+        origin = self._traced(outer)
+        if origin and origin.kind == "input" and not owner.node.spec.attrs.get("_xla_propagate_compile_time_consts"):
+            return Origin("captured", owner)
+        return origin
+
+    def _computed(self, step: Step, position: int) -> Origin | None:
+        if step.op in _RANDOM:
+            return Origin("random", step)
+        if step.op == "TensorListPopBack":
+            return Origin("saved", step) if position and any(owner.op in LOOPS for owner in step.enclosing) else None
+        if step.op in LOOPS:
+            return Origin("result", step) if step.scopes("body") and not is_invariant(step, position) else None
+        if step.op not in _ARITHMETIC and step.op not in _REARRANGING:
+            return None
+        operands = step.inputs if step.op in _ARITHMETIC or step.op == "DynamicStitch" else step.inputs[:1]
+        origins = [origin for operand in operands if (origin := self._traced(operand))]
+        origin = next((origin for origin in origins if origin.kind != "input"), origins[0] if origins else None)
+        value = step.output(position).type.value
+        if origin and step.op in ("StridedSlice", "Unpack") and value and all(map(is_given, value)):
+            return None  # perhaps a constant entry of a vector that also has others
+        return origin
+
+
+def run_time_sizes(program: Program, values: RunTimeValues) -> Iterator[Blocker]:
+    for step in program.steps_of(*_SIZE_OPERANDS):
+        positions, what = _SIZE_OPERANDS[step.op]
+        for position in positions:
+            if (origin := values.origin(step.input(position))) and origin.step:
+                is_saved = origin.kind == "saved"
+                yield Blocker(
+                    "xla-gradient-shape" if is_saved else "xla-runtime-size",
+                    step,
+                    f"XLA must know {what} when it compiles, but that depends on {_SOURCES[origin.kind]}",
+                    _FIXES[origin.kind],
+                    (Related(origin.step.site, "the value comes from here"),),
+                    cause=origin.step.enclosing[0] if is_saved else None,
+                )
+                break

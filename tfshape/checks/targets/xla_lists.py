@@ -1,0 +1,106 @@
+"""Lists that XLA refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from tfshape.checks.targets.blockers import Blocker
+from tfshape.checks.targets.lists import Buffer, Lists, unequal_items
+from tfshape.checks.targets.program import Program, Step
+from tfshape.checks.targets.sizes import as_python, differ, usually_equal
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.findings import Related
+from tfshape.types.handles import Resource
+
+_READS = (
+    "TensorListGetItem",
+    "TensorListGather",
+    "TensorListStack",
+    "TensorListConcat",
+    "TensorListConcatV2",
+    "TensorListPopBack",
+    "TensorListElementShape",
+)
+
+
+def refused_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
+    yield from _unshaped_reads(program, lists)
+    yield from _shaped_in_one_branch(program, lists)
+    yield from lists.unequal_writes("xla-unequal-items", "XLA")
+    yield from _unequal_array_writes(program)
+    yield from _uneven_splits(program)
+    yield from _unbounded(program, lists)
+
+
+def _unshaped_reads(program: Program, lists: Lists) -> Iterator[Blocker]:
+    for step in program.steps_of(*_READS):
+        if (buffer := lists.buffer(step.input(0))) and buffer.shaper is None:
+            message = "the list is read ahead of its first write, from which XLA would take its element shape"
+            yield _unshaped(step, message, buffer, lists)
+
+
+def _shaped_in_one_branch(program: Program, lists: Lists) -> Iterator[Blocker]:
+    for step in program.steps:
+        branches = step.scopes("branch")
+        for position in range(step.node.count if len(branches) > 1 else 0):
+            buffers = [buffer for branch in branches if (buffer := lists.buffer(branch.result(position)))]
+            unshaped = next((buffer for buffer in buffers if buffer.shaper is None), None)
+            if unshaped and any(buffer.shaper for buffer in buffers):
+                message = "only some branches write to the list, so XLA has no element shape for it in the others"
+                yield _unshaped(step, message, unshaped, lists)
+
+
+def _unshaped(step: Step, message: str, buffer: Buffer, lists: Lists) -> Blocker:
+    items = (item.type.shape for _, written, item in lists.writes() if written.creator == buffer.creator)
+    shape = as_python(next((shape for shape in items if shape is not None), None))
+    help = f"declare every dim, as in tf.TensorArray(..., element_shape={shape}), or write an item before this point"
+    return Blocker("xla-unshaped-list", step, message, help, buffer.created, buffer.creator)
+
+
+def _unequal_array_writes(program: Program) -> Iterator[Blocker]:
+    firsts: dict[Hashable, Buffer] = {}
+    for step in program.steps_of("TensorArrayWriteV3"):
+        array, shape = step.input(0).type.handle, step.input(2).type.shape
+        if isinstance(array, Resource) and len(array.keys) == 1:
+            # One function body can make several arrays, which then share their key.
+            first = firsts.setdefault((array.keys, _array_creator(step)), Buffer(step, step, shape, UNKNOWN))
+            if differ(shape, first.rows):
+                yield unequal_items("xla-unequal-items", "XLA", step, shape, first)
+
+
+def _array_creator(step: Step) -> Step | None:
+    handle = step.input(0).source
+    while outer := handle.passed:
+        handle = outer.source
+    return handle.producer
+
+
+def _uneven_splits(program: Program) -> Iterator[Blocker]:
+    for step in program.steps_of("TensorListSplit", "TensorArraySplitV3"):
+        lengths = step.input(2).type.value or ()
+        if any(usually_equal(lengths[0], length) is False for length in lengths):
+            message = f"the pieces have {list(lengths)} rows, but XLA keeps a list in one tensor"
+            yield Blocker("xla-unequal-items", step, message, "split into equal pieces, or use tf.split")
+
+
+def _unbounded(program: Program, lists: Lists) -> Iterator[Blocker]:
+    for step in program.steps_of("EmptyTensorList"):
+        if step.input(1).number != -1:
+            continue
+        if loop := lists.loop_of(step):
+            message = "the loop fills a list that has no capacity, as its gradient does, and XLA cannot allocate that"
+            help = (
+                "pass maximum_iterations to tf.while_loop (in AutoGraph, to set_loop_options), or set max_num_elements"
+            )
+            yield Blocker("xla-unbounded-list", loop, message, help, (Related(step.site, "the list is created here"),))
+        else:
+            message = "the list has no capacity, so XLA cannot allocate it"
+            yield Blocker("xla-unbounded-list", step, message, "set max_num_elements")
+    for step in program.steps_of("TensorArrayV3"):
+        if step.node.spec.attrs["dynamic_size"]:
+            help = "create it with the largest size that it needs, and without dynamic_size=True"
+            yield Blocker("xla-unbounded-list", step, "XLA cannot allocate a TensorArray that may grow", help)
+    for step in program.steps_of("StackV2"):
+        if step.input(0).number == -1:
+            help = "set max_size; for a loop's gradient, pass maximum_iterations to tf.while_loop"
+            yield Blocker("xla-unbounded-list", step, "the stack has no capacity, so XLA cannot allocate it", help)
