@@ -29,7 +29,7 @@ _SHOWN_ELEMENTS = 6
 def page_data(
     analysis: Analysis, findings: Sequence[Finding], requires: Mapping[str | None, Sequence[Condition]]
 ) -> Json:
-    writer = _Writer(analysis)
+    writer = _Writer(analysis, findings)
     return {
         "summary": summary_text(summarise(analysis, findings)),
         "contexts": list(writer.contexts()),
@@ -41,26 +41,29 @@ def page_data(
 
 
 class _Writer:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._numbering = analysis, Numbering(analysis)
+    def __init__(self, analysis: Analysis, findings: Sequence[Finding]) -> None:
+        self._analysis, self._numbering = analysis, Numbering(analysis, findings)
+        self._dead = {context for context, dead in analysis.listed if dead}
         self.types: dict[Type, int] = {}
 
     def contexts(self) -> Iterator[Json]:
         analysis = self._analysis
-        totals = Counter(context.graph.name for context, _ in analysis.listed)
+        contexts, passes = self._numbering.contexts, self._numbering.passes
+        totals = Counter(context.graph.name for context in contexts if context not in passes)
         passed: Counter[str | None] = Counter()
         cuts = {entry.context: key for key, entry in analysis.signatures.items() if entry.context is not analysis.top}
-        for context, dead in analysis.listed:
-            name = context.graph.name
-            passed[name] += 1
+        for context in contexts:
+            name, is_pass = context.graph.name, context in passes
+            passed[name] += not is_pass
+            title = readable_function(name) if name else "top level"
             notes = [
-                name if name and name != readable_function(name) else "",
+                name if name and name != title else "",
                 f"as {cuts[context]} feeds it" if context in cuts else "",
-                f"context {passed[name]} of {totals[name]}" if name and totals[name] > 1 else "",
-                "never called" if context in analysis.uncalled else "dead" if dead else "",
+                f"context {passed[name]} of {totals[name]}" if name and totals[name] > 1 and not is_pass else "",
+                "never called" if context in analysis.uncalled else "dead" if context in self._dead else "",
             ]
             yield {
-                "title": plain(readable_function(name)) if name else "top level",
+                "title": plain(f"{title}, pass {passes[context]}" if is_pass else title),
                 "note": plain(", ".join(filter(None, notes))),
                 "first": self._numbering.firsts[context],
                 "arguments": len(context.graph.arguments),
@@ -70,7 +73,7 @@ class _Writer:
     def nodes(self) -> Iterator[list[object]]:
         """Each is [name, op, output types, input tensors, anything else], which keeps a large page small."""
         shown = {group.context: set(group.nodes) for group in computing_nodes(self._analysis, NodeFilter()).groups}
-        for context, dead in self._analysis.listed:
+        for context in self._numbering.contexts:
             main = shown.get(context, set())
             for slot, argument in enumerate(context.graph.arguments):
                 yield [plain(argument.name), "argument", [self._type(context.types[slot])], [], {"minor": not main}]
@@ -79,7 +82,7 @@ class _Writer:
                 inputs = [] if is_fed else [self._numbering.tensor(context, slot) for slot in node.inputs]
                 rest = {
                     "minor": node not in main,
-                    "dead": dead or node in context.dead,
+                    "dead": context in self._dead or node in context.dead,
                     "after": [self._numbering.node(context, control.name) for control in node.controls],
                     "calls": self._calls(context, node),
                 }
@@ -126,11 +129,11 @@ class _Writer:
         }
 
     def _calls(self, context: Context, node: Node) -> list[Json]:
-        listed = self._numbering.contexts
+        listed, passes = self._numbering.contexts, self._numbering.passes
         return [
             {"role": call.role, "context": listed[call.context], "dead": call.dead}
             for call in context.calls.get(node, ())
-            if call.role != "pass" and call.context in listed
+            if call.context in (passes if call.role == "pass" else listed)
         ]
 
     def _type(self, tensor: Type) -> int:
@@ -140,7 +143,7 @@ class _Writer:
 def _type_data(analysis: Analysis, tensor: Type) -> Json:
     handle = tensor.handle
     elements = analysis.elements(handle) if handle else ()
-    edge = shape_text(tensor.shape)
+    edge = type_text(tensor) if tensor.dtype in ("variant", "resource") else shape_text(tensor.shape)
     if handle and len(elements) == 1:
         length = "" if handle.length is UNKNOWN else f"[{handle.length}]"
         edge = f"{handle.kind}{length} of {shape_text(elements[0].shape)}"

@@ -69,11 +69,12 @@ class Drawing {
     ]);
   }
 
-  edge({ from, to }, places) {
+  edge({ from, to, other }, places) {
     const [start, end] = [places.get(from), places.get(to)];
-    const lean = (other, own) => Math.max(Math.min((other.x - own.x) / 6, BOX.width / 2 - 12), 12 - BOX.width / 2);
-    const [x1, y1] = [start.x + BOX.width / 2 + lean(end, start), start.y + BOX.height];
-    const [x2, y2] = [end.x + BOX.width / 2 + lean(start, end), end.y];
+    // Edges fan out at their inner end. The outer one stays in the middle, under its label.
+    const lean = (far, near) => Math.max(Math.min((far.x - near.x) / 6, BOX.width / 2 - 12), 12 - BOX.width / 2);
+    const [x1, y1] = [start.x + BOX.width / 2 + (other === from ? 0 : lean(end, start)), start.y + BOX.height];
+    const [x2, y2] = [end.x + BOX.width / 2 + (other === to ? 0 : lean(start, end)), end.y];
     const bend = y1 + BOX.gapY / 2;
     const { path } = this.view;
     const kind = classes({ edge: true, path: path.has(from) && path.has(to), outside: from.context !== to.context });

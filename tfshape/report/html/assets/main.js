@@ -37,6 +37,7 @@ class View {
     this.node = node;
     this.table.filter();
     if (!node) return;
+    for (const call of node.calls) call.context.entered = call;
     this.table.reveal();
     showTrail(this);
     showDetails(this);
@@ -56,6 +57,7 @@ function start() {
   const output = data.signatures.flatMap((signature) => signature.outputs).find((end) => end.tensor);
   const first = tensorOf(output?.tensor)?.node ?? nodes[0];
   byId("summary").textContent = data.summary;
+  byId("clear").addEventListener("click", () => view.highlight(null));
   showSignatures(view);
   showFindings(view);
   view.show(addressed() ?? first);

@@ -61,7 +61,7 @@ function showTrail(view) {
 function showDetails(view) {
   const { node } = view;
   const door = (call) => html("button", { class: "enter", click: () => view.enter(call) },
-    `Step into ${call.role === "call" ? "" : call.role + " "}${call.context.title}${call.dead ? " (dead)" : ""}`);
+    `Step into ${["call", "pass"].includes(call.role) ? "" : call.role + " "}${call.context.title}${call.dead ? " (dead)" : ""}`);
   const input = (tensor, index) =>
     line(`in ${index}`, tensor ? [link(view, tensor.node, nameOf(tensor)), " ", fullType(typeOf(tensor))] : "missing");
   const others = (label, list) => batched([...new Set(list)], (other, index) => line(index ? "" : label, link(view, other, other.name)));

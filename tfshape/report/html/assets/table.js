@@ -42,7 +42,8 @@ class Table {
       count += this.rows.length - start;
       if (this.rows.length === start) this.rows.pop();
     }
-    byId("count").textContent = counted(count, "row") + (onlyPath ? " on the path" : "");
+    byId("count").textContent = counted(count, "row");
+    byId("clear").hidden = !this.view.finding;
     byId("rows").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     this.paint();
   }
@@ -100,4 +101,4 @@ const heading = ({ title, note }) => html("div", { class: "heading", role: "pres
 const isValue = (type) => type.data.startsWith("=");
 const fullType = (type) => [span(type.open ? "shape open" : "shape", type.text), " ", span(isValue(type) ? "faint" : "handle", type.data)];
 // That a handle is a scalar is not worth the room.
-const briefType = (type) => (type.data && !isValue(type) && /^(variant|resource)\[]$/.test(type.text) ? span("handle", type.data) : fullType(type));
+const briefType = (type) => (type.data && !isValue(type) && /^(variant|resource)\[]/.test(type.text) ? span("handle", type.data) : fullType(type));

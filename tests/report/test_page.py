@@ -1,0 +1,156 @@
+"""Drives the HTML page in headless Chromium."""
+
+import os
+import shutil
+import time
+
+import pytest
+from click.testing import CliRunner
+from playwright.sync_api import expect, sync_playwright
+
+from tfshape.cli.main import main
+
+FLOAT = 'attr { key: "T" value { type: DT_FLOAT } }'
+INPUT = 'op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }'
+SHAPE = 'attr { key: "shape" value { shape { dim { size: -1 } dim { size: 3 } } } }'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a model's page offline. The test fails if the page logs anything or asks for another file."""
+    context = browser.new_context(viewport={"width": 1440, "height": 900}, offline=True)
+    page, file, complaints = context.new_page(), tmp_path / "page.html", []
+    page.on("pageerror", complaints.append)
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
+
+    def show(model):
+        result = CliRunner().invoke(main, ["infer", str(model), "--format", "html", "-o", str(file)])
+        assert file.exists(), result.output
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    context.close()
+    assert complaints == []
+
+
+def pick(page, search):
+    page.fill("#search", search)
+    page.locator("#rows .row").first.click()
+
+
+def test_signatures_and_the_table(show):
+    page = show("testdata/tagger")
+    expect(page.locator("#signatures")).to_contain_text("logits float32[tokens_0, tokens_1, 5]")
+    expect(page.locator("#signatures")).to_contain_text("tokens_1 >= 1")
+    expect(page.locator("#findings")).to_contain_text("No findings")
+    expect(page.locator("#rows")).not_to_contain_text("saver_filename")
+    page.check("#all")
+    page.locator("#table").evaluate("table => table.scrollTo(0, 0)")
+    expect(page.locator("#rows")).to_contain_text("saver_filename")
+
+
+def test_search_takes_names_ops_and_shapes(show):
+    page = show("testdata/tagger")
+    page.keyboard.press("/")
+    page.keyboard.type("MATMUL 128]")
+    expect(page.locator("#rows .name")).to_contain_text(["lstm/while/matmul/ReadVariableOp", "lstm/while/matmul"])
+    page.fill("#search", "no such node")
+    expect(page.locator("#rows")).to_have_text("No node matches.")
+
+
+def test_only_unknown_shapes(show):
+    page = show("testdata/list_faults")
+    page.check("#open")
+    outputs = page.locator("#rows .output").all_text_contents()
+    assert outputs and all("?" in text or "*" in text for text in outputs)
+
+
+def test_the_drawing_has_shapes_on_its_edges(show):
+    page = show("testdata/tagger")
+    pick(page, "lstm/while/matmul:0")
+    expect(page.locator(".box.selected .op")).to_have_text("MatMul")
+    labels = page.locator(".label text").all_text_contents()
+    assert {"[tokens_0, 48]", "[48, 128]", "[tokens_0, 128]"} <= set(labels)
+    page.locator(".box", has_text="ConcatV2").click()
+    expect(page.locator("#details h3")).to_contain_text("lstm/while/concat")
+    page.go_back()
+    expect(page.locator("#details h3")).to_contain_text("lstm/while/matmul")
+
+
+def test_stepping_into_calls_and_a_loop_and_out_again(show):
+    page = show("testdata/tagger")
+    for function in ("signature_wrapper_tag", "tag"):
+        page.locator(".door").click()
+        expect(page.locator("#trail strong")).to_have_text(function)
+    pick(page, "tag/lstm/while:0")
+    page.get_by_role("button", name="Step into body").click()
+    expect(page.locator("#trail")).to_have_text("top level>signature_wrapper_tag>tag>lstm_while_body")
+    page.locator("#trail").get_by_role("button", name="tag", exact=True).click()
+    expect(page.locator(".box.selected .op")).to_have_text("While")
+
+
+def test_a_finding_highlights_its_path(show):
+    page = show("testdata/list_faults")
+    page.get_by_role("button", name="list-shape-mismatch").click()
+    expect(page.locator(".box.selected.error .op")).to_have_text("TensorListSetItem")
+    expect(page.locator("#trail strong")).to_have_text("while_body, pass 1")
+    assert {"list[steps_0] of [?, 3]", "[steps_1, 5]"} <= set(page.locator(".label text").all_text_contents())
+    on_path = set(page.locator(".box.path .op").all_text_contents())
+    assert {"TensorListReserve", "MatMul"} <= on_path and "StridedSlice" not in on_path
+    assert page.locator(".edge.path").count() >= 4
+    expect(page.locator("#rows .row.path", has_text="dense/kernel")).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(page.locator(".path")).to_have_count(0)
+
+
+def test_a_tf1_loop_is_drawn_though_it_has_cycles(show):
+    page = show("testdata/tf1_loop.pb")
+    pick(page, "while/Merge_1:0")
+    assert {"Enter", "NextIteration", "Switch"} <= set(page.locator(".box .op").all_text_contents())
+
+
+def test_names_stay_text(show, tmp_path):
+    name = "</script><b id=bold>$data<!--"
+    model = tmp_path / "<i>model.pbtxt"
+    model.write_text(
+        f'node {{ name: "{name}" {INPUT} }} node {{ name: "y" op: "<u>Op" input: "{name}" input: "<s>gone" }}'
+    )
+    page = show(model)
+    page.locator(".finding .title").first.click()
+    pick(page, "bold")
+    expect(page.locator("#details h3")).to_contain_text(name)
+    expect(page.locator("h1")).to_contain_text("<i>model.pbtxt")
+    expect(page.locator("b, i, u, s")).to_have_count(0)
+
+
+def test_twenty_thousand_nodes(show, tmp_path):
+    """A chain, whose every link also uses the input."""
+    lines = [f'node {{ name: "n0" {INPUT} {SHAPE} }}']
+    lines += [f'node {{ name: "n{n}" op: "AddV2" input: "n{n - 1}" input: "n0" {FLOAT} }}' for n in range(1, 20_000)]
+    model = tmp_path / "chain.pbtxt"
+    model.write_text("\n".join(lines))
+    page = show(model)
+    expect(page.locator("#count")).to_have_text("20,000 rows")
+    expect(page.locator("#rows .row").last).to_contain_text("n19999")
+    start = time.monotonic()
+    pick(page, "/n0:0")
+    expect(page.locator(".fold").first).to_contain_text("19,99")
+    page.locator(".fold").first.click()
+    page.fill("#search", "")
+    page.locator("#table").evaluate("table => table.scrollTo(0, table.scrollHeight / 2)")
+    expect(page.locator("#rows")).to_contain_text("n10000")
+    assert time.monotonic() - start < 15  # a fraction of a second on an idle machine
+    assert page.locator("*").count() < 3_000
