@@ -5,6 +5,7 @@ from __future__ import annotations
 from tfshape.rules.array.elements import Index, built, element_at, filled, moved, scrambled
 from tfshape.rules.array.operands import is_empty, known_axis, require_indices
 from tfshape.rules.op import Op, Output
+from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_most, equal
 from tfshape.types.expr import UNKNOWN, Dim
@@ -28,7 +29,8 @@ def gather(op: Op) -> Output:
     if params.hint == COUNTING and params.value is None:
         return valued(shape, indices.value)
     end = axis + len(indices.shape) - batch
-    return moved(params, shape, lambda i: (*i[:axis], element_at(indices, i[:batch] + i[axis:end]), *i[end:]))
+    picked = moved(params, shape, lambda i: (*i[:axis], element_at(indices, i[:batch] + i[axis:end]), *i[end:]))
+    return named_by_pass(op, picked, "indices")
 
 
 def gathered_shape(op: Op, params: Shape, indices: Shape, axis: int, batch_dims: int) -> Shape:

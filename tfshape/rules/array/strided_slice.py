@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 from tfshape.rules.array.elements import Index, moved, scrambled
 from tfshape.rules.array.operands import by_sign, entries, is_empty, per_axis, vector_length
 from tfshape.rules.op import Op, Output
+from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less
 from tfshape.types.dims import ceil_divide, maximum, minimum
@@ -41,7 +42,7 @@ def strided_slice(op: Op) -> Output:
         offsets = [0 if cut.length is None else cut.stride * next(steps) for cut in cuts]
         return [cut.start + offset for cut, offset in zip(cuts, offsets, strict=True) if cut.start is not None]
 
-    return moved(tensor, shape, origin)
+    return named_by_pass(op, moved(tensor, shape, origin), "begin")
 
 
 def sliced_shape(op: Op, shape: Shape) -> Shape:
