@@ -160,7 +160,7 @@ def test_a_long_check_shows_progress_only_on_a_terminal():
 
 
 def test_a_plugin_gives_an_op_its_rule():
-    rules = "import tfshape\n\n@tfshape.rule('MyOp')\ndef same(op):\n    return op.input(0)\n"
+    rules = "import tfshape\n\n@tfshape.rule('MyOp')\ndef same(op):\n    return op.shape(0)\n"
     make({"a.pbtxt": HAZARDOUS, "b.pbtxt": HAZARDOUS, "my_rules.py": rules})
     assert in_terminal("check", "--plugin", "my_rules", "--jobs", "2") == "Checked 2 models: no findings.\n"
 

@@ -57,7 +57,7 @@ class TypeWriter:
 
     def _handle(self, handle: Handle) -> Json:
         elements = list(map(self.tensor, self._analysis.elements(handle)))
-        written = {"kind": handle.kind, "length": self.dim(handle.length), "elements": elements}
+        written: Json = {"kind": handle.kind, "length": self.dim(handle.length), "elements": elements}
         if isinstance(handle, ItemList):
             written["declared_shape"] = self.shape(declared_shape(handle.declared))
         elif isinstance(handle, Resource):

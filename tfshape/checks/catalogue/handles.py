@@ -14,13 +14,15 @@ CODES = (
         """\
 total = tf.Variable(tf.zeros([3]))
 
-@tf.function(input_signature=[tf.TensorSpec([None])])
-def accumulate(row):
-    return total.assign_add(row)
+@tf.function(input_signature=[tf.TensorSpec([None, None])])
+def accumulate(rows):
+    for row in rows:
+        total.assign_add(row)
+    return total
 
-@tf.function(input_signature=[tf.TensorSpec([5])])
+@tf.function(input_signature=[tf.TensorSpec([None, 5])])
 def model(x):
-    return accumulate.get_concrete_function()(x)
+    return accumulate(x)
 """,
     ),
     Code(

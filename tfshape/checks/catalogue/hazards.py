@@ -61,11 +61,11 @@ node { name: "y" op: "MyCustomOp" input: "x" }
         "internal-error",
         "warning",
         "a rule crashed, so its node was not checked",
-        "This is a bug in tfshape or in a plug-in, not in the model. The node's outputs are unknown, and the rest of "
-        "the graph is checked as usual.",
+        "This is a bug in tfshape, not in the model. The node's outputs are unknown, and the rest of the graph is "
+        "checked as usual.",
         "please report it, with the message and the node's attrs",
         """\
-warning[internal-error]: tfshape's rule for MyCustomOp crashed (KeyError: 'size'), so the node is unchecked
+warning[internal-error]: tfshape's rule for Conv2D crashed (KeyError: 'strides'), so the node is unchecked
 """,
         "text",
     ),

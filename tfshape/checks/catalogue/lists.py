@@ -12,13 +12,16 @@ CODES = (
         "warning, the kernel accepts the write, and later reads give wrong data or shapes.",
         "correct element_shape= (fn_output_signature= in tf.map_fn), or the shape of the items",
         """\
-@tf.function(input_signature=[tf.TensorSpec([None])])
-def collect(row):
-    return tf.TensorArray(tf.float32, 1, element_shape=[3]).write(0, row).stack()
+@tf.function(input_signature=[tf.TensorSpec([None, None])])
+def collect(rows):
+    kept = tf.TensorArray(tf.float32, len(rows), element_shape=[3])
+    for i in tf.range(len(rows)):
+        kept = kept.write(i, rows[i])
+    return kept.stack()
 
-@tf.function(input_signature=[tf.TensorSpec([5])])
+@tf.function(input_signature=[tf.TensorSpec([None, 5])])
 def model(x):
-    return collect.get_concrete_function()(x)
+    return collect(x)
 """,
     ),
     Code(

@@ -23,17 +23,17 @@ def model(x):
         "rank-mismatch",
         "error",
         "a tensor has the wrong number of axes",
-        "An op needs a scalar, a matrix or an axis that its input does not have. It often hides behind a function "
-        "whose signature leaves the rank open.",
+        "An op needs a scalar, a matrix or an axis that its input does not have. It often hides in a loop or "
+        "branch of a function whose signature leaves the rank open.",
         "add or remove the axis with tf.expand_dims or tf.squeeze, or correct the axis argument",
         """\
 @tf.function(input_signature=[tf.TensorSpec(None)])
-def column_sums(matrix):
-    return tf.reduce_sum(matrix, axis=1)
+def column_sums(matrices):
+    return tf.map_fn(lambda matrix: tf.reduce_sum(matrix, axis=1), matrices)
 
-@tf.function(input_signature=[tf.TensorSpec([None])])
+@tf.function(input_signature=[tf.TensorSpec([None, 4])])
 def model(x):
-    return column_sums.get_concrete_function()(x)  # a vector has no axis 1
+    return column_sums(x)  # each row is a vector, which has no axis 1
 """,
     ),
     Code(
@@ -45,11 +45,11 @@ def model(x):
         """\
 @tf.function(input_signature=[tf.TensorSpec([None, None])])
 def add_bias(rows):
-    return rows + tf.ones([3])
+    return tf.map_fn(lambda row: row + tf.ones([3]), rows)
 
 @tf.function(input_signature=[tf.TensorSpec([None, 5])])
 def model(x):
-    return add_bias.get_concrete_function()(x)  # 5 against 3
+    return add_bias(x)  # 5 against 3
 """,
     ),
     Code(
@@ -59,7 +59,7 @@ def model(x):
         "The new shape holds more or fewer elements than the input, or its -1 has no whole solution.",
         "compute the new shape from tf.shape of the input, or leave one size as -1",
         """\
-@tf.function(input_signature=[tf.TensorSpec([None])])
+@tf.function(input_signature=[tf.TensorSpec([None, 4])])
 def model(x):
     return tf.reshape(x, [tf.size(x) + 1])
 """,
