@@ -8,7 +8,7 @@ from tfshape.checks.targets import tflite_lists, xla_lists
 from tfshape.checks.targets.blockers import Blocker, one_per_cause
 from tfshape.checks.targets.lists import Lists
 from tfshape.checks.targets.program import Program
-from tfshape.checks.targets.unsupported import TFLITE_GAPS, XLA_GAPS, unsupported_ops
+from tfshape.checks.targets.unsupported import TFLITE, XLA, narrowing_checks, unsupported_ops
 from tfshape.checks.targets.xla_constants import RunTimeValues, run_time_sizes
 from tfshape.checks.targets.xla_control import changing_variables, unequal_branches
 from tfshape.checks.targets.xla_silent import wrong_lists
@@ -30,13 +30,14 @@ def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
     yield from wrong_lists(program, lists)
     yield from changing_variables(program, values)
     yield from unequal_branches(program)
-    yield from xla_lists.refused_lists(program, lists)
+    yield from xla_lists.refused_lists(program, lists, values)
     yield from run_time_sizes(program, values)
-    yield from unsupported_ops(program, lists, XLA_GAPS, "xla-unsupported-op", "XLA does not support")
+    yield from unsupported_ops(program, lists, XLA)
 
 
 def _tflite_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
     program = Program(analysis, entry, folds_ifs=True, keeps_loops=True)
     lists = Lists(program)
     yield from tflite_lists.refused_lists(program, lists)
-    yield from unsupported_ops(program, lists, TFLITE_GAPS, "tflite-unsupported-op", "TFLite has no builtin op for")
+    yield from unsupported_ops(program, lists, TFLITE)
+    yield from narrowing_checks(program)

@@ -43,7 +43,11 @@ class Lists:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._buffers: dict[Value, Buffer] = {}
+        self._takers: dict[Step, list[Step]] = {}
         for step in program.steps:
+            for buffer in (self.buffer(operand) for operand in step.inputs if operand.type.dtype == "variant"):
+                if buffer:
+                    self._takers.setdefault(buffer.creator, []).append(step)
             for position, dtype in enumerate(step.node.spec.dtypes):
                 if dtype == "variant" and (buffer := self._made_by(step, position)):
                     self._buffers[step.output(position)] = buffer
@@ -62,6 +66,13 @@ class Lists:
         for step in self._program.steps_of(*WRITES):
             if buffer := self.buffer(step.input(0)):
                 yield step, buffer, step.input(WRITES[step.op])
+
+    def takers(self, creator: Step) -> list[Step]:
+        """The steps that take this list, in any state."""
+        return self._takers.get(creator, [])
+
+    def items(self, creator: Step) -> list[Value]:
+        return [step.input(WRITES[step.op]) for step in self.takers(creator) if step.op in WRITES]
 
     def unequal_writes(self, code: str, target: str) -> Iterator[Blocker]:
         for step, buffer, item in self.writes():

@@ -35,6 +35,14 @@ def differ(left: Shape, right: Shape) -> bool:
     return len(left) != len(right) or any(usually_equal(a, b) is False for a, b in zip(left, right, strict=True))
 
 
+def may_differ(left: Shape, right: Shape) -> bool:
+    """For most values of one input size. Two inputs' sizes don't count: they are most likely meant to be equal."""
+    return any(
+        is_given(a) and is_given(b) and len(mentioned(a) | mentioned(b)) < 2 and usually_equal(a, b) is not True
+        for a, b in zip(left or (), right or (), strict=False)
+    )
+
+
 def is_given(dim: Dim) -> bool:
     """Whether the inputs' sizes decide it."""
     return isinstance(dim, int) or (bool(mentioned(dim)) and all(symbol.is_given for symbol in mentioned(dim)))

@@ -6,35 +6,21 @@ from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import ALLOCATORS, Lists
+from tfshape.checks.targets.passes import varies
 from tfshape.checks.targets.program import Program, Step
 from tfshape.checks.targets.tflite_shapes import element_shape_blocker
 from tfshape.types.findings import Related
-
-_UNSUPPORTED_ITEMS = (
-    "string",
-    "variant",
-    "resource",
-    "complex64",
-    "complex128",
-    "bfloat16",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-)
-_PLAIN_ITEMS = "keep floats or signed integers in the list, and convert them outside the loop"
+from tfshape.types.shapes import shape_text
 
 
 def refused_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
-    # A list that is popped serves a gradient. It goes away with that, which is reported as an unsupported op.
-    popped = {
-        buffer.creator for step in program.steps_of("TensorListPopBack") if (buffer := lists.buffer(step.input(0)))
-    }
-    gradient_loops = {lists.loop_of(creator) for creator in popped} - {None}
-    doomed = popped | {step for step in program.steps_of("EmptyTensorList") if lists.loop_of(step) in gradient_loops}
-    for step, buffer, _ in lists.writes():
+    doomed = _gradient_lists(program, lists)
+    for step, buffer, item in lists.writes():
         if buffer.creator in doomed:
             continue
+        if step.is_needed and varies(item, step, buffer):
+            message = f"TFLite keeps a list in one tensor, but the item {shape_text(item.type.shape)} varies by pass"
+            yield Blocker("tflite-unequal-items", step, message, None, buffer.created, buffer.creator)
         if step.node.spec.attrs.get("resize_if_index_out_of_bounds"):
             message = "TFLite cannot write to a dynamic_size list, whatever its initial size"
             help = "create the tf.TensorArray with the largest size that it needs and dynamic_size=False"
@@ -46,15 +32,17 @@ def refused_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
             yield Blocker("tflite-growing-list", step, message, help, cause=around)
             doomed.add(buffer.creator)
     for step in program.steps_of(*ALLOCATORS):
-        if step in doomed:
-            continue
-        if (dtype := step.node.spec.attrs["element_dtype"]) in _UNSUPPORTED_ITEMS:
-            yield Blocker(
-                "tflite-unsupported-op", step, f"TFLite has no builtin op for a list of {dtype}", _PLAIN_ITEMS
-            )
-        if found := element_shape_blocker(program, lists, step):
+        if step not in doomed and (found := element_shape_blocker(program, lists, step)):
             yield found
     yield from lists.unequal_writes("tflite-unequal-items", "TFLite")
+
+
+def _gradient_lists(program: Program, lists: Lists) -> set[Step]:
+    """Their creators. They go away with the gradient, whose pops are reported as unsupported ops."""
+    popped = [lists.buffer(step.input(0)) for step in program.steps_of("TensorListPopBack")]
+    loops = {loop for buffer in popped if buffer and (loop := lists.loop_of(buffer.creator))}
+    stacks = program.steps_of("EmptyTensorList")
+    return {step for step in stacks if not loops.isdisjoint([lists.loop_of(step), *step.enclosing])}
 
 
 def _crossed(push: Step, creator: Step) -> Step | None:

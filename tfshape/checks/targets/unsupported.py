@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.lists import Lists
+from tfshape.checks.targets.lists import ALLOCATORS, Lists
 from tfshape.checks.targets.program import CASES, Program, Step
+from tfshape.checks.targets.sizes import is_given
+from tfshape.types.shapes import shape_text
 
 
 class Gap(NamedTuple):
@@ -15,6 +17,13 @@ class Gap(NamedTuple):
     what: str  # in the user's terms; {op} is the op's name
     fix: str
     per_layer: bool = False  # whether one name scope's nodes have one cause
+
+
+class Lacks(NamedTuple):
+    code: str
+    phrase: str
+    gaps: tuple[Gap, ...]
+    item_dtypes: tuple[str, ...]
 
 
 _TF2_LOOPS = "export again from TF2 code, or after tf.compat.v1.enable_control_flow_v2()"
@@ -28,7 +37,7 @@ _RARE = Gap("TensorListConcatLists TensorListPushBackBatch", "{op}", "stack the 
 _OPTIONALS = "OptionalFromValue OptionalNone"
 _OPTIONAL = "{op}, with which a tf.cond keeps values for its gradient"
 
-XLA_GAPS = (
+_XLA_GAPS = (
     _SCATTER,
     _RARE,
     Gap("TensorListResize", "{op}, with which a dynamic_size list grows", "create the list with its final size"),
@@ -36,7 +45,7 @@ XLA_GAPS = (
     Gap("LoopCond", "TF1 loops (Enter, Exit and NextIteration)", _TF2_LOOPS),
     Gap("Merge RefMerge", "TF1 branches (Switch and Merge)", _TF2_LOOPS, per_layer=True),
 )
-TFLITE_GAPS = (
+_TFLITE_GAPS = (
     _SCATTER,
     _RARE,
     Gap("TensorListGather", "TensorArray.gather ({op})", "use tf.gather(array.stack(), indices)"),
@@ -48,17 +57,39 @@ TFLITE_GAPS = (
     Gap("TensorArray TensorArrayV2 TensorArrayV3", "TF1 TensorArrays ({op})", _TF2_LOOPS, per_layer=True),
     Gap("Stack StackV2", "{op}, which the gradient of a TF1 loop uses", _NO_GRADIENT, per_layer=True),
 )
+XLA = Lacks("xla-unsupported-op", "XLA does not support", _XLA_GAPS, ("string",))
+TFLITE = Lacks(
+    "tflite-unsupported-op",
+    "TFLite has no builtin op for",
+    _TFLITE_GAPS,
+    ("string", "complex64", "complex128", "bfloat16", "uint8", "uint16", "uint32", "uint64"),
+)
 
 
-def unsupported_ops(program: Program, lists: Lists, gaps: tuple[Gap, ...], code: str, lacks: str) -> Iterator[Blocker]:
-    for gap in gaps:
+def unsupported_ops(program: Program, lists: Lists, lacks: Lacks) -> Iterator[Blocker]:
+    for step in program.steps_of(*ALLOCATORS):
+        dtype = step.node.spec.attrs["element_dtype"]
+        if dtype in lacks.item_dtypes or (dtype, step.op) == ("variant", "TensorListReserve"):
+            fix = "keep floats or signed integers in the list, and convert them outside the loop"
+            yield Blocker(lacks.code, step, f"{lacks.phrase} a list of {dtype}", fix)
+    for gap in lacks.gaps:
         layers: dict[tuple[object, str], Step] = {}
         for step in program.steps_of(*gap.ops.split()):
             if (step.op in CASES and program.is_folded(step)) or _is_in_loop_frame(step, program):
                 continue
             layer = step.scope, step.node.name.rpartition("/")[0]
             cause = layers.setdefault(layer, step) if gap.per_layer else _cause(step, lists)
-            yield Blocker(code, step, f"{lacks} {gap.what.format(op=step.op)}", gap.fix, cause=cause)
+            yield Blocker(lacks.code, step, f"{lacks.phrase} {gap.what.format(op=step.op)}", gap.fix, cause=cause)
+
+
+def narrowing_checks(program: Program) -> Iterator[Blocker]:
+    """The converter drops only an EnsureShape that says nothing new."""
+    for step in program.steps_of("EnsureShape"):
+        shape, claimed = step.input(0).type.shape, step.node.spec.attrs["shape"]
+        pairs = zip(shape or (), claimed or (), strict=False)
+        if any(isinstance(size, int) and not isinstance(dim, int) and is_given(dim) for dim, size in pairs):
+            message = f"{TFLITE.phrase} a tf.ensure_shape that narrows {shape_text(shape)} to {shape_text(claimed)}"
+            yield Blocker(TFLITE.code, step, message, "use tf.reshape, or fix the size in the input signature")
 
 
 def _is_in_loop_frame(step: Step, program: Program) -> bool:

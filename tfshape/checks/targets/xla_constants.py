@@ -10,12 +10,14 @@ from tfshape.checks.targets.program import Program, Step, Value, is_invariant
 from tfshape.checks.targets.pruning import LOOPS
 from tfshape.checks.targets.sizes import is_given
 from tfshape.types.findings import Related
+from tfshape.types.shapes import Shape
 
-# Only these are followed. XLA can bound the result of others, such as a choice between constants.
+# Values are followed through these alone. Above all, the shape of a run-time value is no run-time value.
 _ARITHMETIC = frozenset(
-    "Add AddV2 Sub Mul Neg FloorDiv RealDiv Maximum Minimum Cast Pack ConcatV2 Sum Prod Max".split()  # noqa: SIM905
+    """Add AddV2 Sub Mul Neg Abs FloorDiv FloorMod RealDiv Floor Ceil Maximum Minimum Cast Pack ConcatV2 DynamicStitch
+    Sum Prod Max Min ArgMax Less LessEqual Greater GreaterEqual Equal NotEqual Select SelectV2""".split()  # noqa: SIM905
 )
-_REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "DynamicStitch"})
+_REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "Transpose"})
 _RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
 _SIZE_OPERANDS = {
     "TensorListReserve": ((1,), "the list's size"),
@@ -24,7 +26,16 @@ _SIZE_OPERANDS = {
     "BroadcastGradientArgs": ((0, 1), "a broadcast shape"),
     "StridedSliceGrad": ((0,), "the shape of a sliced tensor"),
     "Reshape": ((1,), "the new shape"),
+    "BroadcastTo": ((1,), "the new shape"),
+    "Fill": ((0,), "the tensor's shape"),
+    "RandomUniform": ((0,), "the tensor's shape"),
+    "RandomStandardNormal": ((0,), "the tensor's shape"),
+    "Range": ((0, 1, 2), "the range's bounds"),
+    "Tile": ((1,), "the multiples"),
+    "Pad": ((1,), "the paddings"),
+    "OneHot": ((1,), "the depth"),
 }
+SIZED_SLICE = "take the slice with tf.slice and a constant size, or with tf.gather"
 _FIXED_SIZE = "use a constant maximum, and mask what is not used"
 _FIXES = {
     "variable": _FIXED_SIZE,
@@ -81,16 +92,34 @@ class RunTimeValues:
         if step.op == "TensorListPopBack":
             return Origin("saved", step) if position and any(owner.op in LOOPS for owner in step.enclosing) else None
         if step.op in LOOPS:
-            return Origin("result", step) if step.scopes("body") and not is_invariant(step, position) else None
+            if not is_invariant(step, position):
+                return Origin("result", step) if step.scopes("body") else None
+            return self._traced(Value(step.scopes("body")[0], position))
         if step.op not in _ARITHMETIC and step.op not in _REARRANGING:
             return None
-        operands = step.inputs if step.op in _ARITHMETIC or step.op == "DynamicStitch" else step.inputs[:1]
+        operands = step.inputs if step.op in _ARITHMETIC else step.inputs[:1]
         origins = [origin for operand in operands if (origin := self._traced(operand))]
         origin = next((origin for origin in origins if origin.kind != "input"), origins[0] if origins else None)
         value = step.output(position).type.value
         if origin and step.op in ("StridedSlice", "Unpack") and value and all(map(is_given, value)):
             return None  # perhaps a constant entry of a vector that also has others
         return origin
+
+
+def padded_slice(value: Value, values: RunTimeValues) -> Shape:
+    """For `x[a:b]` with run-time bounds, the shape that XLA allocates: all of `x` along that axis. Else None."""
+    step = value.source.producer
+    if step is None or step.op != "StridedSlice" or not any(map(values.origin, step.inputs[1:3])):
+        return None
+    attrs, whole, part = step.node.spec.attrs, step.input(0).type.shape, value.type.shape
+    begins, ends = (bound.type.value for bound in step.inputs[1:3])
+    if attrs["ellipsis_mask"] or attrs["new_axis_mask"] or not (whole and part and begins and ends):
+        return None
+    cut = {axis for axis, bounds in enumerate(zip(begins, ends, strict=False)) if not all(map(is_given, bounds))}
+    axes = [axis for axis in range(len(whole)) if not attrs["shrink_axis_mask"] >> axis & 1]
+    if len(axes) != len(part) or cut.isdisjoint(axes):
+        return None
+    return tuple(whole[axis] if axis in cut else dim for axis, dim in zip(axes, part, strict=True))
 
 
 def run_time_sizes(program: Program, values: RunTimeValues) -> Iterator[Blocker]:

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.program import Program, Scope, Step, Value
 from tfshape.checks.targets.pruning import LOOPS
-from tfshape.checks.targets.sizes import differ, filtered, is_given, usually_equal, usually_greater
-from tfshape.checks.targets.xla_constants import RunTimeValues
+from tfshape.checks.targets.sizes import differ, filtered, is_given, may_differ, usually_greater
+from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_slice
 from tfshape.engine.context import Context
-from tfshape.types.dims import mentioned
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape, shape_text, static_dims
 from tfshape.types.tensor import Choices
@@ -31,15 +30,19 @@ def changing_variables(program: Program, values: RunTimeValues) -> Iterator[Bloc
 def _changing(loop: Step, body: Scope, position: int, passes: list[Context], values: RunTimeValues) -> Blocker | None:
     entry = loop.input(position).type.shape
     shapes = [shape for context in passes for shape in _outcomes(context, position)]
-    if entry is None or all(shape in (entry, None) for shape in shapes):
-        return None
     result = body.result(position).source
+    padded = padded_slice(result, values)
+    if entry is None or (padded is None and all(shape in (entry, None) for shape in shapes)):
+        return None
     maker = result.producer
     related = (Related(maker.site, "the new value is computed here"),) if maker else ()
 
     def change(after: Shape) -> str:
         return f"loop variable {position} enters as {shape_text(entry)} and becomes {shape_text(after)}"
 
+    if may_differ(entry, padded):
+        message = f"{change(padded)} under XLA, which allocates a slice with run-time bounds at full size"
+        return Blocker("xla-loop-shape", loop, message, SIZED_SLICE, related)
     changed = [shape for shape in shapes if differ(entry, shape) or _is_filtered(entry, shape)]
     outgrown = [shape for shape in changed if not _fits_inside(shape, entry)]
     if outgrown or (changed and all(map(is_given, entry)) and not _is_cut_at_run_time(result, values)):
@@ -49,7 +52,7 @@ def _changing(loop: Step, body: Scope, position: int, passes: list[Context], val
         message = f"{change(changed[0])}, and XLA silently pads it back to {shape_text(entry)}"
         help = "keep the variable's shape, and carry a mask or a count beside it"
         return Blocker("xla-padded", loop, message, help, related)
-    if not changed and _may_differ(entry, shapes[0]):
+    if not changed and may_differ(entry, shapes[0]):
         message = f"{change(shapes[0])}, and XLA compiles the loop only for inputs that make these equal"
         return Blocker("xla-loop-shape", loop, message, related=related, severity="warning")
     return None
@@ -68,14 +71,6 @@ def _fits_inside(after: Shape, entry: Shape) -> bool:
     if after is None or entry is None or len(after) != len(entry):
         return False
     return not any(usually_greater(a, b) is True for a, b in zip(after, entry, strict=True))
-
-
-def _may_differ(entry: Shape, after: Shape) -> bool:
-    """Two inputs' sizes are most likely meant to be equal, so only a condition on a single one counts."""
-    return any(
-        is_given(a) and is_given(b) and len(mentioned(a) | mentioned(b)) == 1 and usually_equal(a, b) is not True
-        for a, b in zip(entry or (), after or (), strict=False)
-    )
 
 
 def _is_cut_at_run_time(result: Value, values: RunTimeValues) -> bool:

@@ -7,10 +7,12 @@ from collections.abc import Hashable, Iterator
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import Buffer, Lists, unequal_items
 from tfshape.checks.targets.program import Program, Step
-from tfshape.checks.targets.sizes import as_python, differ, usually_equal
+from tfshape.checks.targets.sizes import as_python, differ, may_differ, usually_equal
+from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_slice
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Related
 from tfshape.types.handles import Resource
+from tfshape.types.shapes import shape_text
 
 _READS = (
     "TensorListGetItem",
@@ -23,10 +25,11 @@ _READS = (
 )
 
 
-def refused_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
+def refused_lists(program: Program, lists: Lists, values: RunTimeValues) -> Iterator[Blocker]:
     yield from _unshaped_reads(program, lists)
     yield from _shaped_in_one_branch(program, lists)
     yield from lists.unequal_writes("xla-unequal-items", "XLA")
+    yield from _padded_writes(lists, values)
     yield from _unequal_array_writes(program)
     yield from _uneven_splits(program)
     yield from _unbounded(program, lists)
@@ -51,10 +54,21 @@ def _shaped_in_one_branch(program: Program, lists: Lists) -> Iterator[Blocker]:
 
 
 def _unshaped(step: Step, message: str, buffer: Buffer, lists: Lists) -> Blocker:
-    items = (item.type.shape for _, written, item in lists.writes() if written.creator == buffer.creator)
+    items = (item.type.shape for item in lists.items(buffer.creator))
     shape = as_python(next((shape for shape in items if shape is not None), None))
     help = f"declare every dim, as in tf.TensorArray(..., element_shape={shape}), or write an item before this point"
     return Blocker("xla-unshaped-list", step, message, help, buffer.created, buffer.creator)
+
+
+def _padded_writes(lists: Lists, values: RunTimeValues) -> Iterator[Blocker]:
+    for step, buffer, item in lists.writes():
+        is_shaped_before = buffer.shaper == buffer.creator or (buffer.shaper and not buffer.shaper.enclosing)
+        if is_shaped_before and may_differ(padded := padded_slice(item, values), buffer.rows):
+            message = (
+                f"XLA allocates a slice with run-time bounds at its full size of {shape_text(padded)}, "
+                f"which does not fit a list of {shape_text(buffer.rows)}"
+            )
+            yield Blocker("xla-unequal-items", step, message, SIZED_SLICE, buffer.created, buffer.creator)
 
 
 def _unequal_array_writes(program: Program) -> Iterator[Blocker]:

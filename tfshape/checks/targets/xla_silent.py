@@ -6,16 +6,15 @@ from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import Buffer, Lists
+from tfshape.checks.targets.passes import loops_since, varies
 from tfshape.checks.targets.program import Program, Step
-from tfshape.checks.targets.sizes import filtered, is_given, usually_equal, usually_greater
-from tfshape.engine.context import Loop
+from tfshape.checks.targets.sizes import is_given, usually_equal, usually_greater
 from tfshape.types.compare import at_least, less
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related, Severity
 from tfshape.types.lists import ItemList
 from tfshape.types.shapes import shape_text
-from tfshape.types.symbols import Symbol
 
 _CUTS = ("StridedSlice", "Slice", "GatherV2")
 _FIXED_ARRAY = "create the tf.TensorArray with the largest size that it needs and dynamic_size=False; slice the stack"
@@ -32,22 +31,13 @@ def wrong_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
             )
             related = (Related(buffer.creator.site, f"the list is created with size {buffer.size}"),)
             yield Blocker("xla-lost-writes", step, message + doubt, _FIXED_ARRAY, related, buffer.creator, severity)
-        if any(_varies(dim, step, buffer) for dim in item.type.shape or ()):
+        if varies(item, step, buffer):
             message = (
                 f"the item's shape {shape_text(item.type.shape)} changes from pass to pass, "
                 "and XLA silently gives all items one size"
             )
-            help = "pad each item to one shape, and keep its real length in a second list"
-            yield Blocker("xla-padded", step, message, help, buffer.created, buffer.creator)
+            yield Blocker("xla-padded", step, message, None, buffer.created, buffer.creator)
     yield from _partly_filled(program, lists)
-
-
-def _loops_since(step: Step, buffer: Buffer) -> list[tuple[Loop, Symbol, int]]:
-    """The loops that run the step again and again on one list: each with its index, and when its body began."""
-    outside = set(buffer.creator.scope.outward)
-    bodies = [scope for scope in step.scope.outward if scope not in outside and scope.role == "body"]
-    loops = [(body.call.loop, body.context.born) for body in bodies if body.call and body.call.loop]
-    return [(loop, loop.index, born) for loop, born in loops if loop.index is not None and loop.trips != 1]
 
 
 def _overflow(write: Step, buffer: Buffer) -> Severity | None:
@@ -56,7 +46,7 @@ def _overflow(write: Step, buffer: Buffer) -> Severity | None:
         return "error"
     if UNKNOWN in (index, size) or less(index, size) is True:
         return None
-    loops = _loops_since(write, buffer)
+    loops = loops_since(write, buffer)
     # A branch may be there to keep the index in range.
     if any(scope.role == "branch" for scope in write.scope.outward if scope not in buffer.creator.scope.outward):
         return "error" if at_least(index, size) is True else None
@@ -72,16 +62,6 @@ def _is_unbounded(dim: Dim) -> bool:
     """Whether a caller can make it as large as they like."""
     at_large = substitute(dim, dict.fromkeys(mentioned(dim), 2**30))
     return not isinstance(dim, int) and is_given(dim) and isinstance(at_large, int) and at_large > 2**20
-
-
-def _varies(dim: Dim, write: Step, buffer: Buffer) -> bool:
-    for loop, counter, born in _loops_since(write, buffer) if not is_given(dim) else ():
-        if any(count.serial > born for count in filtered(dim)):
-            return True
-        first, *later = (substitute(dim, {counter: number}) for number in (0, 1, loop.last))
-        if counter in mentioned(dim) and any(usually_equal(first, other) is False for other in later):
-            return True
-    return False
 
 
 def _partly_filled(program: Program, lists: Lists) -> Iterator[Blocker]:
