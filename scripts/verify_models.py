@@ -29,14 +29,17 @@ APPLICATIONS: dict[str, dict[str, Any]] = {
     "DenseNet121": {},
     "EfficientNetB0": {},
     "EfficientNetV2B0": {},
+    "InceptionResNetV2": {},
     "InceptionV3": {},
     "MobileNet": {"alpha": 0.25},
     "MobileNetV2": {"alpha": 0.35},
+    "MobileNetV3Large": {},
     "MobileNetV3Small": {},
     "NASNetMobile": {},
     "ResNet50": {},
     "ResNet50V2": {},
     "VGG16": {},
+    "VGG19": {},
     "Xception": {},
 }
 Exported = tuple[Any, Callable[..., Any], list[Any]]  # what owns the variables, the function, its input specs
@@ -89,6 +92,15 @@ def video_conv_lstm() -> Exported:
     return exported(keras.Model(video, layers.GlobalMaxPooling3D()(x)))
 
 
+def recommender() -> Exported:
+    user, item = (keras.Input((1,), dtype="int64", name=name) for name in ("user", "item"))
+    history = keras.Input((None,), dtype="int64", name="history")
+    seen, offered = (layers.Embedding(20, 4)(layers.Hashing(20)(ids)) for ids in (history, item))
+    interest = layers.Flatten()(layers.Attention()([offered, seen]))
+    x = layers.Concatenate()([interest, layers.HashedCrossing(16, "one_hot")((user, item))])
+    return exported(keras.Model([user, item, history], layers.Dense(1, "sigmoid")(x)))
+
+
 def lstm_training_step() -> Exported:
     model = keras.Sequential([keras.Input((None, 4)), layers.LSTM(6, return_sequences=True), layers.SimpleRNN(3)])
 
@@ -131,7 +143,16 @@ def greedy_decoder() -> Exported:
 
 MODELS: dict[str, Callable[[], Exported]] = {name: functools.partial(application, name) for name in APPLICATIONS} | {
     build.__name__: build
-    for build in (unet, transformer, speech_recogniser, video_conv_lstm, lstm_training_step, detector, greedy_decoder)
+    for build in (
+        unet,
+        transformer,
+        speech_recogniser,
+        video_conv_lstm,
+        recommender,
+        lstm_training_step,
+        detector,
+        greedy_decoder,
+    )
 }
 
 

@@ -11,6 +11,7 @@ from tfshape.rules.registry import builtin_rules
 parser = argparse.ArgumentParser(prog="python -m tests.differential", description=__doc__)
 parser.add_argument("names", nargs="*", help="ops, or the beginnings of families' names; default: all")
 parser.add_argument("--depth", type=int, default=1, help="how many times the usual number of samples")
+parser.add_argument("--unrun", action="store_true", help="name the public ops that met no kernel")
 arguments = parser.parse_args()
 
 cases, broken = all_cases()
@@ -32,4 +33,8 @@ if missing:
 public = {op for op in checked if not op.startswith("_") and (opdef := builtin_op(op)) and opdef.outputs}
 print(f"{len(checked)} ops checked, {len(met_kernel)} of them against a kernel; {len(failed)} with problems.")
 print(f"Of those, public ops with outputs: {len(public)} checked, {len(public & met_kernel)} against a kernel.")
+if arguments.unrun:
+    rules = builtin_rules()
+    for module in sorted({rules[op].__module__ for op in public - met_kernel}):
+        print(f"{module}:", *sorted(op for op in public - met_kernel if rules[op].__module__ == module))
 sys.exit(bool(failed or broken or missing))

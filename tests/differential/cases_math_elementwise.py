@@ -58,6 +58,8 @@ case("Cast", "Range(=0;=n;=1)", DstT="int32")
 case(
     "Cast",
     "Mul(Cast(=[h,w];DstT=float32);=[2.0,1.5])",
+    "Round(Mul(Cast(=[n,n+1,n+2,n-9];DstT=float32);=0.5))",
+    "Rint(Mul(Cast(=[n,n+1,n+2,n+3];DstT=float32);=1.25))",
     "Ceil(RealDiv(Cast(=n;DstT=float32);=3.0))",
     "Floor(Sub(Mul(Cast(=n;DstT=float64);float64=0.25);float64=0.75))",
     DstT="int32",

@@ -135,7 +135,7 @@ case(
     waive={"behind": "the shape function forgets that a batch of 1 broadcasts"},
 )
 case("SparseSoftmaxCrossEntropyWithLogits", "[b,c];int32[b]<c")
-case("TopKV2", "[b,n+k];=k", "[n+k];=k")
+case("TopKV2", "[b,n+k];=k", "[n+k];=k", "=[a,3,b,3,-1];=5", "=[a,3,b,3,-1];=k")
 case("TopK", "[b,n+k]", k="k", waive={"kernel": "its kernel asks for an attr that the op lacks"})
 case("TopKUnique TopKWithUnique KthOrderStatistic", "[b,n+k]", k="k", waive={"kernel": "only a TPU runs it"})
 case("ApproxTopK", "[b,n+k]", k="k", waive={"kernel": "only XLA runs it"})

@@ -76,6 +76,7 @@ def test_values(ops, case):
         ("int32", f"Mul({FLOAT_N};=2.0) -> =2*n"),
         ("int32", f"Mul(=0.75;{FLOAT_N}) -> =3*n//4"),
         ("int32", f"Ceil(RealDiv({FLOAT_N};=2.0)) -> =(n+1)//2"),
+        ("int32", f"Round(Mul({FLOAT_N};=0.5)) -> =(n+1)//4+(n+2)//4"),
         ("int32", f"Ceil(RealDiv({FLOAT_N};=3.0)) -> =(n+2)//3"),
         ("int32", f"AddV2(Floor(RealDiv(Sub({FLOAT_N};=3.0);=2.0));=1.0) -> =(n-1)//2"),
         ("int32", f"Mul(RealDiv({FLOAT_N};=3.0);=3.0) -> =fresh"),
@@ -103,7 +104,8 @@ def test_symbolic_rounding_agrees_with_real_floats(dtype):
     """A quotient must also hold as the product with the reciprocal, which is what the optimizer makes of it."""
     fit, symbol, claims = float32 if dtype == "float32" else float, Symbol("n"), 0
     steps = [("RealDiv", float(k)) for k in (*range(1, 50), 160, 441)] + [("Mul", fit(k / 20)) for k in range(1, 40)]
-    for (name, constant), (rounding, whole) in itertools.product(steps, [("Floor", math.floor), ("Ceil", math.ceil)]):
+    roundings = [("Floor", math.floor), ("Ceil", math.ceil), ("Round", round)]
+    for (name, constant), (rounding, whole) in itertools.product(steps, roundings):
         claim = floats.computed(rounding, dtype, floats.computed(name, dtype, as_dim(symbol), constant))
         if claim is UNKNOWN:
             continue

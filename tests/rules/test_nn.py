@@ -103,6 +103,7 @@ def test_losses_and_ranking():
     check("SoftmaxCrossEntropyWithLogits", "[b,10];[10] -> [b];[b,10]")
     check("SparseSoftmaxCrossEntropyWithLogits", "[4,10];int32[5] -> !shape-mismatch batch size")
     check("TopKV2", "[b,n];=5 -> [b,5];[b,5]", needs="n >= 5")
+    check("TopKV2", "=[1,3,0,3];=3 -> =[3,3,1];=[1,3,0]")
     check("TopKV2", "[b,3];=5 -> !shape-mismatch")
     check("CTCGreedyDecoder", "[t,b,c];[b] -> [n,2];[n];=[b,longest];[b,1]")
 

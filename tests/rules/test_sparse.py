@@ -43,3 +43,7 @@ def test_a_ragged_variant_is_read_as_what_it_holds():
     case = f"{ROWS} -> !component-mismatch "
     check("RaggedTensorFromVariant", case + "ragged rank 0", input_ragged_rank=1, output_ragged_rank=2)
     check("RaggedTensorFromVariant", case + "int32", input_ragged_rank=0, output_ragged_rank=1, Tvalues="int32")
+
+
+def test_a_cross_of_dense_columns_has_every_combination():
+    check("SparseCrossV2", '{};{};{};{string[b,2];string[b,c]};="_" -> [2*b*c,2];[2*b*c];=[b,2*c*min(b,1)]')

@@ -105,6 +105,8 @@ def computed(name: str, dtype: str, *elements: Element) -> Element:
         return UNKNOWN
     if name in ("Floor", "Ceil"):
         return _element(_whole(elements[0], up=name == "Ceil"), 1, dtype)
+    if name in ("Round", "Rint"):
+        return _element(_nearest(elements[0]), 1, dtype)
     if name == "Mul":
         return _product(elements[0], elements[1], dtype)
     if name in ("RealDiv", "Div", "FloorDiv"):
@@ -161,6 +163,15 @@ def _whole(element: Expr, up: bool) -> Dim:
     if element.drift and (element.drift == (1 if up else -1) or not never_negative(element.numerator)):
         return UNKNOWN
     return ceil_divide(element.numerator, element.denominator) if up else element.numerator // element.denominator
+
+
+def _nearest(element: Expr) -> Dim:
+    """Halves go to the even neighbour."""
+    above, below = _fraction(element)
+    if below == 1:
+        return above
+    # Two counts of even steps make `(above + below/2) // below`. The second leaves out a half that would give an odd.
+    return (above + below // 2) // (2 * below) + (above + 3 * below // 2 - 1) // (2 * below)
 
 
 def _product(left: Element, right: Element, dtype: str) -> Element:

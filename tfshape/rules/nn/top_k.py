@@ -6,8 +6,10 @@ from tfshape.rules.nn.axes import described, named_sizes
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.shapes import Dims, replaced
+from tfshape.types.shapes import Dims, replaced, static_dims
+from tfshape.types.tensor import Value, vector
 
 
 @rule("TopK TopKV2")
@@ -19,7 +21,17 @@ def top_k(op: Op) -> Outputs:
     _require_enough(op, shape, -1, count)
     if count is UNKNOWN:
         count = op.fresh(at_most=shape[-1])
+    if len(shape) == 1 and isinstance(count, int) and op.attrs.get("sorted") and op.dtypes[0] in INTEGER_RANGES:
+        return _largest(op.inputs[0].value, count)
     return [replaced(shape, -1, count)] * 2
+
+
+def _largest(elements: Value | None, count: int) -> Outputs:
+    """`tf.sort` and `tf.argsort` of axes or sizes. Of equal elements, the earlier comes first."""
+    if elements is None or (numbers := static_dims(elements)) is None:
+        return [(count,)] * 2
+    order = sorted(range(len(numbers)), key=lambda index: -numbers[index])[:count]
+    return [vector(numbers[index] for index in order), vector(order)]
 
 
 @rule("TopKUnique TopKWithUnique")

@@ -7,6 +7,7 @@ from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, require_rank, sparse_input
 from tfshape.types.compare import any_of, at_least, equal
+from tfshape.types.dims import minimum, product
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 
@@ -39,7 +40,11 @@ def _groups(op: Op, position: int, is_dense: bool) -> Shape:
 @rule("SparseCross SparseCrossV2 SparseCrossHashed")
 def cross(op: Op) -> Outputs:
     scalars(op, "num_buckets strong_hash")
-    return Sparse.of(op.fresh(), (crossed_rows(op, "indices", "values", "shapes"), op.fresh())).outputs()
+    rows = crossed_rows(op, "indices", "values", "shapes")
+    width = UNKNOWN if op.group("indices") else product(op.ranked(at, 2)[1] for at in positions(op, "dense_inputs"))
+    if rows is UNKNOWN or width is UNKNOWN:
+        return Sparse.of(op.fresh(), (rows, op.fresh())).outputs()
+    return Sparse.of(rows * width, (rows, width * minimum(rows, 1))).outputs()  # the widest row sets the width
 
 
 def crossed_rows(op: Op, *sparse_parts: str) -> Dim:
