@@ -4,13 +4,30 @@ import subprocess
 import pytest
 
 from tests.model.samples import TEXT, graph_def, node_names, saved_model, write
-from tfshape.model.git import AbsentAtRevision, changed_files, read_at, read_bytes, read_revision, split_spec
+from tfshape.model.git import (
+    AbsentAtRevision,
+    changed_files,
+    locate,
+    locate_spec,
+    split_spec,
+    tracked_files,
+    untracked_files,
+)
 from tfshape.types.findings import TfshapeError
 
 
 def git(*arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True).stdout
+
+
+def read(stored):
+    with stored.open() as file:
+        return stored.model(file)
+
+
+def read_revision(spec):
+    return read(locate_spec(spec))
 
 
 def commit():
@@ -42,7 +59,7 @@ def test_reads_files_folders_versions_and_links(repository, monkeypatch):
     monkeypatch.chdir("m")
     for spec in ("main:m/s/9", "main:./s/9", "main:s/9", "main:../m/s/9", f"main:{repository}/m/s/9"):
         assert node_names(read_revision(spec)) == ["x", "nine"]
-    assert node_names(read_at("main", "s/9")) == ["x", "nine"]
+    assert node_names(read(locate("main", "s/9"))) == ["x", "nine"]
 
 
 def test_goes_through_the_filters_of_a_checkout(repository):
@@ -52,7 +69,8 @@ def test_goes_through_the_filters_of_a_checkout(repository):
     write(repository / "m/g.pbtxt", TEXT)
     commit()
     assert git("cat-file", "blob", "main:m/g.pbtxt") != TEXT.encode()
-    assert read_bytes("main", "m/g.pbtxt") == TEXT.encode()
+    with locate("main", "m/g.pbtxt").open() as file:
+        assert file.read() == TEXT.encode()
     assert node_names(read_revision("main:m/g.pbtxt")) == ["x", "y"]
 
 
@@ -60,7 +78,7 @@ def test_an_absent_model_differs_from_an_unknown_revision(repository):
     write(repository / "m/g.pb", graph_def())
     with pytest.raises(AbsentAtRevision):
         read_revision("HEAD:m/g.pb")
-    assert changed_files("HEAD") == ["m/g.pb"]
+    assert (changed_files("HEAD"), untracked_files(), tracked_files()) == ([], ["m/g.pb"], [])
     commit()
     for spec in ("main:other.pb", "main:m"):
         with pytest.raises(AbsentAtRevision):
@@ -69,7 +87,7 @@ def test_an_absent_model_differs_from_an_unknown_revision(repository):
         read_revision("mian:m/g.pb")
     assert not isinstance(caught.value, AbsentAtRevision)
     with pytest.raises(TfshapeError, match="outside the git repository"):
-        read_at("main", "../g.pb")
+        locate("main", "../g.pb")
 
 
 def test_nothing_becomes_an_option(repository):
@@ -88,6 +106,7 @@ def test_changed_files(repository, monkeypatch):
     commit()
     write(repository / "a/edited.pb", "edited")
     write(repository / "a/new.pb", "new")
+    git("add", "a/new.pb")
     os.remove("b/deleted.pb")
     monkeypatch.chdir("a")
     assert changed_files("main") == ["../b/deleted.pb", "edited.pb", "new.pb"]

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
-from typing import IO
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
 
 from tfshape.model.discovery import locate_saved_model
 from tfshape.model.model import Model
@@ -31,40 +32,59 @@ def split_spec(spec: str) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
-def read_revision(spec: str) -> Model:
-    """The model at `REV:PATH`. As in git, PATH starts at the repository's root unless it begins with `./` or `../`;
-    one that is not there is also looked for in the current folder."""
+class Stored(NamedTuple):
+    """A file at a revision: the one that was named, or the graph file of the folder that was."""
+
+    tree: _Tree
+    path: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.tree.label
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """As a checkout would write it."""
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:  # so that weights stay out of memory
+            self.tree.git(*self.tree.checkout_command(self.path), into=file)
+            file.seek(0)
+            yield file
+
+    def model(self, opened: IO[bytes]) -> Model:
+        model = read_stream(opened, self.path, self.label)
+        return model._replace(notes=self.notes + model.notes)
+
+
+def locate_spec(spec: str) -> Stored:
+    """As in git, the PATH of `REV:PATH` starts at the repository's root unless it begins with `./` or `../`; one that
+    is not there is also looked for in the current folder."""
     revision, path = _parts(spec)
     tree = _Tree(revision, spec)
-    return tree.model(tree.resolve(path))
+    return tree.locate(tree.resolve(path))
 
 
-def read_at(revision: str, path: str) -> Model:
-    """The model that a path of the working tree held at a revision."""
+def locate(revision: str, path: str) -> Stored:
+    """What a path of the working tree held at a revision."""
     tree = _Tree(revision, f"{revision}:{path}")
-    return tree.model(tree.from_root(path))
-
-
-def read_bytes(revision: str, path: str) -> bytes:
-    """A file of the working tree as a checkout of the revision would write it. A folder is absent too."""
-    tree = _Tree(revision, f"{revision}:{path}")
-    return tree.content(tree.from_root(path))
-
-
-def read_spec_bytes(spec: str) -> bytes:
-    """As `read_bytes`, with the path understood as in `read_revision`."""
-    revision, path = _parts(spec)
-    tree = _Tree(revision, spec)
-    return tree.content(tree.resolve(path))
+    return tree.locate(tree.from_root(path))
 
 
 def changed_files(revision: str, paths: Iterable[str] = ()) -> list[str]:
-    """The files added, changed or deleted in the working tree since a revision, untracked ones included. Sorted."""
+    """The files added, changed or deleted in the working tree since a revision. Untracked ones are not among them."""
     tree = _Tree(revision, revision)
-    within = [tree.from_root(path) or os.curdir for path in paths]
-    listed = tree.git("diff", "--name-only", "-z", "--no-renames", "--no-relative", tree.id, "--", *within)
-    listed += tree.git("ls-files", "-z", "--others", "--exclude-standard", "--", *within)
-    return sorted({os.path.relpath(os.path.join(tree.root, name)) for name in _names(listed)})
+    return tree.listed(("diff", "--name-only", "-z", "--no-renames", "--no-relative", tree.id), paths)
+
+
+def tracked_files(paths: Iterable[str] = ()) -> list[str]:
+    return _Tree("HEAD", "HEAD").listed(("ls-files", "-z"), paths)
+
+
+def untracked_files(paths: Iterable[str] = ()) -> list[str]:
+    """Without the ignored ones."""
+    return _Tree("HEAD", "HEAD").listed(("ls-files", "-z", "--others", "--exclude-standard"), paths)
 
 
 def _parts(spec: str) -> tuple[str, str]:
@@ -99,23 +119,21 @@ class _Tree:
                 return spelling[len(self.root) :].replace(os.sep, "/").strip("/")
         raise TfshapeError(f"{self.label}: {path} is outside the git repository at {self.root}")
 
-    def model(self, path: str) -> Model:
-        import tempfile
+    def locate(self, path: str) -> Stored:
+        entry = self._entry(path)
+        if entry is None:
+            raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")
+        if entry[1] != "tree":
+            return Stored(self, path)
+        located = locate_saved_model(lambda folder: self._names_in(f"{path}/{folder}".strip("/")))
+        if located is None:
+            raise AbsentAtRevision(f"{self.label}: that folder holds no saved_model.pb at {self.revision}")
+        return Stored(self, f"{path}/{located[0]}".lstrip("/"), located[1])
 
-        notes: tuple[str, ...] = ()
-        if (entry := self._entry(path)) and entry[1] == "tree":
-            located = locate_saved_model(lambda folder: self._names_in(f"{path}/{folder}".strip("/")))
-            if located is None:
-                raise AbsentAtRevision(f"{self.label}: that folder holds no saved_model.pb at {self.revision}")
-            path, notes = f"{path}/{located[0]}".lstrip("/"), located[1]
-        with tempfile.TemporaryFile() as file:  # so that weights stay out of memory
-            self.git(*self._checkout_command(path), into=file)
-            file.seek(0)
-            model = read_stream(file, path, self.label, self._content_if_any)
-        return model._replace(notes=notes + model.notes)
-
-    def content(self, path: str) -> bytes:
-        return self.git(*self._checkout_command(path))
+    def listed(self, command: tuple[str, ...], paths: Iterable[str]) -> list[str]:
+        """The files that a git command names at or below these paths, sorted."""
+        names = _names(self.git(*command, "--", *(self.from_root(path) or os.curdir for path in paths)))
+        return sorted({os.path.relpath(os.path.join(self.root, name)) for name in names})
 
     def git(self, *arguments: str, given: bytes = b"", into: IO[bytes] | None = None) -> bytes:
         import subprocess
@@ -133,13 +151,7 @@ class _Tree:
             raise TfshapeError(f"{self.label}: git failed: {reason}")
         return done.stdout or b""
 
-    def _content_if_any(self, path: str) -> bytes:
-        try:
-            return self.content(path)
-        except TfshapeError:
-            return b""
-
-    def _checkout_command(self, path: str) -> tuple[str, ...]:
+    def checkout_command(self, path: str) -> tuple[str, ...]:
         entry = self._entry(path)
         if entry is None or entry[1] != "blob":
             raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")

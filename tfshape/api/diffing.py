@@ -1,0 +1,32 @@
+"""`tfshape.diff`"""
+
+from __future__ import annotations
+
+import os
+
+from tfshape.api import sources
+from tfshape.diff.changes import Change, DiffResult
+from tfshape.diff.compare import compare
+from tfshape.diff.describe import describe
+from tfshape.diff.description import Description
+from tfshape.diff.sides import load
+from tfshape.diff.snapshot import is_snapshot, parse_snapshot
+
+__all__ = ["Change", "DiffResult", "diff"]
+
+
+def diff(old: sources.ModelSource, new: sources.ModelSource) -> DiffResult:
+    """What changed from one version of a model to another, and whether callers break.
+
+    Each side is anything that `infer` takes, a snapshot's path or bytes, or `REV:PATH` in git.
+    Raises TfshapeError if one cannot be read.
+    """
+    return compare(_described(old), _described(new))
+
+
+def _described(model: sources.ModelSource) -> Description:
+    if isinstance(model, (str, os.PathLike)):
+        return load(os.fsdecode(model))
+    if isinstance(model, (bytes, bytearray, memoryview)) and is_snapshot(bytes(model[:64])):
+        return parse_snapshot(bytes(model), "<bytes>")
+    return describe(sources.load(model))

@@ -1,0 +1,110 @@
+"""tfshape diff"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import click
+
+from tfshape.checks.jobs import graph_file
+from tfshape.cli.options import MODEL_PATH, recorded_option, request_from, rule_options
+from tfshape.cli.output import emit, emit_json, output_options, painter, protect, tell, terminal_width
+from tfshape.diff.changes import FAIL_ON, DiffResult, fails
+from tfshape.diff.compare import compare
+from tfshape.diff.repository import Compared, changed_models
+from tfshape.diff.sides import Selection, load_both, selected
+from tfshape.report.diff_json import against_json, diff_json
+from tfshape.report.diff_markdown import code, diff_markdown
+from tfshape.report.diff_text import diff_text
+from tfshape.report.text import plain
+from tfshape.types.findings import TfshapeError
+
+_EXAMPLES = """\b
+Examples:
+  tfshape diff tagger_v1 tagger_v2
+  tfshape diff main:models/tagger models/tagger
+  tfshape diff tagger.tfshape tagger --fail-on undecided
+  tfshape diff --against main --format markdown models/
+"""
+
+
+class _Report(NamedTuple):
+    format: str
+    output: str | None
+    everything: bool
+
+    def lines(self, result: DiffResult, path: str, is_one_of_many: bool = False) -> Iterator[str]:
+        if self.format == "markdown":
+            return diff_markdown(result, self.everything, path)
+        paint, width = painter(self.output), terminal_width(self.output)
+        return diff_text(result, self.everything, paint, width, path if is_one_of_many else "")
+
+
+@click.command("diff", epilog=_EXAMPLES)
+@click.argument("paths", metavar="OLD NEW", nargs=-1, type=MODEL_PATH)
+@click.option("--against", metavar="REV", help="Compare each model that changed since this git revision, in PATH...")
+@click.option("--hook", is_flag=True, help="As --against, with $PRE_COMMIT_FROM_REF or else HEAD, for tracked files.")
+@click.option(
+    "--fail-on", type=click.Choice(FAIL_ON), default=FAIL_ON[0], show_default=True, help="Which changes exit with 1."
+)
+@click.option("--all", "everything", is_flag=True, help="List every cause, and the tensors that followed.")
+@click.option("--input", "inputs", multiple=True, metavar="NAME=DIMS", help="Compare for this input shape only.")
+@click.option("--signature", metavar="KEY", help="Only this signature.  [default: all]")
+@click.option("--tags", metavar="A,B", help="Only the MetaGraph with these tags.  [default: all]")
+@recorded_option
+@rule_options
+@output_options("table", "json", "markdown")
+def command(paths: tuple[str, ...], against: str | None, hook: bool, fail_on: str, **flags: Any) -> None:
+    """Say what changed between two versions of a model, and whether callers break.
+
+    OLD and NEW are each a model, a snapshot, or REV:PATH in git. The verdict is same, compatible or breaking.
+    """
+    selection = Selection(*request_from(flags))
+    report = _Report(flags["output_format"], flags["output"], flags["everything"])
+    if hook and against is None:
+        against = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
+    if against is None:
+        sys.exit(int(fails(_pair(paths, selection, report), fail_on)))
+    if not against:
+        raise TfshapeError("--against is empty; name a git revision, such as main")
+    models = list(changed_models(against, paths, selection, hook))
+    _report_all(against, models, report)
+    sys.exit(max((2 if model.result is None else int(fails(model.result, fail_on)) for model in models), default=0))
+
+
+def _pair(paths: Sequence[str], selection: Selection, report: _Report) -> DiffResult:
+    if len(paths) != 2:
+        raise TfshapeError("diff takes two models, as in `tfshape diff OLD NEW`, or a revision, as in `--against main`")
+    old, new = load_both(paths[0], paths[1], selection.options)
+    for path, side in zip(paths, (old, new), strict=True):
+        for note in side.notes:
+            tell("note", f"{path}: {note}")
+    result = compare(*selected(old, new, selection))
+    if report.format == "json":
+        emit_json(diff_json(paths[0], paths[1], result, report.everything), report.output)
+    else:
+        emit(report.lines(result, paths[1]), report.output)
+    return result
+
+
+def _report_all(revision: str, models: list[Compared], report: _Report) -> None:
+    protect((graph_file(model.path) for model in models), report.output)
+    lines: list[str] = []
+    for model in models:
+        for note in model.notes:
+            tell("note", note)
+        if model.failure is not None:
+            tell("error", model.failure)
+        if model.result is not None:
+            lines += ["", *report.lines(model.result, model.path, is_one_of_many=True)]
+        elif report.format == "markdown":
+            lines += ["", f"### {code(model.path)}: not compared", "", code(model.failure or "")]
+    if report.format == "json":
+        emit_json(against_json(revision, models, report.everything), report.output)
+    elif models:
+        emit(lines[1:], report.output)
+    else:
+        emit(f"No model changed since {(code if report.format == 'markdown' else plain)(revision)}.", report.output)

@@ -1,0 +1,174 @@
+"""Two descriptions -> their changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from tfshape.diff.calls import Calls, Evidence, paired_keys
+from tfshape.diff.causes import Causes
+from tfshape.diff.changes import Change, DiffResult, Follower
+from tfshape.diff.description import INPUT_MARK, Description, Fault, Interface, Part, Port, Remark
+from tfshape.diff.edits import Edits
+from tfshape.diff.indexed import Indexed
+from tfshape.diff.matching import match
+from tfshape.diff.spelling import escaped
+
+Keys = Mapping[str | None, str | None]  # the new key of each old signature that is still there, renamed or not
+
+
+def compare(old: Description, new: Description) -> DiffResult:
+    olds, news = ({part.tags: part for part in side.parts} for side in (old, new))
+    gone, came = ([tags for tags in ours if tags not in theirs] for ours, theirs in ((olds, news), (news, olds)))
+    pairs = [(olds[tags], news[tags]) for tags in olds if tags in news]
+    changes = []
+    if len(gone) == len(came) == 1:
+        pairs.append((olds[gone[0]], news[came[0]]))
+        before, after = _tag_text(gone[0]), _tag_text(came[0])
+        message = f"tag set: {before} -> {after}"
+        changes.append(Change("interface", "tags-renamed", after, message, bool(gone[0]), old=before, new=after))
+    else:
+        for verb, tag_sets in (("removed", gone), ("added", came)):
+            for tags in tag_sets:
+                message = f"tag set {_tag_text(tags)} {verb}"
+                changes.append(Change("interface", f"tags-{verb}", _tag_text(tags), message, tags in gone, tags=tags))
+    for old_part, new_part in pairs:
+        if _essence(old_part) != _essence(new_part):
+            found = _Comparison(old_part, new_part, old.stored).changes()
+            changes += [change._replace(tags=new_part.tags) for change in found]
+    sections = ("interface", "cause", "finding")
+    changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
+    return DiffResult(tuple(changes))
+
+
+def _tag_text(tags: tuple[str, ...]) -> str:
+    return ",".join(tags) or "(none)"
+
+
+def _essence(part: Part) -> object:
+    """All but the labels."""
+    interfaces = {key: interface[:5] for key, interface in part.interfaces.items()}
+    digests = {digest for _, digest in part.functions}
+    return interfaces, [step[:5] for step in part.steps], digests, [remark[:3] for remark in part.remarks]
+
+
+class _Signature(NamedTuple):
+    old_key: str | None
+    key: str | None
+    old: Interface
+    new: Interface
+
+
+class _Comparison:
+    def __init__(self, old: Part, new: Part, old_is_stored: bool) -> None:
+        self._old, self._new, self._old_is_stored = old, new, old_is_stored
+        self._keys = _paired_signatures(old, new)
+        self._signatures = [_Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
+        before, after = Indexed(old.steps), Indexed(new.steps)
+        outputs, inputs = [], {}
+        for old_key, key, was, now in self._signatures:
+            for old_name, name in paired_keys(was.outputs, now.outputs).items():
+                if (old_key, old_name) in before.returns and (key, name) in after.returns:
+                    outputs.append((before.returns[old_key, old_name], after.returns[key, name]))
+            inputs |= {a: b for a, b in paired_keys(was.inputs, now.inputs).items() if a != b}
+        renamed = {INPUT_MARK + escaped(a): INPUT_MARK + escaped(b) for a, b in inputs.items()}
+        self._edits = Edits(before, after, match(before, after, outputs, self._keys), renamed)
+
+    def changes(self) -> list[Change]:
+        interface = list(self._signature_changes())
+        for signature in self._signatures:
+            interface += Calls(signature.key, signature.old, signature.new, self._evidence(signature)).changes()
+        causes = Causes(self._edits, interface)
+        inner = causes.find(self._keys)
+        inner += self._function_changes(is_side_effect=bool(inner or interface))
+        return [*(cause.finished() for cause in causes.interface), *inner, *self._finding_changes(bool(inner))]
+
+    def _signature_changes(self) -> Iterator[Change]:
+        for key in self._old.interfaces:
+            if key not in self._keys:
+                yield _signature_change("removed", key, f"{_signature_text(key)} removed")
+            elif (new := self._keys[key]) != key:
+                change = _signature_change("renamed", new, f"{_signature_text(key)} is now {_signature_text(new)}")
+                yield change._replace(old=key, new=new)
+        for key in self._new.interfaces:
+            if key not in self._keys.values():
+                yield _signature_change("added", key, f"{_signature_text(key)} added")
+
+    def _evidence(self, signature: _Signature) -> Evidence:
+        edits, (_, key, old, new) = self._edits, signature
+        returns = {name: at for name in old.outputs if (at := edits.new.returns.get((key, name))) is not None}
+        changed = {name for name, position in returns.items() if position in edits.affected}
+
+        @cache
+        def needed_inputs() -> set[str]:
+            return edits.new.inputs_of(edits.new.needed_by(returns.values()))
+
+        def may_be_old(claim: str | Fault) -> bool:
+            if not self._old_is_stored:
+                return False
+            if not changed:
+                return True
+            origins = new.origins.get(claim, ())
+            return bool(origins) and all(map(edits.does_as_before, origins))
+
+        def specialised(inputs: Mapping[str, Port]) -> Interface | None:
+            return self._new.specialised(key, inputs) if self._new.specialised else None
+
+        return Evidence(changed, needed_inputs, may_be_old, specialised)
+
+    def _function_changes(self, is_side_effect: bool) -> list[Change]:
+        old, new = ({digest: label for label, digest in part.functions} for part in (self._old, self._new))
+        gone, came = (
+            {ours[d]: d for d in sorted(ours) if d not in theirs} for ours, theirs in ((old, new), (new, old))
+        )
+        followers = tuple(Follower(label, gone.get(label), came.get(label)) for label in sorted(gone | came))
+        if followers and is_side_effect:
+            message = "functions that no signature calls changed too"
+            return [Change("cause", "unused-changed", "", message, followers=followers)]
+        verbs = {f.name: "changed" if f.old and f.new else "removed" if f.old else "added" for f in followers}
+        return [
+            Change("cause", f"function-{verb}", name, f"function {name}, which no signature calls, {verb}")
+            for name, verb in verbs.items()
+        ]
+
+    def _finding_changes(self, has_causes: bool) -> Iterator[Change]:
+        fields = 4 if has_causes else 3  # in an unchanged graph, another label is only another name
+        on_path = {fault.code for interface in self._new.interfaces.values() for fault in interface.faults}
+        for verb, ours, theirs in (("new", self._new, self._old), ("fixed", self._old, self._new)):
+            known = Counter(remark[:fields] for remark in theirs.remarks)
+            for remark in ours.remarks:
+                known[remark[:fields]] -= 1
+                if known[remark[:fields]] < 0:
+                    undecided = verb == "new" and remark.refuses_file and remark.code not in on_path
+                    yield Change(
+                        "finding", f"finding-{verb}", remark.code, _remark_text(verb, remark), undecided=undecided
+                    )
+
+
+def _paired_signatures(old: Part, new: Part) -> Keys:
+    paired: dict[str | None, str | None] = {key: key for key in old.interfaces if key in new.interfaces}
+    came = [key for key in new.interfaces if key not in paired]
+    for key in [key for key in old.interfaces if key not in paired]:
+        alike = [other for other in came if old.interfaces[key][:2] == new.interfaces[other][:2]]
+        if len(old.interfaces) == len(new.interfaces) == 1 and None in (key, came[0]):
+            alike = came  # a graph and its SavedModel
+        if alike:
+            paired[key] = alike[0]
+            came.remove(alike[0])
+    return paired
+
+
+def _signature_text(key: str | None) -> str:
+    return "the bare graph's interface" if key is None else f"signature {key}"
+
+
+def _signature_change(verb: str, key: str | None, message: str) -> Change:
+    return Change("interface", f"signature-{verb}", key or "", message, verb != "added", signature=key)
+
+
+def _remark_text(verb: str, remark: Remark) -> str:
+    place = remark.place or remark.label or remark.op
+    text = f"{verb} {remark.severity}[{remark.code}]" + (f" at {place}" if place else "")
+    return f"{text}: {remark.message}" if remark.message else text

@@ -1,0 +1,112 @@
+"""From a model to its Description."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from tfshape.checks.findings import find_all
+from tfshape.checks.names import call_steps
+from tfshape.checks.selection import OFF_BY_DEFAULT, analyse_in
+from tfshape.diff.description import INPUT_MARK, RETURN, VARIABLES, Description, Interface, Part, Port, Remark
+from tfshape.diff.flatten import Expansion, Flattener, Vertex
+from tfshape.diff.functions import Functions
+from tfshape.diff.interfaces import entries_of, interface_of, symbol_names
+from tfshape.diff.order import ordered_steps
+from tfshape.diff.spelling import Speller, escaped, label_of
+from tfshape.engine.analysis import Analysis, Entry, analyse
+from tfshape.engine.options import GivenDims, Options
+from tfshape.model.graph import Node
+from tfshape.model.model import MetaGraph, Model
+from tfshape.types.findings import Finding, TfshapeError
+
+# Their node is merely the first of several in the file.
+_PLACELESS_CODES = frozenset({"unknown-op", "internal-error", "fixed-size"})
+_OP_CODES = frozenset({"unknown-op", "internal-error"})
+
+
+def describe(model: Model, options: Options = Options()) -> Description:  # noqa: B008
+    """Recorded shapes fill gaps in a signature's outputs only, so that adding or stripping them changes little."""
+    parts: dict[tuple[str, ...], Part] = {}
+    for meta in model.meta_graphs:
+        tags = tuple(sorted(set(meta.tags)))
+        if tags not in parts:  # TensorFlow loads the first
+            inputs = tuple(given for given in options.inputs if len(model.meta_graphs) == 1 or _takes(meta, given[0]))
+            analysis = analyse_in(model, meta, options._replace(inputs=inputs, recorded=False))
+            parts[tags] = _part(tags, analysis, options.recorded)
+    return Description([parts[tags] for tags in sorted(parts)], notes=model.notes)
+
+
+def _takes(meta: MetaGraph, name: str) -> bool:
+    return meta.top.find_slot(name) is not None or any(name in each.inputs for each in meta.signatures.values())
+
+
+def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> Part:
+    entries, functions = entries_of(analysis), Functions(analysis.meta)
+    names = {symbol: name for entry in reversed(entries) for symbol, name in symbol_names(entry).items()}
+    flattener = Flattener(functions, Speller(names, analysis.elements))
+    steps, positions = ordered_steps(flattener.vertices, *_roots(analysis, entries, flattener))
+
+    def steps_of(node: Node) -> tuple[int, ...]:
+        return tuple(positions[vertex] for vertex in flattener.made_for.get(node, ()) if vertex in positions)
+
+    findings = [f for f in find_all(analysis) if f.code not in OFF_BY_DEFAULT and f.severity != "note"]
+    interfaces = {entry.key: interface_of(analysis, entry, findings, recorded, steps_of) for entry in entries}
+    remarks = tuple(sorted(_remark(analysis, finding) for finding in findings))
+    return Part(tags, interfaces, steps, functions.uncalled(), remarks, partial(_specialised, analysis, recorded))
+
+
+def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tuple[list[Vertex], list[Vertex]]:
+    """A vertex for each output, and the vertices that are in the file for another reason than saving it."""
+    graph = analysis.top.graph
+    saver = {graph.by_name[name] for name in analysis.meta.saver_nodes if name in graph.by_name}
+    saver -= {graph.producers[slot] for entry in entries for slot in entry.outputs.values()}  # type: ignore[arg-type]
+    fed = {slot: INPUT_MARK + escaped(key) for entry in reversed(entries) for key, slot in entry.inputs.items()}
+    expansions: dict[object, Expansion] = {}
+    for context in dict.fromkeys([analysis.top, *(entry.context for entry in entries)]):
+        inputs = {slot: fed[slot] for slot in context.fed if slot in fed}
+        expansions[context] = flattener.top_level(context, inputs, saver)
+    returns = []
+    for entry in entries:
+        for key, slot in entry.outputs.items():
+            returns.append(flattener.add(RETURN, RETURN, [expansions[entry.context].sources[slot]]))
+            signature = () if entry.key is None else (f"signature={escaped(entry.key)}",)
+            returns[-1].attrs = (*signature, f"output={escaped(key)}")
+    return returns, list(_other_roots(analysis, flattener, expansions[analysis.top], saver))
+
+
+def _other_roots(analysis: Analysis, flattener: Flattener, top: Expansion, saver: set[Node]) -> Iterator[Vertex]:
+    sinks = [node for node in analysis.sinks if node not in saver and node.op != "Placeholder"]
+    yield from top.awaited(sinks)
+    for source in (top.sources[slot] for node in sinks for slot in node.outputs):
+        if not isinstance(source, str):
+            yield source[0]
+    for node in analysis.top.graph.nodes:
+        if node.op in VARIABLES or node.op == "PlaceholderWithDefault":
+            yield from flattener.made_for.get(node, ())[:1]
+
+
+def _remark(analysis: Analysis, finding: Finding) -> Remark:
+    function, node, op = finding.site
+    is_placeless = finding.code in _PLACELESS_CODES
+    if op in analysis.meta.library.function_defs or (is_placeless and finding.code not in _OP_CODES):
+        op = ""
+    label, place = "" if is_placeless else label_of(node), " > ".join(call_steps(finding))
+    refuses_file = finding.severity == "error" and function is None
+    return Remark(finding.severity, finding.code, op, label, finding.message, place, refuses_file)
+
+
+def _specialised(analysis: Analysis, recorded: bool, key: str | None, inputs: Mapping[str, Port]) -> Interface | None:
+    """None where the signature cannot take these shapes."""
+    shapes: list[tuple[str, GivenDims]] = []
+    graph = analysis.top.graph
+    slots = next(entry.inputs for entry in analysis.entries if entry.key == key)
+    for name, port in inputs.items():
+        if port.dims is not None and name in slots:
+            dims = tuple(int(dim) if dim.isdigit() else None if dim == "?" else dim for dim in port.dims)
+            shapes.append((graph.tensor_name(slots[name]), dims))
+    try:
+        again = analyse(analysis.meta, analysis.options._replace(inputs=tuple(shapes), signature=key))
+    except TfshapeError:
+        return None
+    return interface_of(again, entries_of(again)[0], find_all(again), recorded)

@@ -1,0 +1,106 @@
+"""What is compared of a model: plain text and numbers, in an order that no generated name has a say in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+# Steps that stand for no op. TensorFlow's own ops are capitalised.
+RETURN = "return"  # one output of a signature
+CALL = "call"  # of a function that is described by its digest only
+BRANCH = "branch"  # one result of an If or Case: the selector, then each branch's value
+LOOP_VARIABLE, LOOP_NEXT, LOOP_EXIT = "loop_variable", "loop_next", "loop_exit"
+EFFECTS = "effects"  # hands its operands on once the steps that it waits for have run
+COMPILED = "compiled"  # a result of a function that XLA must compile
+
+VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
+WEIGHTS = VARIABLES | {"Const"}
+INPUT_MARK = "$"
+
+# A step's position and one of its outputs; or, as text, a small constant or `$input`.
+Operand: TypeAlias = "tuple[int, int] | str"
+Dims: TypeAlias = "tuple[str, ...] | None"  # each a number, an expression of input sizes, or `?`
+
+
+class Step(NamedTuple):
+    """A node of the graph that is left once calls, branches and loop bodies are inlined."""
+
+    op: str
+    attrs: tuple[str, ...]  # `name=value`
+    operands: tuple[Operand, ...]
+    after: tuple[int, ...]  # control inputs
+    types: tuple[str, ...]
+    label: str  # its name without counters; only a hint
+    name: str = ""  # in the file; a snapshot has none
+
+    @property
+    def sources(self) -> list[int]:
+        return [operand[0] for operand in self.operands if not isinstance(operand, str)] + list(self.after)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.label
+
+
+class Port(NamedTuple):
+    """An input or output of a signature."""
+
+    dtype: str
+    dims: Dims
+    optional: bool = False
+    value: str = ""  # the symbol for the value of an integer scalar
+
+    @property
+    def text(self) -> str:
+        return self.dtype + ("[*]" if self.dims is None else f"[{', '.join(self.dims)}]")
+
+
+class Fault(NamedTuple):
+    """An error on a signature's path."""
+
+    code: str
+    op: str
+    always: bool  # every call meets it
+
+
+class Interface(NamedTuple):
+    """A signature, or what stands in for one."""
+
+    inputs: dict[str, Port]
+    outputs: dict[str, Port]
+    requires: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    method: str = ""  # TensorFlow Serving's, unless it is Predict
+    # The steps behind each requirement and fault. Which of several equal ones is found first varies with the order of
+    # the file, so a snapshot leaves them out.
+    origins: Mapping[str | Fault, tuple[int, ...]] = {}
+
+
+class Remark(NamedTuple):
+    """A finding. A snapshot keeps the first four fields."""
+
+    severity: str
+    code: str
+    op: str
+    label: str
+    message: str = ""
+    place: str = ""
+    refuses_file: bool = False  # TensorFlow may refuse to load the model, wherever the node lies
+
+
+class Part(NamedTuple):
+    """One MetaGraph."""
+
+    tags: tuple[str, ...]
+    interfaces: dict[str | None, Interface]  # None: the placeholders and unconsumed outputs of a graph without any
+    steps: list[Step]
+    functions: tuple[tuple[str, str], ...]  # label and digest of those that nothing calls
+    remarks: tuple[Remark, ...]
+    # Analyses a signature again with given input shapes. None in a snapshot.
+    specialised: Callable[[str | None, Mapping[str, Port]], Interface | None] | None = None
+
+
+class Description(NamedTuple):
+    parts: list[Part]
+    stored: bool = False  # read from a snapshot, whose writer may have known less than we do
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,109 @@
+"""Digests of functions, which no name and no order of nodes goes into."""
+
+from __future__ import annotations
+
+from tfshape.checks.names import readable_function
+from tfshape.diff.spelling import Speller, digest, label_of
+from tfshape.diff.traits import Traits, traits_of
+from tfshape.model.attrs import FunctionRef
+from tfshape.model.graph import Graph, Node
+from tfshape.model.model import MetaGraph
+from tfshape.model.ordering import BACK_EDGES, sources_first
+from tfshape.model.spec import Spec
+
+_NOTHING = b"-"
+_INLINING_GROWTH, _INLINING_ALLOWANCE = 4, 20_000  # a function may grow to this multiple of the file, plus these nodes
+
+
+class Functions:
+    def __init__(self, meta: MetaGraph) -> None:
+        self._library = meta.library
+        bodies = {name: self._library.function(FunctionRef(name)) for name in self._library.function_defs}
+        self._bodies = {name: body for name, body in bodies.items() if body is not None}
+        self._callees = {name: self._named_in(body) for name, body in self._bodies.items()}
+        self._called = self._named_in(meta.top).union(*self._callees.values())
+        self._traits: dict[Spec, Traits] = {}
+        self._spelt: dict[Spec, tuple[bytes, frozenset[int]]] = {}
+        self._digests: dict[str, str] = {}
+        self._speller = Speller({})
+        order, cut = sources_first(self._bodies, self._callees.__getitem__)
+        self._recursive = self._reaching(set(cut), order)
+        self._sizes: dict[str, int] = {}
+        for name in order:
+            nodes = self._bodies[name].nodes
+            calls = [f.name for node in nodes for f in node.spec.functions] if self._callees[name] else ()
+            self._sizes[name] = len(nodes) + sum(self._sizes.get(callee, 0) for callee in calls)
+        self._limit = _INLINING_ALLOWANCE + _INLINING_GROWTH * sum(len(body.nodes) for body in self._bodies.values())
+
+    def traits(self, spec: Spec) -> Traits:
+        if spec not in self._traits:
+            self._traits[spec] = traits_of(spec, self.digest)
+        return self._traits[spec]
+
+    def can_inline(self, spec: Spec) -> bool:
+        """Calls within calls can multiply without bound."""
+        names = [function.name for function in spec.functions]
+        return all(name in self._sizes and self._sizes[name] <= self._limit for name in names)
+
+    def uncalled(self) -> tuple[tuple[str, str], ...]:
+        """Label and digest of each function that only Python can call. Its declared arguments count too."""
+        found = set()
+        for name in self._bodies.keys() - self._called:
+            arguments = self._speller.types(self._library.declared_arguments(self._bodies[name]))
+            whole = digest(f"{self.digest(FunctionRef(name))}{arguments}".encode()).hex()
+            found.add((label_of(readable_function(name)), whole))
+        return tuple(sorted(found))
+
+    def digest(self, function: FunctionRef) -> str:
+        if function.name not in self._bodies:
+            return "missing"
+
+        def pending(name: str) -> set[str]:
+            return self._callees[name] - self._digests.keys()
+
+        if function.name not in self._digests:
+            for name in sources_first([function.name], pending)[0]:
+                self._digests[name] = self._body_digest(self._bodies[name])
+        return self._digests[function.name]
+
+    def _named_in(self, graph: Graph) -> set[str]:
+        return {function.name for spec in graph.specs for function in spec.functions if function.name in self._bodies}
+
+    def _reaching(self, cut: set[str], order: list[str]) -> set[str]:
+        """The functions from which calls can go on for ever, wherever the walk happened to cut the cycle."""
+        finite: set[str] = set()
+        for name in order:
+            if name not in cut and self._callees[name] <= finite:
+                finite.add(name)
+        return self._bodies.keys() - finite
+
+    def _spelling(self, spec: Spec) -> tuple[bytes, frozenset[int]]:
+        def callee(function: FunctionRef) -> str:
+            return "recursive" if function.name in self._recursive else self.digest(function)
+
+        traits = traits_of(spec, callee)
+        value = spec.attrs.get("value")
+        constant = spec.op == "Const" and hasattr(value, "shape") and (traits.literal or self._speller.type(value))  # type: ignore[arg-type]
+        return f"{traits.op}{traits.attrs}{spec.dtypes}{constant}".encode(), traits.seeds
+
+    def _body_digest(self, graph: Graph) -> str:
+        slots = [_NOTHING] * len(graph.producers)
+        for position in range(len(graph.arguments)):
+            slots[position] = f"{position}{graph.dtypes[position]}".encode()
+        spelt = self._spelt
+        own: dict[Node, bytes] = {}
+        back_edges = []
+        for node in graph.nodes:
+            text, seeds = spelt.get(node.spec) or spelt.setdefault(node.spec, self._spelling(node.spec))
+            inputs = [slot for at, slot in enumerate(node.inputs) if at not in seeds] if seeds else node.inputs
+            if node.controls:
+                text += b"".join(sorted([own.get(control, _NOTHING) for control in node.controls]))
+            own[node] = whole = digest(b"".join([text, *[slots[slot] for slot in inputs]])) if inputs else digest(text)
+            if node.op in BACK_EDGES:
+                back_edges.append(whole)
+            elif node.count == 1:
+                slots[node.first] = whole
+            else:
+                slots[node.first : node.first + node.count] = [b"%b%d" % (whole, port) for port in range(node.count)]
+        unordered = sorted([*(own[node] for node in graph.control_results), *back_edges])
+        return digest(b"".join([*(slots[slot] for slot in graph.results), _NOTHING, *unordered])).hex()

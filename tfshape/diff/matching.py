@@ -1,0 +1,200 @@
+"""Pairs the steps of two graphs by structure.
+
+Pairs start at the signatures' outputs and at steps that are one of a kind on both sides, and spread along the edges.
+Strict likeness goes first, so that an inserted layer is left over as a whole, and is not taken for its neighbour.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+
+from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Step
+from tfshape.diff.indexed import CONTROL, Indexed, skeleton
+
+Pair = tuple[int, int]
+Keys = tuple[Sequence[Hashable], Sequence[Hashable]]  # of the old steps and the new; steps with equal keys are alike
+
+
+def match(
+    old: Indexed, new: Indexed, outputs: list[Pair], signatures: Mapping[str | None, str | None]
+) -> dict[int, int]:
+    """The new position of each old step that has one. `outputs` and `signatures` are paired already."""
+    is_alike = len(old.steps) == len(new.steps) and all(a == b for a, b in outputs)
+    if is_alike and all(
+        a[:4] == b[:4] or skeleton(a) == skeleton(b) for a, b in zip(old.steps, new.steps, strict=True)
+    ):
+        return {position: position for position in range(len(old.steps))}
+    return _Matcher(old, new, signatures).run(outputs)
+
+
+class _Matcher:
+    def __init__(self, old: Indexed, new: Indexed, signatures: Mapping[str | None, str | None]) -> None:
+        self.old, self.new = old, new
+        self.forward: dict[int, int] = {}
+        self.backward: dict[int, int] = {}
+        self._owners = (
+            old.owners({key: 1 << number for number, key in enumerate(signatures)}),
+            new.owners({key: 1 << number for number, key in enumerate(signatures.values())}),
+        )
+        self._names = self._keys(lambda step: (step.label, step.op))
+        self._fresh: deque[Pair] = deque()  # whose neighbours in other layers are yet to be looked at
+        self._frontier: list[Pair] = []  # with neighbours left over
+
+    def run(self, outputs: list[Pair]) -> dict[int, int]:
+        numbers: dict[Hashable, int] = {}
+        exact = _surroundings(self.old, numbers), _surroundings(self.new, numbers)
+        named = _joined(self._names, exact)
+        types = self._keys(lambda step: (step.op, step.types))
+        levels: list[tuple[Keys, bool]] = [  # and whether being one of a kind is enough for a pair
+            (named, True),
+            (_joined(self._names, types), True),
+            (exact, True),
+            (types, False),
+            (self._names, True),
+            (self._keys(lambda step: step.op), False),
+        ]
+        for pair in (*outputs, *self._stable_weights()):
+            self._pair(*pair)
+        for number, (keys, anchors) in enumerate(levels):
+            stricter = [each for each, _ in levels[: number + 1]]
+            if anchors and number in (0, 2):
+                self._anchor(keys)
+            self._spread(stricter)
+            if anchors and number not in (0, 2):
+                self._anchor(keys)
+                self._spread(stricter, anew=False)
+        for keys in (named, exact):
+            for pair in _alike(*self._unmatched(), _joined(keys, self._owners), in_order=True):
+                if self._pair(*pair):
+                    self._spread(stricter, anew=False)
+        self._replace_ops(stricter)
+        return self.forward
+
+    def _keys(self, key: Callable[[Step], Hashable]) -> Keys:
+        return list(map(key, self.old.steps)), list(map(key, self.new.steps))
+
+    def _stable_weights(self) -> list[Pair]:
+        """Whole names count only if no weight of one side has moved or changed on the other."""
+        old, new = (
+            {(step.name, step.types): at for at, step in enumerate(side.steps) if step.op in WEIGHTS and step.name}
+            for side in (self.old, self.new)
+        )
+        is_stable = old.keys() <= new.keys() or new.keys() <= old.keys()
+        return [(old[key], new[key]) for key in old if key in new] if is_stable else []
+
+    def _unmatched(self) -> tuple[list[int], list[int]]:
+        old, new = (
+            [at for at, step in enumerate(side.steps) if at not in taken and step.op != RETURN]
+            for side, taken in ((self.old, self.forward), (self.new, self.backward))
+        )
+        return old, new
+
+    def _anchor(self, keys: Keys) -> None:
+        for pair in _alike(*self._unmatched(), _joined(keys, self._owners)):
+            self._pair(*pair)
+
+    def _pair(self, old: int, new: int) -> bool:
+        """Pairs the rest of the two layers as well."""
+        if old in self.forward or new in self.backward:
+            return False
+        self._note(old, new)
+        pending = [(old, new)]
+        old_layers, new_layers = self.old.layers, self.new.layers
+        while pending:
+            for olds, news in self._neighbours(*pending.pop()):
+                olds = [at for at in olds if old_layers[at] == old_layers[old] and at not in self.forward]
+                news = [at for at in news if new_layers[at] == new_layers[new] and at not in self.backward]
+                for pair in _alike(olds, news, self._names):
+                    self._note(*pair)
+                    pending.append(pair)
+        return True
+
+    def _note(self, old: int, new: int) -> None:
+        self.forward[old], self.backward[new] = new, old
+        self._fresh.append((old, new))
+
+    def _neighbours(self, old: int, new: int) -> list[tuple[list[int], list[int]]]:
+        """The unmatched steps that stand to the two in the same way."""
+        forward, backward = self.forward, self.backward
+        old_step, new_step = self.old.steps[old], self.new.steps[new]
+        groups = [
+            ([a[0]], [b[0]])
+            for a, b in zip(old_step.operands, new_step.operands, strict=False)
+            if not isinstance(a, str) and not isinstance(b, str) and a[0] not in forward and b[0] not in backward
+        ]
+        if len(old_step.operands) != len(new_step.operands):  # one may have been inserted anywhere
+            groups = [(list(dict.fromkeys(old_step.sources)), list(dict.fromkeys(new_step.sources)))]
+        elif old_step.after and new_step.after:
+            groups.append((list(old_step.after), list(new_step.after)))
+        users: dict[tuple[int, int], tuple[list[int], list[int]]] = {}
+        for user, role in self.old.users[old]:
+            if user not in forward:
+                users.setdefault((role, self._owners[0][user]), ([], []))[0].append(user)
+        for user, role in self.new.users[new] if users else ():
+            if user not in backward and (group := users.get((role, self._owners[1][user]))):
+                group[1].append(user)
+        return groups + [group for (role, _), group in users.items() if group[1] and role != CONTROL]
+
+    def _spread(self, levels: list[Keys], anew: bool = True) -> None:
+        if anew:
+            self._fresh.extend(self._frontier)
+            self._frontier = []
+        while self._fresh:
+            pair = self._fresh.popleft()
+            if groups := self._neighbours(*pair):
+                self._frontier.append(pair)
+            for olds, news in groups:
+                for keys in levels:
+                    olds = [at for at in olds if at not in self.forward]
+                    news = [at for at in news if at not in self.backward]
+                    if not olds or not news:
+                        break
+                    for found in _alike(olds, news, keys):
+                        self._pair(*found)
+
+    def _replace_ops(self, levels: list[Keys]) -> None:
+        """One op that stands in another's very place, as when an activation is changed."""
+        for old, new in list(self._frontier):
+            for olds, news in self._neighbours(old, new):
+                if len(olds) == len(news) == 1 and self._is_replacement(olds[0], news[0]):
+                    self._pair(olds[0], news[0])
+                    self._spread(levels, anew=False)
+
+    def _is_replacement(self, old: int, new: int) -> bool:
+        old_step, new_step = self.old.steps[old], self.new.steps[new]
+        if RETURN in (old_step.op, new_step.op) or not old_step.operands or not new_step.operands:
+            return old_step.op in WEIGHTS and new_step.op in WEIGHTS
+        old_users = {self.forward.get(user, -1) for user, _ in self.old.users[old]}
+        has_same_user = not old_users.isdisjoint(user for user, _ in self.new.users[new])
+        return has_same_user and [self.forward.get(at) for at in old_step.sources] == new_step.sources
+
+
+def _alike(olds: Iterable[int], news: Iterable[int], keys: Keys, in_order: bool = False) -> list[Pair]:
+    """The pairs that are alone with their key; or, in order, those of any key that both sides have equally often."""
+    groups: dict[Hashable, tuple[list[int], list[int]]] = {}
+    for old in olds:
+        groups.setdefault(keys[0][old], ([], []))[0].append(old)
+    for new in news if groups else ():
+        if group := groups.get(keys[1][new]):
+            group[1].append(new)
+    even = [
+        (left, right) for left, right in groups.values() if len(left) == len(right) and (in_order or len(left) == 1)
+    ]
+    return [pair for left, right in even for pair in zip(left, right, strict=True)]
+
+
+def _joined(first: Keys, second: Keys) -> Keys:
+    return list(zip(first[0], second[0], strict=True)), list(zip(first[1], second[1], strict=True))
+
+
+def _surroundings(side: Indexed, numbers: dict[Hashable, int]) -> list[Hashable]:
+    """All that a step says itself, and the same of its whole layer."""
+    own = []
+    members: dict[int, list[int]] = {}
+    for step, layer in zip(side.steps, side.layers, strict=True):
+        constants = [o for o in step.operands if isinstance(o, str) and not o.startswith(INPUT_MARK)]
+        own.append(numbers.setdefault((step.op, step.attrs, step.types, *constants), len(numbers)))
+        members.setdefault(layer, []).append(own[-1])
+    whole = {layer: numbers.setdefault(tuple(sorted(each)), len(numbers)) for layer, each in members.items()}
+    return [(number, whole[layer]) for number, layer in zip(own, side.layers, strict=True)]

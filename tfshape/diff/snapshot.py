@@ -1,0 +1,183 @@
+"""A Description as text, and back. docs/diff.md describes the format."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tfshape.diff.description import Description, Fault, Interface, Operand, Part, Port, Remark, Step
+from tfshape.diff.formulas import BadFormula, Sizes, split_dims
+from tfshape.diff.spelling import escaped, unescaped
+from tfshape.types.findings import TfshapeError
+
+VERSION = 1
+SUFFIX = ".tfshape"
+MAGIC = b"tfshape snapshot "
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+_PREVIOUS = "^"
+_PORT = r"(\S+): (\S+?)\[(.*)\](?: = (\w+))?( optional)?"
+_STEP = r"%(\S+) = ([^\s(]+)\(([^()]*)\)((?: [^\s=]+=\S+)*)(?: after ((?:[%^]\S* ?)+?))?(?: -> (.+))?"
+
+
+def is_snapshot(head: bytes) -> bool:
+    return head.removeprefix(BYTE_ORDER_MARK).startswith(MAGIC)
+
+
+def snapshot_text(description: Description) -> str:
+    lines = [f"{MAGIC.decode()}{VERSION}"]
+    for part in description.parts:
+        lines += ["", " ".join(["graph", *map(escaped, part.tags)])]
+        for key, interface in part.interfaces.items():
+            lines += ["", "signature" if key is None else f"signature {escaped(key)}"]
+            lines += [f"  {line}" for line in _interface_lines(interface)]
+        remarks = [f"finding {' '.join(map(escaped, remark[:4]))}" for remark in part.remarks]
+        functions = [f"function {escaped(label)} {digest}" for label, digest in part.functions]
+        for section in (remarks, list(_step_lines(part.steps)), functions):
+            lines += ["", *section] if section else []
+    return "\n".join([*lines, "", "end", ""])
+
+
+def _interface_lines(interface: Interface) -> Iterator[str]:
+    if interface.method:
+        yield f"method {escaped(interface.method)}"
+    for word, ports in (("input", interface.inputs), ("output", interface.outputs)):
+        for key, port in ports.items():
+            yield f"{word} {escaped(key)}: {port.text}{port.value and ' = ' + port.value}{' optional' * port.optional}"
+    yield from (f"requires {condition}" for condition in interface.requires)
+    for code, op, always in interface.faults:
+        yield f"fails {'always' if always else 'sometimes'} {escaped(code)} {escaped(op)}"
+
+
+def _step_lines(steps: list[Step]) -> Iterator[str]:
+    """Steps go by their labels, not their positions, so that an inserted layer leaves most other lines as they are."""
+    seen: Counter[str] = Counter()
+    names = []
+    for step in steps:
+        seen[step.label] += 1
+        names.append(escaped(step.label) + (f"#{seen[step.label]}" if seen[step.label] > 1 else ""))
+
+    def reference(source: int, user: int, port: int = 0) -> str:
+        scope, _, leaf = names[source].rpartition("/")
+        name = f"/{leaf}" if scope and scope == names[user].rpartition("/")[0] else names[source]
+        return (_PREVIOUS if source == user - 1 else f"%{name}") + (f":{port}" if port else "")
+
+    for position, step in enumerate(steps):
+        operands = [o if isinstance(o, str) else reference(o[0], position, o[1]) for o in step.operands]
+        words = [f"%{names[position]} = {step.op}({', '.join(operands)})", *step.attrs]
+        if step.after:
+            words += ["after", *(reference(source, position) for source in step.after)]
+        yield " ".join(words + (["->", "; ".join(step.types)] if step.types else []))
+
+
+def parse_snapshot(data: bytes, path: str) -> Description:
+    lines = data.removeprefix(BYTE_ORDER_MARK).decode(errors="replace").replace("\r\n", "\n").rstrip().split("\n")
+    version = lines[0].removeprefix(MAGIC.decode()).strip()
+    if version != str(VERSION):
+        if re.fullmatch(r"[1-9][0-9]{0,5}", version):
+            raise TfshapeError(f"{path}: this snapshot is of format {version}; upgrade tfshape, which reads {VERSION}")
+        raise _damaged(path, "line 1 names no format")
+    if lines[-1] != "end":
+        raise _damaged(path, "its last line is not `end`")
+    readers: list[_PartReader] = []
+    try:
+        for number, line in enumerate(lines[1:-1], 2):
+            word, _, rest = line.strip().partition(" ")
+            try:
+                if word == "graph":
+                    readers.append(_PartReader(tuple(map(unescaped, rest.split()))))
+                elif word:
+                    readers[-1].read(word, rest)
+            except (ValueError, LookupError, BadFormula):
+                raise _damaged(path, f"line {number} makes no sense") from None
+        parts = [reader.finish() for reader in readers]
+    except KeyError as error:
+        raise _damaged(path, f"it has no step {error.args[0]}") from None
+    if not parts:
+        raise _damaged(path, "it holds no graph")
+    return Description(parts, stored=True)
+
+
+def _damaged(path: str, cause: str) -> TfshapeError:
+    return TfshapeError(f"{path}: the snapshot is damaged ({cause}); write it again with `tfshape snapshot`")
+
+
+class _PartReader:
+    def __init__(self, tags: tuple[str, ...]) -> None:
+        self._tags = tags
+        self._interfaces: dict[str | None, Interface] = {}
+        self._remarks: list[Remark] = []
+        self._functions: list[tuple[str, str]] = []
+        self._steps: dict[str, tuple[str, ...]] = {}
+        self._sizes = Sizes({})
+
+    def read(self, word: str, rest: str) -> None:
+        if word.startswith("%"):
+            name, *fields = _groups(_STEP, f"{word} {rest}")
+            if name in self._steps:
+                raise ValueError(name)
+            self._steps[name] = tuple(fields)
+        elif word == "signature":
+            self._interfaces[unescaped(rest) if rest else None] = Interface({}, {})
+            self._sizes = Sizes({})
+        elif word == "finding":
+            severity, code, op, label = map(unescaped, rest.split())
+            self._remarks.append(Remark(severity, code, op, label))
+        elif word == "function":
+            label, digest = rest.split()
+            self._functions.append((unescaped(label), digest))
+        else:
+            key = list(self._interfaces)[-1]
+            self._interfaces[key] = self._extended(self._interfaces[key], word, rest)
+
+    def finish(self) -> Part:
+        positions = {name: position for position, name in enumerate(self._steps)}
+
+        def operand(text: str, user: str) -> Operand:
+            if not text.startswith(("%", _PREVIOUS)):
+                return text
+            name, port = _groups(r"%?(.*?)(?::([0-9]{1,9}))?", text)
+            if name == _PREVIOUS and positions[user]:
+                return positions[user] - 1, int(port or 0)
+            return positions[user.rpartition("/")[0] + name if name.startswith("/") else name], int(port or 0)
+
+        steps = [
+            Step(
+                op,
+                tuple(attrs.split()),
+                tuple(operand(text, name) for text in operands.split(", ") if text),
+                tuple(int(operand(text, name)[0]) for text in after.split() if text[0] in "%^"),
+                tuple(types.split("; ")) if types else (),
+                unescaped(name.partition("#")[0]),
+            )
+            for name, (op, operands, attrs, after, types) in self._steps.items()
+        ]
+        return Part(self._tags, self._interfaces, steps, tuple(self._functions), tuple(self._remarks))
+
+    def _extended(self, interface: Interface, word: str, rest: str) -> Interface:
+        if word in ("input", "output"):
+            key, dtype, dims, value, optional = _groups(_PORT, rest)
+            port = Port(dtype, None if dims == "*" else split_dims(dims), bool(optional), value)
+            if word == "input":
+                self._sizes.declare(port)
+            for dim in port.dims or ():
+                self._sizes.dim(dim)
+            (interface.inputs if word == "input" else interface.outputs)[unescaped(key)] = port
+            return interface
+        if word == "requires":
+            self._sizes.condition(rest)
+            return interface._replace(requires=(*interface.requires, rest))
+        if word == "fails":
+            when, code, op = map(unescaped, rest.split())
+            return interface._replace(faults=(*interface.faults, Fault(code, op, when == "always")))
+        if word == "method":
+            return interface._replace(method=unescaped(rest))
+        raise ValueError(word)
+
+
+def _groups(pattern: str, text: str) -> tuple[str, ...]:
+    match = re.fullmatch(pattern, text)
+    if match is None:
+        raise ValueError(text)
+    return match.groups("")

@@ -1,0 +1,40 @@
+"""The JSON form of a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfshape.diff.changes import Change, DiffResult
+from tfshape.diff.repository import Compared
+from tfshape.report.infer_json import SCHEMA_VERSION, Json
+
+
+def diff_json(old: str, new: str, result: DiffResult, everything: bool) -> Json:
+    return {"schema_version": SCHEMA_VERSION, "old": old, "new": new, **_result_json(result, everything)}
+
+
+def against_json(revision: str, models: Sequence[Compared], everything: bool) -> Json:
+    results = [(model.path, model.result) for model in models if model.result is not None]
+    whole = DiffResult(tuple(change for _, result in results for change in result.changes))
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "against": revision,
+        "verdict": whole.verdict,
+        "undecided": whole.undecided,
+        "models": [
+            {"path": path, "state": state, "verdict": None if result is None else result.verdict, "error": failure}
+            for path, result, state, failure, _ in models
+        ],
+        "changes": [{"path": path, **_change_json(c, everything)} for path, result in results for c in result.changes],
+    }
+
+
+def _result_json(result: DiffResult, everything: bool) -> Json:
+    changes = [_change_json(change, everything) for change in result.changes]
+    return {"verdict": result.verdict, "undecided": result.undecided, "changes": changes}
+
+
+def _change_json(change: Change, everything: bool) -> Json:
+    written = {**change._asdict(), "tags": list(change.tags), "followed": len(change.followers)}
+    del written["followers"]
+    return {**written, "followers": [each._asdict() for each in change.followers]} if everything else written

@@ -1,0 +1,100 @@
+"""A comparison as a person reads it: the verdict, the interface, the causes, the findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfshape.diff.changes import Change, DiffResult, Follower
+from tfshape.report.colours import Paint
+from tfshape.report.layout import hanging
+from tfshape.report.text import counted, plain
+
+_HEADINGS = {"interface": "Interface", "cause": "Causes", "finding": "Findings"}
+_SHOWN = 12  # rows of a section
+_SHOWN_SIGNATURES = 3
+_ROLES = {"breaking": "error", "undecided": "warning", "compatible": "good", "same": "good"}
+
+
+class Row(NamedTuple):
+    """A change, once for all the signatures that have it."""
+
+    effect: str
+    text: str
+    followers: tuple[Follower, ...]
+    count: str  # of the followers, in words
+
+
+class Block(NamedTuple):
+    heading: str
+    rows: list[Row]
+    hidden: int
+
+
+def summary(result: DiffResult) -> str:
+    if result.verdict == "same":
+        return "only names, order or weight values differ, if anything"
+    if result.verdict == "breaking":
+        return "a call that worked can now fail or get something else"
+    if undecided := len({change.message for change in result.changes if change.undecided}):
+        return f"no call is known to break, but {counted(undecided, 'change')} could not be decided"
+    return "every call that worked gets the same dtypes and shapes"
+
+
+def blocks(result: DiffResult, everything: bool) -> Iterator[Block]:
+    has_tag_sets = len({change.tags for change in result.changes if not change.kind.startswith("tags-")}) > 1
+    for section, heading in _HEADINGS.items():
+        alike: dict[tuple[object, ...], list[Change]] = {}
+        for change in result.changes:
+            if change.section == section:
+                alike.setdefault((change.message, _effect(change), change.tags), []).append(change)
+        rows = [_row(changes, has_tag_sets) for changes in alike.values()]
+        shown = rows if everything or len(rows) <= _SHOWN + 1 else rows[:_SHOWN]
+        if rows:
+            yield Block(heading, shown, len(rows) - len(shown))
+
+
+def follower_text(follower: Follower) -> str:
+    name, old, new = follower
+    if old is None or new is None:
+        return f"{name}: {'added' if old is None else 'removed'} {old or new or ''}".rstrip()
+    return f"{name}: {old} -> {new}"
+
+
+def diff_text(result: DiffResult, everything: bool, paint: Paint, width: int | None, path: str = "") -> Iterator[str]:
+    lead = f"{paint(plain(path), 'strong')}: " if path else ""
+    yield f"{lead}{paint(result.verdict, _ROLES[result.verdict])}: {summary(result)}"
+    has_more = False
+    for heading, rows, hidden in blocks(result, everything):
+        yield from ("", paint(heading, "strong"))
+        has_effects = heading == _HEADINGS["interface"] or any(row.effect != "compatible" for row in rows)
+        for effect, text, followers, count in rows:
+            label = f"  {effect:<11} " if has_effects else "  "
+            first, *rest = hanging(label, plain(text) + (f" ({count})" if count else ""), width)
+            yield first.replace(effect, paint(effect, _ROLES[effect]), has_effects)
+            yield from (line if has_effects else f"  {line}" for line in rest)
+            for follower in followers if everything else ():
+                yield from (paint(line, "faint") for line in hanging("      ", plain(follower_text(follower)), width))
+            has_more = has_more or bool(followers)
+        if hidden:
+            yield f"  and {hidden:,} more"
+            has_more = True
+    if has_more and not everything:
+        yield from ("", paint("--all lists everything that followed.", "faint"))
+
+
+def _effect(change: Change) -> str:
+    return "breaking" if change.breaking else "undecided" if change.undecided else "compatible"
+
+
+def _row(changes: list[Change], has_tag_sets: bool) -> Row:
+    first = changes[0]
+    keys = [each.signature for each in changes if each.signature and not each.kind.startswith("signature-")]
+    if len(keys) > _SHOWN_SIGNATURES + 1:
+        keys[_SHOWN_SIGNATURES:] = [f"{len(keys) - _SHOWN_SIGNATURES} more"]
+    lead = f"[{','.join(first.tags)}] " if has_tag_sets and first.tags else ""
+    followers = tuple(dict.fromkeys(follower for change in changes for follower in change.followers))
+    count = f"{len(followers):,}" if first.kind == "unused-changed" else counted(len(followers), "tensor")
+    is_whole = first.kind.endswith(("-added", "-removed")) or first.kind == "unused-changed"
+    text = lead + (f"{', '.join(keys)}: " if keys else "") + first.message
+    return Row(_effect(first), text, followers, "" if not followers else count if is_whole else f"{count} followed")
