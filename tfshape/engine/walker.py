@@ -62,6 +62,9 @@ class Walker:
             self.losses["loops and calls multiply beyond the work budget, so some were analysed coarsely"] = None
         return self._budget < 0
 
+    def spend(self, visits: int) -> None:
+        self._budget -= visits
+
     def rule(self, op: str) -> Rule | None:
         if op not in self._rules:
             fallback = self.options.fallback
@@ -74,6 +77,7 @@ class Walker:
         if graph not in self.plans:
             self.plans[graph] = plan_of(graph)
             self._budget += 4 * len(graph.nodes)
+        self.spend(max(len(graph.producers) - 2 * len(graph.nodes), 0) // 4)  # a node may have any number of outputs
         context = Context(graph, arguments, next_serial())
         context.fed = fed or {}
         self._active.append(graph)

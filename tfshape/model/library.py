@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from tfshape.model.attrs import Attr, FunctionRef, decode_entry
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
+from tfshape.model.limits import MAX_TENSORS
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
 from tfshape.model.schema import Message, quick
 from tfshape.model.spec import Spec
@@ -39,6 +40,7 @@ class Library:
         self.function_defs: dict[str, Message] = {function.signature.name: function for function in function_defs}
         self._op_defs = {op.name: op for op in op_defs}
         self._object_graph = object_graph
+        self._room = MAX_TENSORS
         self._opdefs: dict[str, OpDef | None] = {}
         self._entries: dict[bytes, tuple[str, Attr]] = {}
         self._specs: dict[tuple[str, frozenset[bytes]], Spec] = {}
@@ -60,7 +62,7 @@ class Library:
 
     def top_level(self, node_defs: Message) -> Graph:
         graph = Graph(None)
-        Wiring(graph, node_defs, self._unbound_spec, self._specs).build()
+        self._room = Wiring(graph, node_defs, self._unbound_spec, self._specs).build(room=self._room)
         return graph
 
     def function(self, reference: FunctionRef) -> Graph | None:
@@ -131,7 +133,8 @@ class Library:
             return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
 
         specs = (bound_spec, {}) if bindings else (self._unbound_spec, self._specs)
-        Wiring(graph, definition.node_def, *specs).build(results, sorted(definition.control_ret.values()))
+        controls = sorted(definition.control_ret.values())
+        self._room = Wiring(graph, definition.node_def, *specs).build(results, controls, self._room)
         return graph
 
     def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> Spec:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tfshape.types.findings import TfshapeError
+
 MB = 1 << 20
 
 MAX_FILE_BYTES = 2048 * MB  # protobuf's own limit; after decompression
@@ -10,6 +12,7 @@ MAX_HELD_BYTES = 512 * MB  # what must be in memory whole: a text graph, or an a
 MAX_ARCHIVE_BYTES = 8192 * MB  # of a tar archive, decompressed
 MAX_MEMBERS = 100_000
 MAX_NODES = 1_000_000
+MAX_TENSORS = 2_000_000  # of one MetaGraph; a node of a few bytes can claim any number
 MAX_FIELDS = 5_000_000  # that we visit one by one
 MAX_NESTING = 100  # protobuf's own limit
 
@@ -20,6 +23,10 @@ class OverLimit(Exception):
 
 class Damaged(Exception):
     """The content breaks off or is malformed. The message says how."""
+
+
+def over_limit(what: str) -> TfshapeError:
+    return TfshapeError(f"it has more than {what}, which is tfshape's limit; export a part of it")
 
 
 def size_text(size: int) -> str:

@@ -102,7 +102,7 @@ def _explained(path: str) -> Iterator[None]:
         way_out = "correct that, or export it again" if cause.startswith("line ") else "export or fetch it again"
         raise TfshapeError(f"{path}: the file is truncated or damaged ({cause}); {way_out}") from None
     except OverLimit as error:
-        raise TfshapeError(f"{path}: it has more than {error}, which is tfshape's limit; export a part of it") from None
+        raise TfshapeError(f"{path}: {limits.over_limit(str(error))}") from None
     except MemoryError:
         raise TfshapeError(f"{path}: there is not enough memory to read it; free some, or raise the cap") from None
     except OSError as error:

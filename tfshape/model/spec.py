@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tfshape.model.attrs import Attr, FunctionRef
+from tfshape.model.limits import over_limit
 from tfshape.model.opdefs import TENSORFLOW_VERSION, ArgDef, AttrDef, OpDef
 from tfshape.types.dtypes import base_dtype
 from tfshape.types.shapes import Shape
@@ -135,8 +136,10 @@ class Spec:
                     return None
             else:
                 count = self.attrs.get(arg.number_attr) if arg.number_attr else 1
-                if type(count) is not int or not 0 <= count <= MAX_ARITY - start:
+                if type(count) is not int or count < 0:
                     return None
+                if count > MAX_ARITY - start:
+                    raise over_limit(f"{MAX_ARITY:,} inputs or outputs at one {self.op} node")
                 dtype = arg.dtype or self.attrs.get(arg.type_attr)
                 listed = (dtype if isinstance(dtype, str) else None,) * count
             dtypes += [d and base_dtype(d) + "_ref" for d in listed] if arg.is_ref else listed

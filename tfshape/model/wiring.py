@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.limits import MAX_TENSORS, over_limit
 from tfshape.model.ordering import sort_nodes
 from tfshape.model.schema import Message
 from tfshape.model.spec import MAX_ARITY, Defect, Spec
@@ -12,6 +13,8 @@ from tfshape.types.dtypes import base_dtype
 
 SpecFor = Callable[[str, frozenset[bytes]], Spec]
 KnownSpecs = dict[tuple[str, frozenset[bytes]], Spec]
+
+_MANY_INPUTS = 64
 
 
 class Wiring:
@@ -25,15 +28,17 @@ class Wiring:
         self._by_producer: dict[str, list[tuple[str, str]]] | None = None
         self._defs, self._spec_for, self._known = node_defs, spec_for, known
 
-    def build(self, results: Sequence[str] = (), control_results: Sequence[str] = ()) -> None:
+    def build(self, results: Sequence[str] = (), control_results: Sequence[str] = (), room: int = MAX_TENSORS) -> int:
+        """Returns how many of `room` tensors are left for other graphs."""
         graph = self.graph
-        self._results = results
+        self._results, self._room = results, room
         self._add_nodes()
         early = self._connect()
         graph.results = [(self._lookup(reference) or [MISSING])[0] for reference in results]
         graph.control_results = [graph.by_name[name] for name in control_results if name in graph.by_name]
         if early:
             sort_nodes(graph, early)
+        return self._room - len(graph.producers)
 
     def _add_nodes(self) -> None:
         graph, slots, known = self.graph, self._slots, self._known
@@ -46,7 +51,7 @@ class Wiring:
             # Slicing a repeated field is several times quicker than iterating over it.
             name, key = node_def.name, (node_def.op, frozenset(node_def.attr[:]))
             add_references(node_def.input[:])
-            spec = known.get(key) or known.setdefault(key, self._spec_for(*key))
+            spec = known.get(key) or known.setdefault(key, self._new_spec(*key))
             if spec.outputs is None:
                 node = self._guess_outputs(name, spec, first)
                 dtypes += [None] * node.count
@@ -60,9 +65,17 @@ class Wiring:
                 slots[name + spec.first_suffix if in_function else name] = first
             producers += [node] * node.count
             first += node.count
+            if first > self._room:
+                raise over_limit(f"{MAX_TENSORS:,} tensors")
         producers.append(None)
         dtypes.append(None)
         graph.specs = {node.spec for node in graph.nodes}
+
+    def _new_spec(self, op: str, entries: frozenset[bytes]) -> Spec:
+        spec = self._spec_for(op, entries)
+        if spec.inputs is not None and len(spec.inputs.dtypes) > _MANY_INPUTS:
+            self._room -= len(spec.inputs.dtypes)  # they take memory whether or not the node has them
+        return spec
 
     def _guess_outputs(self, name: str, spec: Spec, first: int) -> Node:
         """Without an OpDef, a node has the outputs that are recorded or used."""
@@ -74,6 +87,8 @@ class Wiring:
                 self._by_producer.setdefault(producer, []).append((argument, rest[0] if rest else "0"))
         used = {(arg, index) for arg, text in self._by_producer.get(name, ()) if (index := _index(text)) is not None}
         widths = {argument: index + 1 for argument, index in sorted(used)}
+        if sum(widths.values()) > self._room:
+            raise over_limit(f"{MAX_TENSORS:,} tensors")
         ports = [(argument, index) for argument, width in widths.items() for index in range(width)]
         node = Node(name, spec, first, max(len(ports), len(spec.recorded or ())))
         self._guessed[node] = ports

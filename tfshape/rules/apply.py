@@ -7,6 +7,7 @@ from typing import Any
 from tfshape.rules.op import Op
 from tfshape.rules.registry import Rule
 from tfshape.types.expr import UNKNOWN, Expr
+from tfshape.types.nesting import is_oversized
 from tfshape.types.shapes import MAX_RANK
 from tfshape.types.tensor import Type
 
@@ -30,6 +31,8 @@ def _completed(result: Any, dtype: str | None) -> Type:
     elif result.dtype != dtype and dtype is not None:
         result = Type(dtype, *result[1:]) if result.dtype is None else Type(dtype, result.shape)
     tensor: Type = result
+    if tensor.handle is not None and is_oversized(tensor.handle):
+        tensor = tensor._replace(handle=None)
     shape = tensor.shape
     if shape is None:
         return tensor
