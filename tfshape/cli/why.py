@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tfshape.cli.options import analysis_options, request_from
+from tfshape.cli.options import MODEL_PATH, analysis_options, request_from
 from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -20,7 +20,7 @@ Examples:
 
 
 @click.command("why", epilog=_EXAMPLES)
-@click.argument("path", metavar="MODEL")
+@click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @click.argument("tensor")
 @analysis_options
 @output_options("tree", "json")

@@ -18,6 +18,7 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.lists import ItemList
 from tfshape.types.tensor import Type
 
+_STORED = CONSTANTS | {"ReadVariableOp"}
 _FIX_ERROR = "fix the error that `tfshape check` reports there"
 _DECLARE = "declare the items' shape with element_shape="
 _WHY_UNKNOWN = {
@@ -82,7 +83,8 @@ def _by_probing(point: Point, node: Node, inputs: Types, size: Dim) -> Hop:
     text = f"computes {size}" if dependence.formula == str(size) else f"computes {size} as {dependence.formula}"
     if symbolic:  # they cancel out
         return Hop((), "computed", text)
-    return Hop(tuple(s for s in sources if s.node is None or s.node.op not in CONSTANTS) or sources, "computed", text)
+    flowing = tuple(source for source in sources if source.node is None or source.node.op not in _STORED)
+    return Hop(flowing or sources, "computed", text)
 
 
 def _unrepeatable(point: Point, node: Node, inputs: Types) -> Hop:

@@ -60,6 +60,7 @@ function landingIn(context) {
 }
 
 // A finding's node, the calls that lead to it, and the shortest way to it from each node that the finding names.
+// One that names none gets its node's inputs.
 function pathOf(finding) {
   const end = nodes[finding.node];
   const callers = finding.callers.map((id) => nodes[id]).filter(Boolean);
@@ -69,6 +70,7 @@ function pathOf(finding) {
   const entered = new Set([...callers, end].map((node) => node.context));
   for (const call of callers.flatMap((node) => node.calls)) if (entered.has(call.context)) call.context.entered = call;
 
+  if (!related.length) for (const source of sourcesOf(end)) path.add(source.node);
   const wanted = new Set(related);
   const seen = new Set();
   const queue = sourcesOf(end).map((tensor) => ({ ...tensor, next: null }));
