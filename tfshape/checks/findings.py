@@ -63,6 +63,10 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
         for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
             yield located(finding, requirement.visit)
     yield from _stale_reads(analysis, paths)
+    if any(spec.op.startswith("TensorArrayRead") for graph in analysis.graphs for spec in graph.specs):
+        from tfshape.checks.rereads import second_reads  # only TF1 models pay for the import
+
+        yield from (located(finding, visit) for visit, finding in second_reads(analysis, paths))
     yield from unchecked_ops(analysis)
     for loss in analysis.losses:
         yield Finding("precision-lost", "note", loss, Site(None, "", ""))
@@ -110,7 +114,7 @@ def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     by_site: dict[tuple[Site, str], Finding] = {}
     for finding in findings:
         # A node has one fault, however many calls and passes show it; the codes that can be turned on don't hide it.
-        key = finding.site, finding.message if finding.code in ("precision-lost", "empty-input", "fixed-size") else ""
+        key = finding.site, finding.message if finding.code in ("precision-lost", "empty-input") else ""
         if key not in by_site or (finding.severity == "error" and by_site[key].severity != "error"):
             by_site[key] = finding
     kept: list[Finding] = []

@@ -9,9 +9,8 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.paths import Visit
 from tfshape.model.graph import Graph, Node
 from tfshape.rules.lists.access import created
-from tfshape.types.compare import Condition, disjuncts
-from tfshape.types.dims import linear_in, substitute_truth
-from tfshape.types.expr import as_dim
+from tfshape.types.assume import only_size, when_nonempty
+from tfshape.types.dims import substitute_truth
 from tfshape.types.findings import Finding, Related
 from tfshape.types.lists import ItemList
 from tfshape.types.symbols import Symbol
@@ -34,9 +33,13 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
             tensor, axis = analysis.places[symbol][0]
             if axis is None:
                 continue
-            if (size := _only_size(condition, symbol)) is not None:
+            if when_nonempty(condition) is False:
+                if substitute_truth(condition, {symbol: 0}) is False:
+                    continue
+                code, message = "fixed-size", f"{symbol} may be any size, but only empty inputs work: {need.failure}"
+            elif (size := only_size(condition, symbol)) is not None:
                 code, message = "fixed-size", f"{symbol} may be any size, but only {size} works: {need.failure}"
-            elif _fails_only_at_zero(condition, symbol):
+            elif substitute_truth(condition, {symbol: 0}) is False and when_nonempty(condition) is True:
                 code, message = "empty-input", f"it fails when {symbol} is 0: {need.failure}"
             else:
                 continue
@@ -46,26 +49,6 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
                 related = (Related(analysis.top.graph.site(source), f"{symbol} is axis {axis} of this input"),)
                 site = visit.context.graph.site(node)
                 yield requirement, Finding(code, "warning", message, site, related=related + need.related)
-
-
-def _only_size(condition: Condition, symbol: Symbol) -> int | None:
-    """That a call also works when some input is empty doesn't make the size any less fixed."""
-    parts = [part for part in disjuncts(condition) if not _means_empty(part)]
-    if len(parts) != 1 or parts[0].relation != "==" or parts[0].symbols != {symbol}:
-        return None
-    start, step = linear_in(parts[0].args[0], symbol) or (None, None)
-    return -start // step if isinstance(start, int) and isinstance(step, int) and step else None
-
-
-def _means_empty(condition: Condition) -> bool:
-    terms = condition.args[0].terms if condition.relation == "==" else ()
-    return len(terms) == 1 and all(isinstance(atom, Symbol) for atom in terms[0][0])
-
-
-def _fails_only_at_zero(condition: Condition, symbol: Symbol) -> bool:
-    if substitute_truth(condition, {symbol: 0}) is not False:
-        return False
-    return substitute_truth(condition, {other: as_dim(other) + 1 for other in condition.symbols}) is True
 
 
 def dropped_writes(graph: Graph) -> list[Node]:

@@ -10,6 +10,7 @@ from tfshape.engine.context import Loop
 from tfshape.engine.paths import Paths, Visit
 from tfshape.model.graph import Node
 from tfshape.rules.op import Need
+from tfshape.types.assume import raised_sizes
 from tfshape.types.compare import Condition, Truth, any_of, at_most, conjuncts, disjuncts, greater
 from tfshape.types.dims import mentioned, substitute_truth
 from tfshape.types.expr import UNKNOWN, sole_atom
@@ -27,12 +28,12 @@ class Requirement(NamedTuple):
 
 
 def overruns(paths: Paths, visit: Visit) -> Iterator[tuple[Node, Finding]]:
-    """Nodes that are sure to fail on the last pass of a loop."""
-    for node, need in visit.context.needs:
-        if node in visit.live.nodes and any(symbol.kind == "index" for symbol in need.condition.symbols):
-            truth, _, where = _lifted(paths, visit, node, need)
+    """Nodes that are sure to fail in a loop, if it runs at all: on its last pass, or on every one."""
+    if visit.context.needs and any(call.role == "body" for _, _, call in visit.chain):
+        for node, need in visit.context.needs:
+            truth, _, where = _lifted(paths, visit, node, need) if node in visit.live.nodes else (True, False, "")
             if truth is False:
-                message = f"{need.failure} on the loop's last pass, where {where}"
+                message = need.failure + (f" on the loop's last pass, where {where}" if where else " on every pass")
                 yield node, Finding(need.code, "error", message, visit.context.graph.site(node), related=need.related)
 
 
@@ -62,13 +63,14 @@ def _lifted(
     always = not paths.is_conditional(visit.context, node)
     for caller, call_node, call in visit.chain:
         loop = call.loop
-        if always and call.role == "body" and loop and loop.last is not UNKNOWN and loop.index in mentioned(truth):
-            assert loop.index is not None
-            truth = substitute_truth(truth, {loop.index: loop.last})
-            where.append(f"{loop.index} = {loop.last}")
-            if truth is False:
-                return False, False, " and ".join(where)
-            if greater(loop.trips, 0) not in known:
+        if always and call.role in ("body", "pass") and call.number == 0 and loop and loop.last is not UNKNOWN:
+            runs = greater(loop.trips, 0)
+            if loop.index is not None and loop.index in mentioned(truth):
+                truth = substitute_truth(truth, {loop.index: loop.last})
+                where.append(f"{loop.index} = {loop.last}")
+            if isinstance(if_it_runs := substitute_truth(truth, raised_sizes(runs)), bool):
+                return if_it_runs, False, " and ".join(where)
+            if runs not in known:
                 truth = _unless_skipped(truth, loop)
         else:
             always = always and (call.certain or bool(loop and call.number == 0 and greater(loop.trips, 0) in known))
@@ -95,7 +97,8 @@ def _is_on_inputs(condition: Condition) -> bool:
 def _follows(condition: Condition, others: dict[Condition, Requirement]) -> bool:
     """Whether another requirement plainly implies it."""
     if condition.relation == "or":
-        return any(part in others or _follows(part, others) for part in condition.args)
+        narrower = (set(disjuncts(other)) < set(condition.args) for other in others)
+        return any(narrower) or any(_follows(part, others) for part in condition.args)
     return condition.relation == ">=" and any(
         other.relation == ">="
         and other.symbols == condition.symbols

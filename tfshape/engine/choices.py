@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from tfshape.types.compare import MAYBE, Truth, all_of, any_of, as_truth, negate
 from tfshape.types.dims import select
 from tfshape.types.findings import Mismatch, Related
+from tfshape.types.lists import ItemList
 from tfshape.types.shapes import same_shape
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import FILLER, Choices, Type, blended, join, scalar
@@ -64,7 +65,16 @@ def _with_options(joined: Type, site: Site, options: Sequence[Type]) -> Type:
     real = [option for option in options if option.hint != FILLER]
     if len(real) < len(options):
         return joined
+    if type(joined.handle) is ItemList and _hold_unequal_items(real):
+        joined = joined._replace(handle=joined.handle._replace(forks=joined.handle.forks | {site}))
     flat = [part for option in real for part in (option.hint.options if type(option.hint) is Choices else (option,))]
     if len(flat) <= _MAX_OPTIONS and any(same_shape(flat[0].shape, other.shape) is False for other in flat[1:]):
         return joined._replace(hint=Choices(site, tuple(flat)))
     return joined
+
+
+def _hold_unequal_items(options: Sequence[Type]) -> bool:
+    """Whether they are one list, after writes of different shapes."""
+    lists = [option.handle for option in options if type(option.handle) is ItemList]
+    shapes = [items.item.shape for items in lists if items.item is not None and items.origin == lists[0].origin]
+    return any(same_shape(shapes[0], shape) is False for shape in shapes[1:])

@@ -2,21 +2,39 @@
 
 from __future__ import annotations
 
-from tfshape.types.compare import Truth, equal
-from tfshape.types.dims import maximum, mentioned, select, substitute
-from tfshape.types.expr import UNKNOWN, Dim, as_dim
-from tfshape.types.lists import ItemList
+from tfshape.types.assume import raised_sizes
+from tfshape.types.compare import Truth
+from tfshape.types.dims import maximum, select, substitute
+from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.lists import ItemList, Span
 from tfshape.types.shapes import refine
-from tfshape.types.symbols import Site, Symbol
-from tfshape.types.tensor import Type, blended, forgetting, mapped
+from tfshape.types.symbols import Symbol
+from tfshape.types.tensor import Element, Type, blended, forgetting, mapped
 
 
 def linear_guess(before: Type, after: Type, count: Dim) -> Type:
     """Every number goes on changing as it did in the first pass."""
     if before == after:
         return before
+    start, end = before.handle, after.handle
+    if type(start) is ItemList and type(end) is ItemList and start.item is not None and end.spans:
+        # The span that the first pass opened starts out empty.
+        spans = start.spans or (Span(start.filled, start.item.shape),)
+        opened = [Span(spans[-1].stop, span.shape) for span in end.spans[len(spans) : len(spans) + 1]]
+        before = before._replace(handle=start._replace(spans=(*spans, *opened)))
     guess = blended(before, after, lambda first, second: first + count * (second - first))
     return guess._replace(handle=guess.handle._replace(slots=None)) if type(guess.handle) is ItemList else guess
+
+
+def as_if_started(tensor: Type, starts: Truth) -> Type:
+    """With the numbers that the first pass has if it runs at all: `x[i:i + 1]` has 1 row then, not `min(n, 1)`."""
+    raised = raised_sizes(starts)
+
+    def change(element: Element) -> Element:
+        number = substitute(element, raised) if type(element) is Expr else None
+        return number if isinstance(number, int) else element
+
+    return mapped(tensor, change) if raised else tensor
 
 
 def weakened(guess: Type, holding: Type) -> Type:
@@ -34,13 +52,12 @@ def growing_guess(entry: Type, failed: Type, weaker: Type) -> Type:
     return weaker
 
 
-def carried(result: Type, born: int, index: Symbol | None, loop: Site) -> Type:
+def carried(result: Type, born: int, index: Symbol | None) -> Type:
     """What a pass hands to the next: without its own symbols, nor the pass number in items that outlive it."""
     items = result.handle
     if type(items) is ItemList and items.item is not None:
-        varies = items.varies or _variation(items, born, index, loop)
         settled = items.mapped(forgetting(lambda symbol: symbol.serial > born))
-        items = items._replace(item=settled.item, slots=settled.slots, local_sizes=settled.local_sizes, varies=varies)
+        items = items._replace(item=settled.item, slots=settled.slots, local_sizes=settled.local_sizes)
         result = result._replace(handle=items)
     return mapped(result, forgetting(lambda symbol: symbol.serial > born and symbol is not index))
 
@@ -54,21 +71,17 @@ def with_peeled(ending: Type, entry: Type, peeled: Type, starts: Truth) -> Type:
     return ending._replace(shape=refine(ending.shape, either.shape), handle=items)
 
 
+def hides_gaps(ending: Type, early: Type) -> bool:
+    """Whether a list may end with unset slots, and it was known after an early pass which they are."""
+    items, before = ending.handle, early.handle
+    return type(items) is ItemList and type(before) is ItemList and bool(before.slots) and not items.all_set
+
+
 def vagueness(tensor: Type) -> int:
     """How many things about its shape and items are unknown."""
     count = 1 if tensor.shape is None else tensor.shape.count(UNKNOWN)
     if type(tensor.handle) is ItemList:
         items = tensor.handle
-        count += (items.length, items.filled).count(UNKNOWN) + (vagueness(items.item) if items.item else 0)
+        held = [slot.item for slot in items.slots] if items.slots is not None else [items.item]
+        count += (items.length, items.filled).count(UNKNOWN) + max(map(vagueness, filter(None, held)), default=0)
     return count + (tensor.shape == () and tensor.dtype in ("int32", "int64") and tensor.value is None)
-
-
-def _variation(items: ItemList, born: int, index: Symbol | None, loop: Site) -> Site | None:
-    for size in sorted(items.local_sizes, key=lambda size: max((s.serial for s in mentioned(size)), default=0)):
-        for symbol in sorted(mentioned(size), key=lambda symbol: symbol.serial):
-            if symbol is index:
-                if equal(size, substitute(size, {symbol: as_dim(symbol) + 1})) is False:
-                    return loop
-            elif symbol.serial > born and symbol.kind in ("data", "trips"):
-                return symbol.site
-    return None

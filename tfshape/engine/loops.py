@@ -6,7 +6,17 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfshape.engine.context import Call, Context, Loop, Role
-from tfshape.engine.invariants import carried, growing_guess, linear_guess, vagueness, weakened, with_peeled
+from tfshape.engine.invariants import (
+    as_if_started,
+    carried,
+    growing_guess,
+    hides_gaps,
+    linear_guess,
+    vagueness,
+    weakened,
+    with_peeled,
+)
+from tfshape.engine.variation import Pass, noting_variation
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
@@ -18,6 +28,7 @@ if TYPE_CHECKING:
 
 EXACT_PASSES = 3  # taken while the state's shapes change, to find what fails only on a later pass
 UNROLLED_PASSES = 32  # taken where the loop surely goes on and the general state lost something
+LOOP_COST = 100  # solving one takes about as long as this many node visits
 _CAREFUL_ROUNDS = 8  # of weakening; then a variable that still changes is given up whole
 
 
@@ -36,6 +47,7 @@ class _Bound(NamedTuple):
 
 
 def solve_loop(walker: Walker, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
+    walker.spend(LOOP_COST)
     solver = _Solver(walker, parts, entry, dead)
     loop = solver.solve()
     return loop, [call._replace(loop=loop) for call in solver.calls]
@@ -61,16 +73,37 @@ class _Solver:
             return Loop(0, None, UNKNOWN, entry, entry)
         after, first = parts.body(entry, self.dead)
         self._keep("pass", first, certain=starts is True)
-        settled = [b if a == b else carried(b, self.born, None, parts.site) for a, b in zip(entry, after, strict=True)]
-        loop = self._generalise(tuple(map(linear_guess, entry, settled, [as_dim(self.count)] * len(entry))), starts)
+        settled = [b if a == b else self._carried(b, first, None) for a, b in zip(entry, after, strict=True)]
+        loop = self._generalise(self._guess(settled), starts)
+        if starts is not True and _vagueness(loop.exit) > _vagueness(after):
+            loop = self._guess_again(loop, settled, starts)
         if self._may_peel and _lost_shapes(loop.exit, after):
             loop = self._peel(loop, after, starts)
         return self._take_exact_passes(loop, after, starts) if self._may_peel else loop
 
+    def _guess(self, after: list[Type]) -> Types:
+        return tuple(map(linear_guess, self.entry, after, [as_dim(self.count)] * len(after)))
+
+    def _guess_again(self, loop: Loop, after: list[Type], starts: Truth) -> Loop:
+        started = [b if a == b else as_if_started(b, starts) for a, b in zip(self.entry, after, strict=True)]
+        if started == after:
+            return loop
+        first_try = self.calls
+        self.calls = [call for call in first_try if call.role == "pass"]
+        other = self._generalise(self._guess(started), starts)
+        if _vagueness(other.exit) < _vagueness(loop.exit):
+            return other
+        self.calls = first_try
+        return loop
+
+    def _carried(self, result: Type, body: Context | None, index: Symbol | None) -> Type:
+        this = Pass(self.parts.site, body, self.parts.constants, self.born, index)
+        return carried(noting_variation(result, this), self.born, index)
+
     def _peel(self, loop: Loop, after: Types, starts: Truth) -> Loop:
         """A state may change only in the first pass, as when it is broadcast. The other passes are then a loop too."""
         rest = _Solver(self.walker, self.parts, after, dead=True, may_peel=False).solve()
-        ending = (carried(tensor, self.born, None, self.parts.site) for tensor in rest.exit)
+        ending = (carried(tensor, self.born, None) for tensor in rest.exit)
         return loop._replace(exit=tuple(map(with_peeled, loop.exit, self.entry, ending, [starts] * len(after))))
 
     def _generalise(self, guess: Types, starts: Truth) -> Loop:
@@ -84,8 +117,7 @@ class _Solver:
             state = self._at(guess, as_dim(index))
             results, body = self.parts.body(state, self.dead)
             results = tuple(
-                new if new is old else carried(new, self.born, index, self.parts.site)
-                for old, new in zip(state, results, strict=True)
+                new if new is old else self._carried(new, body, index) for old, new in zip(state, results, strict=True)
             )
             weaker = self._confirmed(guess, self._at(guess, as_dim(index) + 1), results, attempt)
             if weaker is None:
@@ -151,7 +183,7 @@ class _Solver:
         return as_dim(trips)
 
     def _take_exact_passes(self, loop: Loop, state: Types, starts: Truth) -> Loop:
-        lost = sum(map(vagueness, loop.exit)) > sum(map(vagueness, state))
+        lost = _vagueness(loop.exit) > _vagueness(state) or any(map(hides_gaps, loop.exit, state))
         short = not isinstance(loop.trips, int) or loop.trips <= UNROLLED_PASSES
         before, certain, reachable = self.entry, starts is True, _on_sizes(starts)
         for number in range(1, UNROLLED_PASSES + 1):
@@ -178,6 +210,10 @@ class _Solver:
     def _keep(self, role: Role, context: Context | None, **details: Any) -> None:
         if context is not None:
             self.calls.append(Call(role, context, dead=self.dead)._replace(**details))
+
+
+def _vagueness(state: Types) -> int:
+    return sum(map(vagueness, state))
 
 
 def _lost_shapes(ending: Types, after: Types) -> bool:

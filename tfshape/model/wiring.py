@@ -117,7 +117,7 @@ class Wiring:
 
     def _connect_slowly(self, node: Node, references: list[str]) -> None:
         inputs: list[int] = []
-        controls = []
+        controls: list[Node] = []
         for reference, slot in zip(references, node.inputs, strict=True):
             if slot is not None:
                 inputs.append(slot)

@@ -8,11 +8,12 @@ from tfshape.types.compare import MAYBE, Truth, at_least, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.prover import never_negative
-from tfshape.types.shapes import Shape, join_dims
+from tfshape.types.shapes import Shape, join_dims, join_shapes
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Blend, Change, Type, join, mapped
 
 MAX_SLOTS = 64  # longer lists keep one description for all items
+MAX_SPANS = 4
 
 # An element shape as the kernel holds it. OPEN (-1) is a dim, or a whole shape, that the graph leaves open;
 # UNKNOWN and None are ones that we cannot tell, and that may be given at run time.
@@ -45,6 +46,13 @@ class Slot(NamedTuple):
 UNSET = Slot(None, False)
 
 
+class Span(NamedTuple):
+    """Surely set slots, from the end of the span before this one. There may be none."""
+
+    stop: Dim
+    shape: Shape
+
+
 class ItemList(NamedTuple):
     dtype: str | None
     declared: Declared
@@ -60,6 +68,8 @@ class ItemList(NamedTuple):
     kind: str = "list"
     gapless: bool = False  # every slot is surely set, whatever the length
     local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix; loops look at them
+    forks: frozenset[Site] = frozenset()  # the branches that decide a written item's shape; likewise
+    spans: tuple[Span, ...] = ()  # the leading slots, if their shapes differ; it outlasts `slots`
 
     @property
     def elements(self) -> tuple[Type, ...]:
@@ -81,11 +91,15 @@ class ItemList(NamedTuple):
 
     def with_slots(self, slots: tuple[Slot, ...]) -> ItemList:
         items = [slot.item for slot in slots if slot.item is not None]
+        filled = next((index for index, slot in enumerate(slots) if not slot.surely_set), len(slots))
+        shapes = [item.shape for item in items[:filled]]
+        spans = [Span(stop, shape) for stop, shape in enumerate(shapes, 1) if shapes[stop : stop + 1] != [shape]]
         return self._replace(
             length=len(slots),
             item=join(*items) if items else None,
             slots=slots if len(slots) <= MAX_SLOTS else None,
-            filled=next((index for index, slot in enumerate(slots) if not slot.surely_set), len(slots)),
+            filled=filled,
+            spans=_informative(spans),
             some_set=any(slot.surely_set for slot in slots),
             gapless=False,
         )
@@ -98,20 +112,28 @@ class ItemList(NamedTuple):
             return self.with_slots(((self.slots or ()) + (UNSET,) * length)[:length])
         kept = self.some_set and at_least(length, self.length) is True
         gapless = self.gapless and at_least(self.length, length) is True
-        return self._replace(
-            length=length, slots=None, filled=minimum(self.filled, length), some_set=kept, gapless=gapless
-        )
+        spans = _informative([Span(minimum(stop, length), shape) for stop, shape in self.spans])
+        filled = minimum(self.filled, length)
+        return self._replace(length=length, slots=None, filled=filled, some_set=kept, gapless=gapless, spans=spans)
 
     def written(self, index: Dim, item: Type) -> ItemList:
         """With the slot at a valid index set."""
         if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
             return self.with_slots((*self.slots[:index], Slot(item, True), *self.slots[index + 1 :]))
         filled = self.filled + 1 if equal(index, self.filled) is True else self.filled
-        return self.holding(item)._replace(filled=filled, some_set=True)
+        return self.holding(item)._replace(filled=filled, some_set=True, spans=self._spans_with(index, item.shape))
+
+    def _spans_with(self, index: Dim, shape: Shape) -> tuple[Span, ...]:
+        if self.item is None or (not self.spans and shape == self.item.shape):
+            return ()
+        *before, last = self.spans or (Span(self.filled, self.item.shape),)
+        if equal(index, last.stop) is not True:
+            return self.spans if at_least(index, last.stop) is True else ()
+        return _informative([*before, *([] if shape == last.shape else [last]), Span(index + 1, shape)])
 
     def holding(self, item: Type) -> ItemList:
         """With the item perhaps written somewhere."""
-        return self._replace(item=item if self.item is None else join(self.item, item), slots=None)
+        return self._replace(item=item if self.item is None else join(self.item, item), slots=None, spans=())
 
     def appended(self, item: Type) -> ItemList:
         grown = self.resized(self.length + 1)
@@ -136,6 +158,7 @@ class ItemList(NamedTuple):
             filled=change(self.filled),
             capacity=change(self.capacity),
             local_sizes=self.local_sizes and frozenset(map(change, self.local_sizes)) - {UNKNOWN},
+            spans=self.spans and _informative([Span(change(n), s and tuple(map(change, s))) for n, s in self.spans]),
         )
 
     def blended(self, other: ItemList, blend: Blend) -> ItemList:
@@ -143,6 +166,10 @@ class ItemList(NamedTuple):
         if self.slots is not None and other.slots is not None and len(self.slots) == len(other.slots):
             pairs = zip(self.slots, other.slots, strict=True)
             slots = tuple(Slot(_either(a.item, b.item), a.surely_set and b.surely_set) for a, b in pairs)
+        spans = []
+        if len(self.spans) == len(other.spans):
+            ends = zip(self.spans, other.spans, strict=True)
+            spans = [Span(blend(a.stop, b.stop), join_shapes(a.shape, b.shape)) for a, b in ends]
         return ItemList(
             self.dtype if self.dtype == other.dtype else None,
             _join_declared(self.declared, other.declared),
@@ -158,12 +185,18 @@ class ItemList(NamedTuple):
             self.kind,
             (self.gapless or other.gapless) and self.all_set and other.all_set,
             self.local_sizes | other.local_sizes,
+            self.forks | other.forks,
+            _informative(spans),
         )
 
 
 def declared_dim(element: Dim) -> Dim:
     """One entry of an `element_shape` operand. A value that may turn out to be -1 declares nothing that we know."""
     return element if element == OPEN or never_negative(element) else UNKNOWN
+
+
+def _informative(spans: list[Span]) -> tuple[Span, ...]:
+    return tuple(spans[:MAX_SPANS]) if len(spans) > 1 and all(span.stop is not UNKNOWN for span in spans) else ()
 
 
 def _either(left: Type | None, right: Type | None) -> Type | None:

@@ -150,6 +150,21 @@ def model(x):
 """,
     ),
     Code(
+        "array-reread",
+        "error",
+        "a slot of a TF1 TensorArray is read twice",
+        "By default a TensorArrayV3 frees a slot when it is read, so a second read fails.",
+        "create the TensorArray with clear_after_read=False, or read the slot once and use the result twice",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([4])])
+def model(x):
+    handle, flow = tf.raw_ops.TensorArrayV3(size=1, dtype=tf.float32)
+    flow = tf.raw_ops.TensorArrayWriteV3(handle=handle, index=0, value=x, flow_in=flow)
+    slot = dict(handle=handle, index=0, flow_in=flow, dtype=tf.float32)
+    return tf.raw_ops.TensorArrayReadV3(**slot) + tf.raw_ops.TensorArrayReadV3(**slot)
+""",
+    ),
+    Code(
         "not-a-list",
         "error",
         "a list op is given something else",

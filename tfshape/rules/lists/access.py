@@ -153,7 +153,7 @@ def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:
 def filled_with(items: ItemList, count: Dim, common: Type, each: Sequence[Type] | None) -> ItemList:
     if each is not None:
         return items.with_slots(tuple(Slot(item, True) for item in each))
-    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True)
+    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True, spans=())
 
 
 def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None, grow: bool) -> ItemList:

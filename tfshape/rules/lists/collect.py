@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations, pairwise
 
 from tfshape.rules.lists.access import NOUNS, created, require_count, require_index
 from tfshape.rules.op import Op, Outputs
-from tfshape.types.compare import Truth, equal, greater
-from tfshape.types.dims import mentioned, total
+from tfshape.types.compare import Truth, any_of, at_most, equal, greater
+from tfshape.types.dims import mentioned, minimum, total
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
-from tfshape.types.lists import ItemList, Slot
-from tfshape.types.shapes import Shape, concat, element_count, shape_text
+from tfshape.types.lists import ItemList, Slot, Span
+from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import COUNTING, Type, valued, vector
 
@@ -39,6 +40,8 @@ def common_shape(
         surely = items.has_item and count == items.length and count is not UNKNOWN and not op.has_input("indices")
         if items.item is not None and (partial is True or surely or (items.all_set and greater(count, 0) is True)):
             present = [items.item]
+    if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == COUNTING):
+        _require_equal_spans(op, items, count)
     shape = start
     for position, item in enumerate(present):
         if position == 0:
@@ -51,6 +54,16 @@ def common_shape(
     if items.item and items.slots is None and count not in (0, 1) and partial is not False:
         _warn_if_varying(op, items, items.item.shape, items.varies)
     return shape
+
+
+def _require_equal_spans(op: Op, items: ItemList, count: Dim) -> None:
+    """For the first `count` items."""
+    stops = [minimum(span.stop, count) for span in items.spans]
+    empty = [at_most(stop, start) for start, stop in pairwise([0, *stops])]
+    for (one, one_empty), (other, other_empty) in combinations(zip(items.spans, empty, strict=True), 2):
+        failure = f"items of shapes {shape_text(one.shape)} and {shape_text(other.shape)} are combined"
+        fine = any_of(same_shape(one.shape, other.shape), one_empty, other_empty)
+        op.require(fine, failure, "list-unequal-items", related=created(items))
 
 
 def stacked(items: ItemList, count: Dim, shape: Shape, slots: Sequence[Slot] | None) -> Type:
@@ -76,7 +89,8 @@ def concatenated(op: Op, items: ItemList, start: Shape, partial: Truth, unset_ro
         return item and Type(item.dtype, (UNKNOWN, *item.shape[1:]) if item.shape else None)
 
     slots = items.slots and [Slot(without_rows(slot.item), slot.surely_set) for slot in items.slots]
-    tails = items._replace(item=without_rows(items.item))
+    spans = tuple(Span(stop, (UNKNOWN, *shape[1:]) if shape else None) for stop, shape in items.spans)
+    tails = items._replace(item=without_rows(items.item), spans=spans)
     if not (items.item and items.item.shape) or UNKNOWN in items.item.shape[:1] or UNKNOWN not in items.item.shape:
         tails = tails._replace(varies=None)  # it may be just the rows that vary
     shape = common_shape(op, tails, start and (UNKNOWN, *start[1:]), partial, items.length, slots)
@@ -88,7 +102,9 @@ def concatenated(op: Op, items: ItemList, start: Shape, partial: Truth, unset_ro
 
 
 def unset_read(items: ItemList, what: str, shape: Shape) -> Mismatch:
-    message = f"{what}, but nothing was written and the element shape {shape_text(shape)} is too open to make zeros"
+    message = (
+        f"{what}, but nothing was written to it and the element shape {shape_text(shape)} is too open to make zeros"
+    )
     help = "keep the result of each write (`array = array.write(...)`), or give a complete element_shape="
     return Mismatch(message, "list-unset-item", related=created(items), help=help)
 

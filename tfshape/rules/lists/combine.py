@@ -34,6 +34,7 @@ def concat_lists(op: Op) -> Output:
         some_set=first.has_item or second.has_item,
         capacity=first.capacity,
         gapless=first.all_set and second.all_set,
+        spans=first.spans,
     )
     return as_tensor(both, shape)
 
@@ -57,6 +58,7 @@ def added_lists(op: Op) -> Type:
             some_set=result.has_item or other.has_item,
             capacity=UNKNOWN,
             gapless=result.all_set or other.all_set,
+            spans=(),
         )
     return as_tensor(result._replace(item=result.item and Type(result.dtype, result.item.shape)), shape)
 

@@ -13,6 +13,7 @@ from tfshape.rules.lists.access import (
 )
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, equal, greater, negate
 from tfshape.types.expr import UNKNOWN, Dim
@@ -63,7 +64,7 @@ def get_item(op: Op) -> Output:
         # The kernel wouldn't mind, but TensorFlow refuses a graph in which it can see both shapes.
         merge_declared(op, items.mapped(forgetting()), wanted)
     require_index(op, items, index, items.length)
-    return _item_or_zeros(op, items, items.slot(index), others_give_shape=True)
+    return named_by_pass(op, _item_or_zeros(op, items, items.slot(index), others_give_shape=True), "index")
 
 
 @rule("TensorListPopBack")

@@ -23,6 +23,7 @@ from tfshape.rules.lists.access import (
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.lists.create import split_pieces
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.rules.state.resources import handle_tensor, resource_input, stored, write_through
 from tfshape.types.compare import MAYBE, Truth, all_of, greater
@@ -30,7 +31,7 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.handles import Resource
 from tfshape.types.lists import OPEN, ItemList, Slot, declare, declared_shape, is_partial
-from tfshape.types.shapes import Shape, concat, refine, shape_text
+from tfshape.types.shapes import Shape, concat, element_count, refine, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type, join, scalar
 
@@ -42,6 +43,7 @@ class Traits(NamedTuple):
     dynamic: bool = True
     identical: bool = False  # the first write fixes the element shape
     gradient: bool = True  # slots may be written again, and unset ones read as zeros shaped like `declared`
+    clears: bool = False  # a slot can be read only once
 
 
 class Array(NamedTuple):
@@ -59,7 +61,8 @@ def _handle_and_flow(op: Op, resource: Resource | None, items: ItemList | None =
 @rule("TensorArray TensorArrayV2 TensorArrayV3")
 def create(op: Op) -> Outputs:
     size, attrs = op.size("size"), op.attrs
-    traits = Traits(op.host.site, attrs["dynamic_size"], attrs.get("identical_element_shapes", False), gradient=False)
+    identical = attrs.get("identical_element_shapes", False)
+    traits = Traits(op.host.site, attrs["dynamic_size"], identical, False, attrs["clear_after_read"])
     declared = Type(attrs["dtype"], attrs["element_shape"])
     resource = Resource(KIND, frozenset({op.host.new_key()}), declared, UNKNOWN if traits.dynamic else size, traits)
     return _handle_and_flow(op, resource, _unwritten(resource, traits, size))
@@ -188,7 +191,7 @@ def read(op: Op) -> Output:
     require_index(op, items, index, items.length)
     slot = items.slot(index)
     if slot.item is not None and slot.surely_set:
-        return slot.item
+        return named_by_pass(op, slot.item, "index")
     if is_partial(items.declared) is False:
         return declared_shape(items.declared)
     item = items.item if traits.identical else slot.item
@@ -219,11 +222,15 @@ def gather(op: Op) -> Output:
     count, slots = selected_slots(op, items) if op.has_input("indices") else (items.length, items.slots)
     wanted = op.attrs["element_shape"]
     shape, partial = _declared_with(op, items, wanted)
+    if slots and slots[0].surely_set and (first := slots[0].item) and element_count(first.shape) == 0:
+        slots = slots[:1]  # with nothing to copy, the kernel doesn't compare the others with it
     if is_partial(declare(wanted)) is True:
         failure = f"no items are taken from the array, and element_shape {shape_text(wanted)} is too open for that"
         op.require(greater(count, 0), failure, "list-empty", sizes=(count,), related=created(items))
         if items.item is not None and (traits.gradient or (traits.identical and partial is True)):
             return stacked(items, count, common_shape(op, items, shape, True, count, _written(slots)), slots)
+    if partial is True and any(slot.item is None for slot in slots or ()):
+        raise unset_read(items, "a slot is taken", shape)
     return stacked(items, count, common_shape(op, items, shape, partial, count, slots), slots)
 
 

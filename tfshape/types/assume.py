@@ -1,0 +1,55 @@
+"""Reasons about the sizes that satisfy a condition."""
+
+from __future__ import annotations
+
+from tfshape.types.compare import Condition, Truth, any_of, conjuncts, disjuncts
+from tfshape.types.dims import substitute_truth
+from tfshape.types.expr import Dim, as_dim
+from tfshape.types.symbols import Symbol
+
+_SIZES_TRIED = 64  # one by one
+_LARGEST_SIZE = 2**31
+
+
+def raised_sizes(truth: Truth) -> dict[Symbol, Dim]:
+    """`{n: n + 2}` if the truth needs `n >= 2`. What holds after this substitution holds wherever the truth does."""
+    raised: dict[Symbol, Dim] = {}
+    for part in conjuncts(truth):
+        if isinstance(part, Condition) and len(part.symbols) == 1:
+            (symbol,) = part.symbols
+            sizes = range(_SIZES_TRIED if _is_size(symbol) else 0)
+            if least := next((size for size in sizes if substitute_truth(part, {symbol: size}) is not False), 0):
+                raised[symbol] = as_dim(symbol) + least
+    return raised
+
+
+def when_nonempty(condition: Condition) -> Truth:
+    """The condition for sizes of 1 or more, with each symbol standing for its size less 1."""
+    return substitute_truth(condition, {symbol: as_dim(symbol) + 1 for symbol in condition.symbols if _is_size(symbol)})
+
+
+def only_size(condition: Condition, symbol: Symbol) -> int | None:
+    """The one size that satisfies the condition, leaving aside that it may also hold where some size is 0."""
+    rest = any_of(*[part for part in disjuncts(condition) if when_nonempty(part) is not False])
+    if not isinstance(rest, Condition) or rest.symbols != {symbol}:
+        return None
+
+    def fails_from(size: int) -> bool:
+        return substitute_truth(rest, {symbol: as_dim(symbol) + size}) is False
+
+    if not fails_from(_LARGEST_SIZE):
+        return None
+    largest, beyond = 1, _LARGEST_SIZE
+    while beyond - largest > 1:
+        middle = (largest + beyond) // 2
+        largest, beyond = (largest, middle) if fails_from(middle) else (middle, beyond)
+    if substitute_truth(rest, {symbol: largest}) is not True:
+        return None
+    if largest == 1:
+        return 1
+    smaller = as_dim(Symbol("smaller", at_most=largest - 2)) + 1
+    return largest if substitute_truth(rest, {symbol: smaller}) is False else None
+
+
+def _is_size(symbol: Symbol) -> bool:
+    return symbol.low == 0 and symbol.is_given
