@@ -36,7 +36,13 @@ def test_the_example_shows_its_code(code, tmp_path):
     if code.language == "python":
         (tmp_path / "example.py").write_text(code.example)  # AutoGraph reads the source
         defined = runpy.run_path(str(tmp_path / "example.py"), {"tf": tf})
-        data = defined["model"].get_concrete_function().graph.as_graph_def().SerializeToString()
+        module = tf.Module()
+        module.parts = [part for part in defined.values() if isinstance(part, tf.Variable)]
+        if module.parts:  # only an export says what a captured variable holds
+            tf.saved_model.save(module, str(tmp_path), defined["model"])
+            data = (tmp_path / "saved_model.pb").read_bytes()
+        else:
+            data = defined["model"].get_concrete_function().graph.as_graph_def().SerializeToString()
     targets = tuple(target for target in TARGETS if code.name.startswith(f"{target}-"))
     findings = check_model(parse_model(data, "example"), Settings(switches=switches([code.name]), targets=targets))
     assert (code.name, code.severity) in [(finding.code, finding.severity) for finding in findings]

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -6,6 +7,7 @@ from tests.cli.commands import (
     FAULTY,
     HAZARDOUS,
     SOUND,
+    TF1_LOOP,
     adding,
     document,
     found,
@@ -81,6 +83,15 @@ def test_inputs_per_model(dims):
     assert "x: float32[batch, 4]" in result.stdout and result.stderr == "note: tfshape.toml gives the shape of x\n"
 
 
+def test_targets_come_from_the_config_unless_a_flag_names_others():
+    shutil.copy(TF1_LOOP, "g.pb")
+    xla, tflite = (document("check", "--target", target, status=1)["findings"] for target in ("xla", "tflite"))
+    assert xla != tflite and found(status=0) == []
+    make({"tfshape.toml": "targets = ['xla']"})
+    assert document("check", status=1)["findings"] == xla
+    assert document("check", "--target", "tflite", status=1)["findings"] == tflite
+
+
 def test_a_flag_wins_over_the_config_under_another_name_of_the_input():
     make({"tfshape.toml": "[[overrides]]\ninputs = { x = 'batch,4' }", "a.pbtxt": adding(-1, 3)})
     assert found("a.pbtxt", "--input", "x:0=batch,3", status=0) == []
@@ -101,6 +112,7 @@ def test_a_flag_wins_over_the_config_under_another_name_of_the_input():
         ("[[overrides]]\nmodel = 'a'", "an override has no key model; did you mean models?"),
         ("[[overrides]]\nnodes = 'a'\nstrict = true", "strict holds for a whole model"),
         ("[[overrides]]\ninputs = { x = '3;4' }", "the input x has the dim '3;4'"),
+        ("version = '1'", "it has format '1', but this tfshape reads 1; write version = 1"),
         ("version = 2", "it has format 2, but this tfshape reads 1; upgrade tfshape"),
     ],
 )

@@ -106,6 +106,12 @@ def test_json():
     assert document("infer", TF1_LOOP)["ends"]["outputs"]["sums"]["shape"] == ["rows_0", 4]
 
 
+def test_html():
+    assert run("infer", LIST_FAULTS, "--format", "html", "--output", "page.html", status=1).output == ""
+    with open("page.html", encoding="utf-8") as page:
+        assert "is written to a list of [?, 3]" in page.read()
+
+
 def test_findings_follow_the_table_and_only_errors_fail():
     shown = run("infer", LIST_FAULTS, status=1).stdout
     assert shown.index("TensorListReserve") < shown.index("error[list-shape-mismatch]") and shown.endswith(

@@ -1,4 +1,4 @@
-from tests.cli.commands import HAZARDOUS, TF1_LOOP, document, make, refusal, run, scratch  # noqa: F401
+from tests.cli.commands import HAZARDOUS, TF1_LOOP, document, make, node, placeholder, refusal, run, scratch  # noqa: F401
 from tfshape.checks.catalogue import codes
 
 
@@ -28,6 +28,14 @@ def test_ops_of_tensorflow():
     assert covered["MatMul"] and covered["While"] and "NoOp" not in covered and "_Arg" not in covered
     assert f"Rules cover {report['covered']:,} of the {report['total']:,} public ops" in run("ops").stdout
     assert "\n MatMul " in run("ops", "--all").stdout
+
+
+def test_tensorflow_stands_in_for_a_missing_rule():
+    make({"g.pbtxt": placeholder("x", 3) + node("y", "RiscAbs", "x")})
+    assert document("ops", "g.pbtxt")["covered"] == 1
+    assert document("ops", "g.pbtxt", "--tensorflow")["ops"][1]["family"] == "TensorFlow"
+    assert document("infer", "g.pbtxt", "--tensorflow")["ends"]["outputs"]["y"]["shape"] == [3]
+    run("check", "g.pbtxt", "--strict", "--tensorflow")
 
 
 def test_ops_of_a_model():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -129,7 +130,7 @@ def _take(left: Counter[Key], key: Key) -> bool:
 def _parse(text: str, file: str) -> dict[str, list[Entry]]:
     try:
         document = json.loads(text)
-        version = document[_VERSION_KEY]
+        version = operator.index(document[_VERSION_KEY])
         if version != FORMAT_VERSION:
             raise TfshapeError(
                 f"{file}: the baseline has format {version!r}, but this tfshape reads {FORMAT_VERSION}; upgrade tfshape"
@@ -141,5 +142,5 @@ def _parse(text: str, file: str) -> dict[str, list[Entry]]:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f" (line {error.lineno}: {error.msg})" if isinstance(error, json.JSONDecodeError) else ""
         raise TfshapeError(
-            f"{file}: not a baseline, or a damaged one{cause}; repair it, or write a new file with --write-baseline"
+            f"{file}: not a baseline, or a damaged one{cause}; repair it, or delete it and use --write-baseline"
         ) from None

@@ -34,7 +34,8 @@ def parse_config(text: str, file: str) -> Config | None:
     elif os.path.basename(file) == SHARED_FILE:
         return None
     if isinstance(table, dict) and (version := table.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise TfshapeError(f"it has format {version!r}, but this tfshape reads {FORMAT_VERSION}; upgrade tfshape")
+        way_out = "upgrade tfshape" if isinstance(version, int) and version > 1 else f"write version = {FORMAT_VERSION}"
+        raise TfshapeError(f"it has format {version!r}, but this tfshape reads {FORMAT_VERSION}; {way_out}")
     _require_keys(table, TOP_KEYS, "the config")
     overrides, baseline = table.get("overrides", []), table.get("baseline")
     if not isinstance(overrides, list):

@@ -45,7 +45,7 @@ Examples:
 @click.option("--write-baseline", type=click.Path(), metavar="FILE", help="Accept the present findings into it.")
 @config_options
 @analysis_options
-@click.option("-j", "--jobs", "processes", type=click.IntRange(1), metavar="N", help="Processes.  [default: as useful]")
+@click.option("-j", "--jobs", "processes", type=click.IntRange(1), metavar="N", help="How many processes to use.")
 @output_options("full", "concise", "json", "github", "sarif")
 def command(paths: tuple[str, ...], output_format: str, output: str | None, **flags: Any) -> None:
     """Report the faults in models, without running them.

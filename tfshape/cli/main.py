@@ -36,6 +36,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"tfshape.cli.{cmd_name}").command
+        command.short_help = command.get_short_help_str(limit=200)  # wrapped rather than cut
         return command
 
     def resolve_command(
