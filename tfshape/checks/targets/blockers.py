@@ -39,6 +39,9 @@ def _finding(entry: str | None, blocker: Blocker, others: list[Blocker]) -> Find
         for other in others
         if (other.step.site, other.message) != (site, blocker.message)
     )
-    related = blocker.related + tuple(repeats)[:_MAX_REPEATS]
+    named = list(repeats)[:_MAX_REPEATS]
+    if len(repeats) > len(named):
+        named[-1] = named[-1]._replace(message=f"{named[-1].message}, and at {len(repeats) - len(named)} more")
+    related = (*blocker.related, *named)
     path = tuple(scope.owner.site for scope in blocker.step.scope.outward if scope.owner)[::-1]
     return Finding(blocker.code, blocker.severity, blocker.message, site, blocker.help, related, entry, path)

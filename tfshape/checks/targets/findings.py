@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfshape.checks.targets import tflite_lists, xla_lists
 from tfshape.checks.targets.blockers import Blocker, one_per_cause
 from tfshape.checks.targets.lists import Lists
-from tfshape.checks.targets.program import Program
+from tfshape.checks.targets.program import Habits, Program
 from tfshape.checks.targets.unsupported import TFLITE, XLA, narrowing_checks, unsupported_ops
 from tfshape.checks.targets.xla_constants import RunTimeValues, run_time_sizes
 from tfshape.checks.targets.xla_control import changing_variables, unequal_branches
@@ -25,7 +25,7 @@ def target_findings(analysis: Analysis, target: str) -> list[Finding]:
 
 
 def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
-    program = Program(analysis, entry, folds_ifs=False, keeps_loops=False)
+    program = Program(analysis, entry, Habits())
     lists, values = Lists(program), RunTimeValues(program)
     yield from wrong_lists(program, lists)
     yield from changing_variables(program, values)
@@ -36,7 +36,7 @@ def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
 
 
 def _tflite_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
-    program = Program(analysis, entry, folds_ifs=True, keeps_loops=True)
+    program = Program(analysis, entry, Habits(folds_ifs=True, keeps_loops=True, fuses_lstms=True))
     lists = Lists(program)
     yield from tflite_lists.refused_lists(program, lists)
     yield from unsupported_ops(program, lists, TFLITE)

@@ -11,12 +11,14 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.context import Call, Context
 from tfshape.engine.liveness import Live
 from tfshape.model.graph import MISSING, Node
+from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
 CASES = frozenset({"Case", "StatelessCase"})
 _PASS_THROUGH = frozenset({"Identity", "IdentityN", "StopGradient", "Snapshot"})
+_LSTM_ARGUMENTS = 6  # the input, two states and three weights
 _MAX_SCOPES = 32  # of one context, since inlining can multiply them without end
 
 
@@ -91,6 +93,10 @@ class Value(NamedTuple):
         return self.scope.context.types[self.slot]
 
     @property
+    def name(self) -> str:
+        return self.scope.context.graph.tensor_name(self.slot).removesuffix(":0")
+
+    @property
     def number(self) -> Dim:
         """An integer scalar's value."""
         value = self.type.value
@@ -138,12 +144,20 @@ class Value(NamedTuple):
                 return value
 
 
+class Habits(NamedTuple):
+    """What a target does to a graph before it looks at lists and shapes."""
+
+    folds_ifs: bool = False
+    keeps_loops: bool = False  # in a call whose caller drops the result that needs them
+    fuses_lstms: bool = False
+
+
 class Program:
-    def __init__(self, analysis: Analysis, entry: Entry, *, folds_ifs: bool, keeps_loops: bool) -> None:
+    def __init__(self, analysis: Analysis, entry: Entry, habits: Habits) -> None:
         self.analysis, self.entry = analysis, entry
         self.steps: list[Step] = []  # in an order of execution; a loop or branch comes after what is inside it
-        self._folds_ifs = folds_ifs
-        self._pruner = Pruner(keeps_loops)
+        self._habits = habits
+        self._pruner = Pruner(habits.keeps_loops)
         self._entered: Counter[Context] = Counter()
         self._users: dict[Value, list[tuple[Step, int]]] | None = None
         outputs = frozenset(entry.outputs.values())
@@ -166,7 +180,19 @@ class Program:
     def is_folded(self, step: Step) -> bool:
         """Whether the target replaces a branch op by the one branch that is always taken."""
         is_decided = any(call.certain for call in step.scope.context.calls.get(step.node, ()))
-        return is_decided and (self._folds_ifs or step.op in CASES)
+        return is_decided and (self._habits.folds_ifs or step.op in CASES)
+
+    def is_fusable(self, call: Call | None) -> bool:
+        """Whether it calls the unmasked LSTM of Keras 2, which becomes one builtin op once its batch size is fixed."""
+        if call is None or call.role != "call" or not self._habits.fuses_lstms:
+            return False
+        graph = call.context.graph
+        interface = self.analysis.meta.library.interface(graph.name or "") or b""
+        return interface.startswith(b"lstm_") and len(graph.arguments) == _LSTM_ARGUMENTS
+
+    def _is_fused(self, call: Call) -> bool:
+        state = call.context.arguments[1].shape if self.is_fusable(call) else ()
+        return state is None or (bool(state) and not mentioned(state[0]))
 
     def _enter(self, scope: Scope) -> None:
         self._entered[scope.context] += 1
@@ -181,7 +207,7 @@ class Program:
 
     def _compiled_calls(self, step: Step) -> list[Call]:
         calls = step.scope.context.calls.get(step.node)
-        if not calls:
+        if not calls or self._is_fused(calls[0]):
             return []
         # A call inside a TF1 loop is listed once for each pass that was analysed.
         chosen = {(call.role, call.number): call for call in calls if call.role in ("call", "branch", "body", "cond")}

@@ -113,6 +113,8 @@ def _export_again(program: Program, lists: Lists, buffer: Buffer) -> str:
     fix = f"declare element_shape={as_python(shape)}"
     if sizes := sorted({symbol.name for dim in shape or () for symbol in mentioned(dim) if symbol in analysis.places}):
         fix = f"fix {' and '.join(sizes)} in the input signature"
+        if any(program.is_fusable(scope.call) for scope in buffer.creator.scope.outward):
+            return f"{fix}, so that the converter can fuse the LSTM; --input shows whether that is enough"
         if buffer.declared == OPEN:
             fix += ", and declare element_shape" if not lists.loop_of(buffer.creator) else ""
         else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import ALLOCATORS, Lists
@@ -16,7 +16,7 @@ class Gap(NamedTuple):
     ops: str
     what: str  # in the user's terms; {op} is the op's name
     fix: str
-    per_layer: bool = False  # whether one name scope's nodes have one cause
+    shared_by: Literal["list", "layer", "model"] = "list"  # the nodes that one fix removes together
 
 
 class Lacks(NamedTuple):
@@ -41,9 +41,9 @@ _XLA_GAPS = (
     _SCATTER,
     _RARE,
     Gap("TensorListResize", "{op}, with which a dynamic_size list grows", "create the list with its final size"),
-    Gap(_OPTIONALS, _OPTIONAL, f"trace the function with jit_compile=True, or {_NO_GRADIENT}"),
+    Gap(_OPTIONALS, _OPTIONAL, "trace the function with jit_compile=True, or outside tf.GradientTape"),
     Gap("LoopCond", "TF1 loops (Enter, Exit and NextIteration)", _TF2_LOOPS),
-    Gap("Merge RefMerge", "TF1 branches (Switch and Merge)", _TF2_LOOPS, per_layer=True),
+    Gap("Merge RefMerge", "TF1 branches (Switch and Merge)", _TF2_LOOPS, "model"),
 )
 _TFLITE_GAPS = (
     _SCATTER,
@@ -54,8 +54,8 @@ _TFLITE_GAPS = (
     Gap(_OPTIONALS, _OPTIONAL, _NO_GRADIENT),
     Gap("FakeParam", "{op}, with which a tf.cond pads a branch for its gradient", _NO_GRADIENT),
     Gap(" ".join(CASES), "tf.switch_case ({op})", "use nested tf.cond calls"),
-    Gap("TensorArray TensorArrayV2 TensorArrayV3", "TF1 TensorArrays ({op})", _TF2_LOOPS, per_layer=True),
-    Gap("Stack StackV2", "{op}, which the gradient of a TF1 loop uses", _NO_GRADIENT, per_layer=True),
+    Gap("TensorArray TensorArrayV2 TensorArrayV3", "TF1 TensorArrays ({op})", _TF2_LOOPS, "layer"),
+    Gap("Stack StackV2", "{op}, which the gradient of a TF1 loop uses", _NO_GRADIENT, "model"),
 )
 XLA = Lacks("xla-unsupported-op", "XLA does not support", _XLA_GAPS, ("string",))
 TFLITE = Lacks(
@@ -73,12 +73,12 @@ def unsupported_ops(program: Program, lists: Lists, lacks: Lacks) -> Iterator[Bl
             fix = "keep floats or signed integers in the list, and convert them outside the loop"
             yield Blocker(lacks.code, step, f"{lacks.phrase} a list of {dtype}", fix)
     for gap in lacks.gaps:
-        layers: dict[tuple[object, str], Step] = {}
+        firsts: dict[object, Step] = {}
         for step in program.steps_of(*gap.ops.split()):
             if (step.op in CASES and program.is_folded(step)) or _is_in_loop_frame(step, program):
                 continue
-            layer = step.scope, step.node.name.rpartition("/")[0]
-            cause = layers.setdefault(layer, step) if gap.per_layer else _cause(step, lists)
+            group = (step.scope, step.node.name.rpartition("/")[0]) if gap.shared_by == "layer" else None
+            cause = _cause(step, lists) if gap.shared_by == "list" else firsts.setdefault(group, step)
             yield Blocker(lacks.code, step, f"{lacks.phrase} {gap.what.format(op=step.op)}", gap.fix, cause=cause)
 
 

@@ -49,7 +49,7 @@ _SOURCES = {
     "result": "a loop's result",
     "random": "a random value",
     "captured": "an input's value, which a loop traced outside XLA takes in at run time",
-    "saved": "a value that the loop's forward pass saved for the gradient",
+    "saved": "a value that the loop's forward pass saved",
 }
 
 
@@ -128,10 +128,11 @@ def run_time_sizes(program: Program, values: RunTimeValues) -> Iterator[Blocker]
         for position in positions:
             if (origin := values.origin(step.input(position))) and origin.step:
                 is_saved = origin.kind == "saved"
+                subject = "the shapes in a gradient" if is_saved else what
                 yield Blocker(
                     "xla-gradient-shape" if is_saved else "xla-runtime-size",
                     step,
-                    f"XLA must know {what} when it compiles, but that depends on {_SOURCES[origin.kind]}",
+                    f"XLA must know {subject} when it compiles, but this depends on {_SOURCES[origin.kind]}",
                     _FIXES[origin.kind],
                     (Related(origin.step.site, "the value comes from here"),),
                     cause=origin.step.enclosing[0] if is_saved else None,

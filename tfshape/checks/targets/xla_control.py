@@ -38,7 +38,8 @@ def _changing(loop: Step, body: Scope, position: int, passes: list[Context], val
     related = (Related(maker.site, "the new value is computed here"),) if maker else ()
 
     def change(after: Shape) -> str:
-        return f"loop variable {position} enters as {shape_text(entry)} and becomes {shape_text(after)}"
+        start = loop.input(position).name
+        return f"the loop variable from {start} enters as {shape_text(entry)} and becomes {shape_text(after)}"
 
     if may_differ(entry, padded):
         message = f"{change(padded)} under XLA, which allocates a slice with run-time bounds at full size"

@@ -114,7 +114,8 @@ def _unbounded(program: Program, lists: Lists) -> Iterator[Blocker]:
         if step.node.spec.attrs["dynamic_size"]:
             help = "create it with the largest size that it needs, and without dynamic_size=True"
             yield Blocker("xla-unbounded-list", step, "XLA cannot allocate a TensorArray that may grow", help)
-    for step in program.steps_of("StackV2"):
-        if step.input(0).number == -1:
-            help = "set max_size; for a loop's gradient, pass maximum_iterations to tf.while_loop"
-            yield Blocker("xla-unbounded-list", step, "the stack has no capacity, so XLA cannot allocate it", help)
+    stacks = [step for step in program.steps_of("StackV2") if step.input(0).number == -1]
+    for step in stacks:  # a TF1 gradient has dozens
+        message = "the stack has no capacity, so XLA cannot allocate it"
+        help = "set max_size; for a loop's gradient, pass maximum_iterations to tf.while_loop"
+        yield Blocker("xla-unbounded-list", step, message, help, cause=stacks[0])
