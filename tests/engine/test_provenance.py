@@ -173,6 +173,11 @@ def test_a_tensor_array_is_explained_by_its_writes():
     assert (length.size, texts(item)) == (1, ["axis 0 of the input x [x_0]"])
 
 
+def test_the_handle_of_a_growing_tensor_array_has_no_one_length():
+    array = lambda x: tf.TensorArray(tf.float32, 0, dynamic_size=True, name="array").write(0, x).stack()
+    assert answers(built_v1(array, x=[2]), "array")[0].advice == ["ask about the node that stacks it"]
+
+
 def test_a_function_is_explained_in_each_context():
     inner = tf.function(lambda v: tf.exp(v, name="inside"), input_signature=[tf.TensorSpec([None])])
     found = cases(traced(lambda a, b: (inner(a), inner(b)), a=[2], b=[5]), "inside")

@@ -116,6 +116,8 @@ def _own_size(point: Point, node: Node, inputs: Types) -> Hop:
         return Hop((Point(point.scope, node.inputs[0], LENGTH),))  # to where the handle lost its contents
     if any(isinstance(tensor.handle, ItemList) and tensor.handle.item is None for tensor in inputs):
         return Hop((), "op", "the list holds no item, and its declared shape is open", _DECLARE)
+    if point.part == LENGTH and node.op.startswith("TensorArray") and node.spec.attrs.get("dynamic_size"):
+        return Hop((), "op", "with dynamic_size, it grows as it is written", "ask about the node that stacks it")
     if point.part.inside and node.op.startswith(("TensorArray", "Stack")):
         return Hop((), "op", "its declared element shape is open", _DECLARE)
     if point.part.kind == "element":

@@ -15,7 +15,10 @@ const html = (tag, attributes, ...children) => filled(document.createElement(tag
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS(byId("drawing").namespaceURI, tag), attributes, children);
 const span = (kind, ...children) => html("span", { class: kind }, children);
-const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+const classes = (flags) =>
+  Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
 
 function refill(element, ...children) {
   element.replaceChildren();

@@ -34,15 +34,24 @@ class Drawing {
       ];
     });
     const picture = filled(byId("drawing"), { width, height }, []);
-    refill(picture, edges.map((edge) => this.edge(edge, places)), labels(edges, places), boxes);
+    refill(
+      picture,
+      edges.map((edge) => this.edge(edge, places)),
+      labels(edges, places),
+      boxes,
+    );
     const { x, y } = places.get(centre);
-    this.canvas.scrollTo(x + (BOX.width - this.canvas.clientWidth) / 2, y + (BOX.height - this.canvas.clientHeight) / 2);
+    this.canvas.scrollTo(
+      x + (BOX.width - this.canvas.clientWidth) / 2,
+      y + (BOX.height - this.canvas.clientHeight) / 2,
+    );
   }
 
   box(node, place) {
     const { view } = this;
     const isOutside = node.context !== view.node.context;
-    const entrance = node.calls.find((call) => call.role === "body") ?? node.calls.find((call) => !call.dead) ?? node.calls[0];
+    const entrance =
+      node.calls.find((call) => call.role === "body") ?? node.calls.find((call) => !call.dead) ?? node.calls[0];
     const box = button(`box ${view.marksOf(node)} ${classes({ outside: isOutside })}`, place, () => view.select(node), [
       svg("title", {}, `${node.name}\n${node.op}${isOutside ? `\nin ${node.context.title}` : ""}`),
       svg("rect", { width: BOX.width, height: BOX.height, rx: 6 }),
@@ -78,15 +87,22 @@ class Drawing {
     const bend = y1 + BOX.gapY / 2;
     const { path } = this.view;
     const kind = classes({ edge: true, path: path.has(from) && path.has(to), outside: from.context !== to.context });
-    return svg("g", { class: kind },
+    return svg(
+      "g",
+      { class: kind },
       svg("path", { class: "wire", d: `M${x1} ${y1}C${x1} ${bend} ${x2} ${bend} ${x2} ${y2 - 6}` }),
-      svg("path", { d: `M${x2} ${y2}l-3.5 -7h7z` }));
+      svg("path", { d: `M${x2} ${y2}l-3.5 -7h7z` }),
+    );
   }
 }
 
 function button(kind, { x, y }, act, children) {
   const keydown = (event) => event.key === "Enter" && act();
-  return svg("g", { class: kind, transform: `translate(${x} ${y})`, role: "button", tabindex: 0, click: act, keydown }, children);
+  return svg(
+    "g",
+    { class: kind, transform: `translate(${x} ${y})`, role: "button", tabindex: 0, click: act, keydown },
+    children,
+  );
 }
 
 // A label sits at its edge's outer end, where each box has room for its own.
@@ -95,16 +111,23 @@ function labels(edges, places) {
     const own = edges.filter((edge) => edge.other === node);
     const types = [...new Set(own.map((edge) => edge.type))];
     const texts = [...new Set(types.map((type) => type.edge))];
-    const lines = (texts.length > 1 ? [texts[0], texts.length > 2 ? `and ${texts.length - 1} more` : texts[1]] : twoLines(texts[0]))
-      .map((line) => keepStart(line, LABEL.letters));
-    const [width, height] = [Math.max(...lines.map((line) => line.length)) * LABEL.letterWidth + 6, lines.length * LABEL.lineHeight + 2];
+    const lines = (
+      texts.length > 1 ? [texts[0], texts.length > 2 ? `and ${texts.length - 1} more` : texts[1]] : twoLines(texts[0])
+    ).map((line) => keepStart(line, LABEL.letters));
+    const [width, height] = [
+      Math.max(...lines.map((line) => line.length)) * LABEL.letterWidth + 6,
+      lines.length * LABEL.lineHeight + 2,
+    ];
     const { x, y } = places.get(node);
     const top = own[0].from === node ? y + BOX.height + 4 : y - height - 10;
     const kind = classes({ label: true, open: types[0].open });
-    return svg("g", { class: kind, transform: `translate(${x + BOX.width / 2} ${top})` },
+    return svg(
+      "g",
+      { class: kind, transform: `translate(${x + BOX.width / 2} ${top})` },
       svg("title", {}, types.map((type) => `${type.text} ${type.data}`).join("\n")),
       svg("rect", { x: -width / 2, width, height, rx: 3 }),
-      lines.map((line, number) => svg("text", { y: (number + 1) * LABEL.lineHeight - 2 }, line)));
+      lines.map((line, number) => svg("text", { y: (number + 1) * LABEL.lineHeight - 2 }, line)),
+    );
   });
 }
 

@@ -3,7 +3,14 @@
 const data = JSON.parse(byId("data").textContent);
 const contexts = data.contexts.map((context) => ({ ...context, callers: [] }));
 const nodes = data.nodes.map(([name, op, outputs, , rest], id) => ({
-  id, name, op, outputs: outputs.map((type) => data.types[type]), users: [], returns: [], calls: [], ...rest,
+  id,
+  name,
+  op,
+  outputs: outputs.map((type) => data.types[type]),
+  users: [],
+  returns: [],
+  calls: [],
+  ...rest,
 }));
 const tensorOf = (pair) => pair && { node: nodes[pair[0]], output: pair[1] };
 const typeOf = (tensor) => tensor.node.outputs[tensor.output];
@@ -33,7 +40,8 @@ const returnsToCaller = (call) => ["call", "branch", "body"].includes(call.role)
 // The calls that lead to a context, outermost first.
 function callsTo(context) {
   const calls = [];
-  for (let call = callerOf(context); call && !calls.includes(call); call = callerOf(call.node.context)) calls.unshift(call);
+  for (let call = callerOf(context); call && !calls.includes(call); call = callerOf(call.node.context))
+    calls.unshift(call);
   return calls;
 }
 

@@ -94,11 +94,19 @@ function searchText(node, output) {
   const type = node.outputs[output];
   const { title, note } = node.context;
   node.texts ??= [];
-  return (node.texts[output] ??= [note, `${title}/${node.name}:${output}`, node.op, type?.text, type?.data].join("\n").toLowerCase());
+  return (node.texts[output] ??= [note, `${title}/${node.name}:${output}`, node.op, type?.text, type?.data]
+    .join("\n")
+    .toLowerCase());
 }
 
-const heading = ({ title, note }) => html("div", { class: "heading", role: "presentation" }, title, span("faint", note));
+const heading = ({ title, note }) =>
+  html("div", { class: "heading", role: "presentation" }, title, span("faint", note));
 const isValue = (type) => type.data.startsWith("=");
-const fullType = (type) => [span(type.open ? "shape open" : "shape", type.text), " ", span(isValue(type) ? "faint" : "handle", type.data)];
+const fullType = (type) => [
+  span(type.open ? "shape open" : "shape", type.text),
+  " ",
+  span(isValue(type) ? "faint" : "handle", type.data),
+];
 // That a handle is a scalar is not worth the room.
-const briefType = (type) => (type.data && !isValue(type) && /^(variant|resource)\[]/.test(type.text) ? span("handle", type.data) : fullType(type));
+const briefType = (type) =>
+  type.data && !isValue(type) && /^(variant|resource)\[]/.test(type.text) ? span("handle", type.data) : fullType(type);
