@@ -21,6 +21,7 @@ from tests.robustness.building import (
     on_ints,
     placeholder,
 )
+from tfshape.model.schema import full
 
 X = placeholder("x")
 TRILLION = 10**12
@@ -122,6 +123,18 @@ def many_nodes_that_claim_many_inputs():
 @case(refusal="more than 2,000,000 tensors")
 def many_nodes_with_many_outputs():
     return graph(X, *(on_floats(f"y{i}", "Unpack", "x", num=99_999) for i in range(2000)))
+
+
+@case("missing-function")
+def a_loop_without_its_functions():
+    return graph(X, const("zero", 0), _while("y", 0, "zero", "x"))
+
+
+@case("invalid-attr")
+def a_signature_that_feeds_a_broken_placeholder():
+    ends = {"x": {"name": "x:0", "dtype": FLOAT}}
+    broken = graph(node("x", "Placeholder", dtype=dtype(FLOAT), shape=3))
+    return full("MetaGraphDef")(graph_def=broken, signature_def={"serve": {"inputs": ends, "outputs": ends}})
 
 
 @case("precision-lost", shape=None)

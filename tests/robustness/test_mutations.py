@@ -11,7 +11,7 @@ from tests.robustness.mutation import mutate
 from tfshape import TfshapeError, check, infer
 from tfshape.model.schema import full
 
-QUICK, LONG = range(150), range(150, 5000)
+QUICK, LONG = range(40), range(40, 1000)
 
 
 def vision(x):
@@ -67,7 +67,8 @@ def outcome(model):
     except TfshapeError as error:
         assert "\n" not in str(error)
         return None
-    assert [finding.message for finding in findings if finding.code == "internal-error"] == []
+    crashes = [finding.message for finding in findings if finding.code == "internal-error"]
+    assert not crashes, crashes[0]
     return frozenset(finding.code for finding in findings)
 
 

@@ -99,7 +99,8 @@ class Context:
         return self.types[node.first : node.first + node.count]
 
     def add_calls(self, node: Node, calls: list[Call], frame: bool = False) -> None:
-        (self.frames if frame else self.calls).setdefault(node, []).extend(calls)
+        if calls:  # a loop has none if its functions are missing
+            (self.frames if frame else self.calls).setdefault(node, []).extend(calls)
         self.has_claims = self.has_claims or any(call.context.has_claims and not call.dead for call in calls)
 
     def add_problem(self, problem: Problem) -> None:

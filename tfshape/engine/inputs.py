@@ -97,7 +97,7 @@ class Inputs:
         node = self._producer(slot)
         dtype = node.spec.dtypes[slot - node.first] if node.spec.dtypes else None
         shape = self._declared.get(slot)
-        if node.op in PLACEHOLDERS:
+        if node.op in PLACEHOLDERS and node.spec.usable:
             own = declared_input_shape(node.spec, self._meta.library.producer)
             shape = (shape or None) if own is None else own  # an exporter that omits the shape writes a scalar's
         if slot in self._described:
