@@ -57,6 +57,15 @@ def drop_function(nodes, graph_def):
     graph_def.ClearField("library")
 
 
+def add_call_output(nodes, graph_def):
+    nodes["PartitionedCall"].attr["Tout"].list.type.append(tf.float32.as_datatype_enum)
+
+
+def use_added_output(nodes, graph_def):
+    add_call_output(nodes, graph_def)
+    nodes["result_0"].input[0] = "PartitionedCall:1"
+
+
 def misrecord(nodes, graph_def):
     nodes["ones"].attr["_output_shapes"].list.shape.add().dim.add(size=4)
 
@@ -77,6 +86,7 @@ EDITS = {
     close_cycle: "cycle",
     repeat_name: "duplicate-name",
     drop_function: "missing-function",
+    use_added_output: "function-mismatch",
     misrecord: "recorded-shape-mismatch",
     use_retired_op: "removed-op",
 }
@@ -103,6 +113,12 @@ def test_edit(edit):
     assert Analysed(graph_def).verdicts == [f"error[{EDITS[edit]}]"]
     with pytest.raises((ValueError, tf.errors.OpError)):
         run_in_tensorflow(graph_def)
+
+
+def test_a_call_may_have_unused_outputs_that_its_function_lacks():
+    graph_def = built_v1(model, x=[None, 3])
+    add_call_output({node.name: node for node in graph_def.node}, graph_def)
+    assert (Analysed(graph_def).verdicts, run_in_tensorflow(graph_def).shape) == ([], (1, 3))
 
 
 def test_an_op_without_a_rule_is_reported_once_and_keeps_its_record():

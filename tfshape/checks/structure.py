@@ -13,6 +13,7 @@ from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
 _Dtypes = tuple[str | None, ...]
+_PARTITIONED = ("PartitionedCall", "StatefulPartitionedCall")
 
 
 def structural_findings(analysis: Analysis) -> Iterator[Finding]:
@@ -61,6 +62,8 @@ def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding
             yield Finding("missing-function", "error", message, graph.site(node))
         elif (body := library.function(function)) and (expected := _expected_dtypes(node, function.name)):
             actual = tuple(body.dtypes[: len(body.arguments)]), tuple(body.dtypes[slot] for slot in body.results)
+            if node.op in _PARTITIONED and not _is_used(graph, node.outputs[len(body.results) :]):
+                expected = expected[0], spec.dtypes[: len(body.results)]  # it runs, as long as nothing misses them
             for noun, ours, theirs in zip(("takes", "returns"), expected, actual, strict=True):
                 if ours is not None and not _compatible(ours, theirs):
                     message = f"{function.name} {noun} ({_listed(theirs)}), but the node has ({_listed(ours)})"
@@ -76,8 +79,12 @@ def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None
         return spec.inputs.dtypes, spec.dtypes if function == spec.attrs["body"].name else None
     if "branches" in spec.attrs or "then_branch" in spec.attrs:
         return spec.inputs.dtypes[1:], spec.dtypes
-    is_plain_call = spec.callee or node.op in ("PartitionedCall", "StatefulPartitionedCall")
+    is_plain_call = spec.callee or node.op in _PARTITIONED
     return (spec.inputs.dtypes, spec.dtypes) if is_plain_call else None
+
+
+def _is_used(graph: Graph, slots: range) -> bool:
+    return any(slot in graph.results or graph.consumers(slot) for slot in slots)
 
 
 def _compatible(left: _Dtypes, right: _Dtypes) -> bool:
