@@ -53,10 +53,12 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     paths = Paths(analysis)
     yield from structural_findings(analysis)
     yield from rejected_records(analysis)
-    for visit in paths.everything(lambda context: context.has_claims):
+    visits = list(paths.everything(lambda context: context.has_claims))
+    for visit in visits:
         for problem in visit.context.problems:
             if problem.node in visit.live.nodes:
                 yield located(_from_problem(paths, visit, problem), visit)
+    for visit in visits:  # after the exact passes, which may show that the node fails sooner
         for _, finding in overruns(paths, visit):
             yield located(finding, visit)
     for entry in analysis.entries:

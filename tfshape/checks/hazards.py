@@ -68,9 +68,16 @@ def dropped_writes(graph: Graph) -> list[Node]:
 
 
 def _is_gradient_reset(graph: Graph, write: Node) -> bool:
-    """A write's gradient zeroes the slot again, whether or not anything asks for the result."""
-    source = graph.producers[write.inputs[_WRITES[write.op][1]]]
-    return source is not None and source.op == "ZerosLike"
+    """A write's gradient reads the slot and zeroes it, whether or not anything asks for the zeroed list."""
+    items, item = (write.inputs[position] for position in _WRITES[write.op])
+    source = graph.producers[item]
+    if source is not None and source.op == "Fill" and source.inputs:
+        source = graph.producers[source.inputs[-1]]
+    if source is None or source.op != "Const" or not source.spec.usable:
+        return source is not None and source.op == "ZerosLike"
+    index = set(write.inputs) - {items, item}
+    is_read = any(node is not write and not index.isdisjoint(node.inputs) for node in graph.consumers(items))
+    return is_read and all(element == 0 for element in source.spec.attrs["value"].value or ())
 
 
 def stale_read(visit: Visit, write: Node) -> Finding | None:
