@@ -81,6 +81,7 @@ def test_inputs_per_model(dims):
     assert found("a.pbtxt", "--input", "x=batch,3", status=0) == []
     result = run("infer", "a.pbtxt", status=1)
     assert "x: float32[batch, 4]" in result.stdout and result.stderr == "note: tfshape.toml gives the shape of x\n"
+    assert "float32[batch, 4]" in run("why", "a.pbtxt", "x").stdout
 
 
 def test_targets_come_from_the_config_unless_a_flag_names_others():

@@ -7,14 +7,12 @@ from typing import Any
 
 import click
 
-from tfshape.checks.config import relative_path
 from tfshape.checks.findings import signature_requirements
 from tfshape.checks.listing import NodeFilter
-from tfshape.checks.selection import Settings, analyse_in, fails, options_for, selected_findings, switches
-from tfshape.cli.options import MODEL_PATH, analysis_options, code_options, config_options, configs_from, request_from
-from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
-from tfshape.model.discovery import model_root
-from tfshape.model.reader import read_model
+from tfshape.checks.selection import fails, selected_findings
+from tfshape.cli.opening import open_model
+from tfshape.cli.options import MODEL_PATH, analysis_options, code_options, config_options
+from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
 from tfshape.types.findings import TfshapeError
 
 _EXAMPLES = """\b
@@ -43,15 +41,7 @@ def command(path: str, everything: bool, output_format: str, output: str | None,
     wanted = NodeFilter(flags["nodes"], flags["ops"], flags["functions"])
     if output_format == "html" and any(wanted):
         raise TfshapeError("the page holds every node and has its own search; leave out --node, --op and --function")
-    settings = _settings(path, flags)
-    model = read_model(path)
-    for note in model.notes:
-        tell("note", note)
-    meta = model.select(settings.tags)
-    if settings.tags is None and len(model.meta_graphs) > 1:
-        others = "; ".join(",".join(other.tags) for other in model.meta_graphs if other is not meta)
-        tell("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
-    analysis = analyse_in(model, meta, options_for(meta, model.meta_graphs, settings.options))
+    model, analysis, settings = open_model(path, flags)
     findings, requires = selected_findings(model, analysis, settings), signature_requirements(analysis)
     if output_format == "json":
         from tfshape.report.infer_json import infer_json
@@ -70,13 +60,3 @@ def command(path: str, everything: bool, output_format: str, output: str | None,
         )
         emit(lines, output)
     sys.exit(int(fails(findings)))
-
-
-def _settings(path: str, flags: dict[str, Any]) -> Settings:
-    """Of the config, the inputs and the codes apply."""
-    request, config = request_from(flags), configs_from(flags).of(path)
-    given = Settings(request.options, request.tags, switches(flags["enable"], flags["ignore"]))
-    settings = config.settings_for(model_root(path), given)._replace(targets=())
-    if config.file and (names := dict(settings.options.inputs).keys() - dict(given.options.inputs).keys()):
-        tell("note", f"{relative_path(config.file)} gives the shape of {', '.join(sorted(names))}")
-    return settings

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from tfshape.cli.options import MODEL_PATH, analysis_options, request_from
-from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
+from tfshape.cli.opening import open_model
+from tfshape.cli.options import MODEL_PATH, analysis_options, config_options
+from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
 
@@ -23,6 +24,7 @@ Examples:
 @click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @click.argument("tensor")
 @analysis_options
+@config_options
 @output_options("tree", "json")
 def command(path: str, tensor: str, output_format: str, output: str | None, **flags: Any) -> None:
     """Show where each of a tensor's dims comes from.
@@ -33,12 +35,8 @@ def command(path: str, tensor: str, output_format: str, output: str | None, **fl
     from tfshape.checks.names import readable_function
     from tfshape.engine.provenance.explain import explain
     from tfshape.engine.provenance.targets import find_target
-    from tfshape.model.reader import read_model
 
-    request, model = request_from(flags), read_model(path)
-    for note in model.notes:
-        tell("note", note)
-    analysis = request.analyse(model)
+    _, analysis, _ = open_model(path, flags)
     try:
         target = find_target(analysis, tensor, readable_function)
     except TfshapeError as error:
