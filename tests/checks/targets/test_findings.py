@@ -111,7 +111,7 @@ def test_a_stored_element_shape_needs_a_new_export_whatever_the_input(tmp_path):
     ("name", "sizes"), [("lstm_not_fused", "2,5,3"), ("computed_open", "2,3"), ("ensure_narrows", "2,3")]
 )
 def test_a_fixed_input_clears_what_the_file_does_not_store(name, sizes, tmp_path):
-    status, (finding,) = check(name, tmp_path, "--target", "tflite")
+    status, (finding,) = check(name, tmp_path, "--target", "tflite", "--ignore", "fixed-size")
     assert (status, "re-export" in finding["help"]) == (1, False)
     assert check(name, tmp_path, "--target", "tflite", "--input", f"x={sizes}") == (0, [])
 
@@ -138,12 +138,17 @@ def test_damaged_graphs_are_survived():
                 analysis = Analysed(damaged).analysis
                 reported += all(target_findings(analysis, target) for target in TARGETS)
     assert reported > 100
-    whole.ClearField("library")
-    assert verdicts("xla", whole) == []
 
 
+def test_a_missing_library_is_survived():
+    graph_def = traced(troubled, x=[2, 3])
+    graph_def.ClearField("library")
+    assert verdicts("xla", graph_def) == []
+
+
+@pytest.mark.slow
 def test_random_programs_are_survived():
-    analyses = [Analysed(graph_def).analysis for graph_def in map(random_program, range(20)) if graph_def]
+    analyses = [Analysed(graph_def).analysis for graph_def in map(random_program, range(60)) if graph_def]
     codes = {
         finding.code for analysis in analyses for target in TARGETS for finding in target_findings(analysis, target)
     }

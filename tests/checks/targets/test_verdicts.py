@@ -10,6 +10,8 @@ from tfshape.checks.selection import TARGETS, Settings, check_model
 from tfshape.checks.targets.blockers import SILENT_CODES
 from tfshape.model.reader import read_model
 
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter is deprecated")
+
 # The models that always run, with the codes of their errors.
 CODES = {
     "loop_steady": "",
@@ -26,6 +28,7 @@ CODES = {
     "case_constant_ranks": "",
     "fake_partial": "xla-fake-param tflite-unsupported-op",
     "fake_partial_vector": "tflite-unsupported-op",
+    "fake_under_constants": "",
     "ensure_narrows": "tflite-unsupported-op",
     "tf1_if": "xla-unsupported-op",
     "tf1_array_ragged": "xla-unequal-items tflite-unsupported-op",
@@ -72,6 +75,7 @@ MISSES = {
     ("tf1_loop", "tflite"),  # its SavedModel importer loses the Exit node
     ("tf1_loop_grows", "tflite"),
     ("leading_branch_on_size", "tflite"),  # we prove the branch dead, and it doesn't
+    ("inner_open_fixed", "tflite"),
     ("computed_only_reader", "tflite"),
     ("unranked_read_in_cond", "tflite"),
     ("order_size_from_input", "tflite"),  # it depends on the order in which the converter imports nodes

@@ -13,11 +13,14 @@ from tfshape.engine.liveness import Live
 from tfshape.model.graph import MISSING, Node
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import static_dims
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
 CASES = frozenset({"Case", "StatelessCase"})
+RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
 _PASS_THROUGH = frozenset({"Identity", "IdentityN", "StopGradient", "Snapshot"})
+_FROM_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 _LSTM_ARGUMENTS = 6  # the input, two states and three weights
 _MAX_SCOPES = 32  # of one context, since inlining can multiply them without end
 
@@ -143,6 +146,23 @@ class Value(NamedTuple):
             else:
                 return value
 
+    @property
+    def may_fold(self) -> bool:
+        """Whether it depends on constants, weights and static shapes alone, so that a target may precompute it."""
+        pending, seen = [self], set[Value]()
+        while pending:
+            value = pending.pop().source
+            if value in seen or value.type.dtype == "resource":
+                continue
+            seen.add(value)
+            if value.scope.role == "branch" and value.passed:
+                pending.append(value.passed)
+            elif (step := value.producer) is None or step.op in RANDOM:
+                return False
+            else:
+                pending += [v for v in step.inputs if step.op not in _FROM_SHAPE or static_dims(v.type.shape) is None]
+        return True
+
 
 class Habits(NamedTuple):
     """What a target does to a graph before it looks at lists and shapes."""
@@ -178,9 +198,11 @@ class Program:
         return self._users.get(value.source, [])
 
     def is_folded(self, step: Step) -> bool:
-        """Whether the target replaces a branch op by the one branch that is always taken."""
-        is_decided = any(call.certain for call in step.scope.context.calls.get(step.node, ()))
-        return is_decided and (self._habits.folds_ifs or step.op in CASES)
+        """Whether the target may replace a branch op by one branch, even if we can't tell by which."""
+        branches = [call for call in step.scope.context.calls.get(step.node, ()) if call.role == "branch"]
+        if not branches or not (self._habits.folds_ifs or step.op in CASES):
+            return False
+        return any(call.certain for call in branches) or step.input(0).may_fold
 
     def is_fusable(self, call: Call | None) -> bool:
         """Whether it calls the unmasked LSTM of Keras 2, which becomes one builtin op once its batch size is fixed."""
@@ -212,7 +234,7 @@ class Program:
         # A call inside a TF1 loop is listed once for each pass that was analysed.
         chosen = {(call.role, call.number): call for call in calls if call.role in ("call", "branch", "body", "cond")}
         compiled = sorted(chosen.values(), key=lambda call: (call.role, call.number))
-        if compiled and compiled[0].role == "branch" and self.is_folded(step):
+        if self.is_folded(step):
             compiled = [call for call in compiled if call.certain]
         if any(self._entered[call.context] >= _MAX_SCOPES for call in compiled):
             return []

@@ -69,9 +69,7 @@ def _why_unshaped(program: Program, lists: Lists, creator: Step) -> tuple[str, t
 
 def _hides_its_uses(program: Program, step: Step) -> bool:
     """A folded branch is inlined, and a function that we could not enter may do anything."""
-    return bool(step.node.spec.functions) and (
-        step.node not in step.scope.inner or (step.op not in LOOPS and program.is_folded(step))
-    )
+    return program.is_folded(step) or (bool(step.node.spec.functions) and step.node not in step.scope.inner)
 
 
 def _first_writes_in_loops(program: Program, creator: Step) -> Iterator[Step]:

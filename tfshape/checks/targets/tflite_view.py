@@ -8,7 +8,6 @@ from tfshape.checks.targets.pruning import LOOPS
 from tfshape.types.dims import mentioned
 from tfshape.types.shapes import Shape, static_dims
 
-_FROM_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 _NEUTRAL_WITH_CONSTANT = frozenset({"Add", "AddV2", "Sub", "Mul", "RealDiv", "Pow", "BiasAdd"})
 _NEUTRAL_IF_SAME_TYPE = frozenset(
     {"Cast", "Reshape", "StridedSlice", "Slice", "Transpose", "BroadcastTo", "Tile", "Pad", "Squeeze", "EnsureShape"}
@@ -58,7 +57,7 @@ def comes_after(item: Value, creator: Step) -> bool:
     value = item.source
     while (step := value.producer) and (same := _unchanged_operand(step)):
         value = same.source
-    return value.scope is creator.scope and value.producer is not None and _depends_on_input(value)
+    return value.scope is creator.scope and value.producer is not None and not value.may_fold
 
 
 def _keeps_an_axis(cut: Step) -> bool:
@@ -73,24 +72,9 @@ def _unchanged_operand(step: Step) -> Value | None:
     if step.op in _NEUTRAL_IF_SAME_TYPE:
         return step.input(0) if step.input(0).type[:2] == step.output().type[:2] else None
     for operand, other in (step.inputs, step.inputs[::-1]) if step.op in _NEUTRAL_WITH_CONSTANT else ():
-        if not _depends_on_input(other) and {0, 1}.issuperset(other.type.value or ()):
+        if other.may_fold and {0, 1}.issuperset(other.type.value or ()):
             return operand
     return None
-
-
-def _depends_on_input(value: Value) -> bool:
-    """Otherwise the converter may fold it to a constant, as it does with weights."""
-    pending, seen = [value.source], set[Value]()
-    while pending:
-        value = pending.pop()
-        if value in seen or value.type.dtype == "resource":
-            continue
-        seen.add(value)
-        if (step := value.producer) is None:
-            return True
-        if step.op not in _FROM_SHAPE or not _is_static(step.input(0)):
-            pending += [operand.source for operand in step.inputs]
-    return False
 
 
 def _is_static(value: Value) -> bool:

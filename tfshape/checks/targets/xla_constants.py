@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.program import Program, Step, Value, is_invariant
+from tfshape.checks.targets.program import RANDOM, Program, Step, Value, is_invariant
 from tfshape.checks.targets.pruning import LOOPS
 from tfshape.checks.targets.sizes import is_given
 from tfshape.types.findings import Related
@@ -18,7 +18,6 @@ _ARITHMETIC = frozenset(
     Sum Prod Max Min ArgMax Less LessEqual Greater GreaterEqual Equal NotEqual Select SelectV2""".split()  # noqa: SIM905
 )
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "Transpose"})
-_RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
 _SIZE_OPERANDS = {
     "TensorListReserve": ((1,), "the list's size"),
     "EmptyTensorList": ((1,), "the list's capacity"),
@@ -87,7 +86,7 @@ class RunTimeValues:
         return origin
 
     def _computed(self, step: Step, position: int) -> Origin | None:
-        if step.op in _RANDOM:
+        if step.op in RANDOM:
             return Origin("random", step)
         if step.op == "TensorListPopBack":
             return Origin("saved", step) if position and any(owner.op in LOOPS for owner in step.enclosing) else None

@@ -18,6 +18,7 @@ from tests.checks.targets.models.parts import (
     push,
     raw,
     raw_if,
+    relaxed,
     summed,
     write_if,
 )
@@ -118,6 +119,7 @@ model("case_constant", lambda x: cases(tf.constant(3), lambda: x, lambda: x * 2,
 model("case_constant_ranks", lambda x: cases(tf.constant(3), lambda: x[0], lambda: x * 2, lambda: x * 3))
 
 model("fake_full", fake([2, 3]))
+model("fake_under_constants", lambda x: fake([2, 3])(tf.sin(tf.fill([2, 3], 0.7))) + x)
 model("fake_zero", fake([0, 3]), OPEN)
 model("fake_partial", fake([None, 3]))
 model("fake_any_rank", fake(None))
@@ -147,4 +149,5 @@ model("tf1_array_ragged", lambda x: summed(loose(2).write(0, x).write(1, x[:1]),
 model("tf1_map", lambda x: tf.map_fn(tf.sin, x), tf1=True)
 
 model("ensure_narrows", lambda x: tf.ensure_shape(x, [2, 3]) * 2, OPEN)
+model("ensure_narrows_fixed", lambda x: relaxed(lambda x: tf.ensure_shape(x, [2, 3]) * 2, OPEN)(x))
 model("ensure_repeats", lambda x: tf.ensure_shape(x, OPEN) * 2, OPEN)

@@ -5,6 +5,7 @@ import tensorflow as tf
 from tests.checks.targets.models.parts import (
     F32,
     INT,
+    MODELS,
     OPEN,
     array,
     called,
@@ -203,6 +204,8 @@ model(
 
 model("computed_static", dynamic_shape)
 model("computed_open", dynamic_shape, OPEN)
+model("computed_open_fixed", lambda x: relaxed(dynamic_shape, OPEN)(x))
+model("inner_open_fixed", lambda x: relaxed(MODELS["inner_straight_open"].function, [2, None])(x))
 model("computed_inner_open", dynamic_shape, (2, None))
 model("computed_open_read", lambda x: get(loop(lambda i, a: put(a, i, x), reserved(tf.shape(x))), 1), OPEN)
 model("computed_open_stack", lambda x: stack(loop(lambda i, a: put(a, i, x), reserved(tf.shape(x)))), OPEN)
