@@ -2,13 +2,16 @@
 
 import functools
 import pathlib
+import traceback
 
 import pytest
 import tensorflow as tf
+from click.testing import CliRunner
 
 from tests.graphs import built_v1, traced
 from tests.robustness.mutation import mutate
 from tfshape import TfshapeError, check, infer
+from tfshape.cli.main import main
 from tfshape.model.schema import full
 
 QUICK, LONG = range(40), range(40, 1000)
@@ -72,18 +75,50 @@ def outcome(model):
     return frozenset(finding.code for finding in findings)
 
 
+def mutants(name, seeds):
+    for seed in seeds:
+        model = type(original(name))()
+        model.CopyFrom(original(name))
+        mutate(model, seed)
+        yield seed, model
+
+
 @pytest.mark.parametrize("seeds", [QUICK, pytest.param(LONG, marks=pytest.mark.slow)], ids=["quick", "long"])
 @pytest.mark.parametrize("name", SEEDS)
 def test_no_mutation_crashes_the_analysis(name, seeds):
     assert infer(original(name)).ok
     outcomes = set()
-    for seed in seeds:
-        model = type(original(name))()
-        model.CopyFrom(original(name))
-        mutate(model, seed)
+    for seed, model in mutants(name, seeds):
         try:
             outcomes.add(outcome(model))
         except Exception as error:
             error.add_note(f"{name} with the seed {seed}")
             raise
     assert len(outcomes) > 5  # else the mutations reach little
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SEEDS)
+def test_no_mutation_crashes_a_command(name, tmp_path):
+    old, new, out = (str(tmp_path / file) for file in ("old.pb", "new.pb", "out.pb"))
+    pathlib.Path(old).write_bytes(original(name).SerializeToString())
+    tensor = list(infer(old))[-1]
+    commands = (
+        ["infer", new, "--all"],
+        ["infer", new, "--format", "html"],
+        ["check", new, "--format", "sarif"],
+        ["why", new, tensor],
+        ["snapshot", new],
+        ["diff", old, new],
+        ["annotate", new, "-o", out],
+    )
+    crashes = []
+    for seed, model in mutants(name, range(150)):
+        pathlib.Path(new).write_bytes(model.SerializeToString())
+        for command in commands:
+            error = CliRunner().invoke(main, command, env={"TFSHAPE_TRACEBACK": "1"}).exception
+            if error is not None and not isinstance(error, SystemExit):
+                crashes.append(
+                    f"{command[0]} with the seed {seed}: " + "".join(traceback.format_exception(error, limit=-2))
+                )
+    assert not crashes, "\n".join(crashes)
