@@ -15,12 +15,15 @@ from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
 from tfshape.types.symbols import Symbol
 
+_ONLY_IF_EMPTY = "it shows only for an empty input, which may have failed before too"
+
 
 class Evidence(NamedTuple):
     """What the graphs say of a signature."""
 
     changed_outputs: set[str]  # something on the way to them differs
     needed_inputs: Callable[[], set[str]]  # by the outputs that were there before
+    takes_empty_inputs: Callable[[], bool]  # whether the old requirements can be trusted to say so
     # Whether the model may have had this requirement or fault before, unknown to whatever described it.
     may_be_old: Callable[[str | Fault], bool]
     specialised: Callable[[Mapping[str, Port]], Interface | None]
@@ -42,11 +45,11 @@ class Calls:
         old, new = self._old, self._new
         found = [*self._keys("input", old.inputs, new.inputs), *self._inputs(), *self._requirements(), *self._faults()]
         if old.method != new.method:
-            methods = [each.method or "tensorflow/serving/predict" for each in (old, new)]
+            before, after = (each.method or "tensorflow/serving/predict" for each in (old, new))
             # Serving's Predict takes a signature of any method.
-            found.append(self._change("method-changed", "", "the method", *methods, bool(old.method)))
+            found.append(self._change("method-changed", "", "the method", before, after, bool(old.method)))
         found += self._keys("output", old.outputs, new.outputs)
-        has_stopped = self._is_gone or any(fault.always for fault in (*old.faults, *new.faults))
+        has_stopped = self._is_gone or any(fault.always for fault in old.faults) or len(new.faults) > len(old.faults)
         for key, port in old.outputs.items():
             change = self._output(key, port) if key in new.outputs else None
             if change and not (change.undecided and has_stopped):
@@ -132,6 +135,8 @@ class Calls:
             breaks, why = None, "it may or may not follow from the old ones"
             if self._evidence.may_be_old(text):
                 why = "the snapshot's writer may only have missed it"
+            elif isinstance(answer, dict) and not self._surely_worked(answer):
+                why = _ONLY_IF_EMPTY
             elif isinstance(answer, dict):
                 breaks, why = True, f"a call{_where(answer, claim, ' with')} worked and now fails"
             yield self._change("requirement-added", text, "now requires", None, text, breaks, why)
@@ -175,6 +180,7 @@ class Calls:
         if old.dims is not None and new.dims is not None and len(old.dims) != len(new.dims):
             return change("shape-changed", True)
         is_proved = old.dims is not None and new.dims is not None
+        doubt = ""
         is_open = not is_proved  # some dim is not known on both sides
         pairs = zip(old.dims or (), new.dims or (), strict=True) if is_proved else ()
         for before, after in ((self._old_sizes.dim(a), self._new_sizes.dim(b)) for a, b in pairs):
@@ -184,15 +190,20 @@ class Calls:
             answer = self._domain.check(
                 equal(before, after), [*self._narrowings, at_least(before, 0), at_least(after, 0)]
             )
-            if isinstance(answer, dict):
+            if isinstance(answer, dict) and self._surely_worked(answer):
                 return change("shape-changed", True, _contrast(before, after, answer))
-            if answer is None and before is not UNKNOWN and after is not UNKNOWN and not self._is_kept(before, after):
-                return change("shape-changed", None, "the two may or may not be equal")
+            if answer is not True and UNKNOWN not in (before, after) and not self._is_kept(before, after):
+                doubt = "the two may or may not be equal" if answer is None else _ONLY_IF_EMPTY
+        if doubt:
+            return change("shape-changed", None, doubt)
         if is_open and key in self._evidence.changed_outputs:
             return change("shape-changed", None, "the way to it changed, and its shape is not fully known")
         if is_open or old.text == shown.text or self._narrowings or self._is_gone:
             return None if old.text == shown.text else change("shape-restated", False)
         return change("shape-restated", False, "equal for every call that worked")
+
+    def _surely_worked(self, sizes: Example) -> bool:
+        return 0 not in sizes.values() or self._evidence.takes_empty_inputs()
 
     def _is_kept(self, before: Dim, after: Dim) -> bool:
         """For the calls that a narrowed signature still takes."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change, Follower
-from tfshape.diff.description import EFFECTS, INPUT_MARK, RETURN, WEIGHTS, Step
+from tfshape.diff.description import EFFECTS, RETURN, WEIGHTS, Step
 from tfshape.diff.edits import Edits, types_text
-from tfshape.diff.indexed import Indexed, scope_of
-from tfshape.diff.spelling import escaped
+from tfshape.diff.indexed import Indexed, returned_as
 
 _SHOWN_OPS, _SHOWN_WEIGHTS = 5, 4
 
@@ -34,18 +35,22 @@ class Causes:
         self._blamed: dict[int, Cause] = {}
         self._on_path = {side: side.needed_by(side.returns.values()) for side in (edits.old, edits.new)}
 
-    def find(self, signatures: Mapping[str | None, str | None]) -> list[Change]:
+    def find(self) -> list[Change]:
         edits = self._edits
-        self._one_sided(edits.new, edits.added, set(signatures.values()), "added")
-        self._one_sided(edits.old, edits.removed, set(signatures), "removed")
+        self._one_sided(edits.new, edits.added, "added")
+        self._one_sided(edits.old, edits.removed, "removed")
         for position, (kind, what, old, new) in edits.edited.items():
             if not self._is_echo(position):
                 self._blame(position, kind, what, old, new)
         self._blame_inputs()
         self._follow(list(self._blamed))
+        by_layer = {self._new.layers[position]: cause for position, cause in reversed(self._blamed.items())}
         for position in sorted(edits.retyped | edits.edited.keys()):
             if position not in self._blamed:
-                self._blame_type(position)
+                if position in edits.edited and self._new.layers[position] in by_layer:
+                    self._adopt(position, by_layer[self._new.layers[position]])
+                else:
+                    self._blame_type(position)
                 self._follow([position])
         return self._listed()
 
@@ -58,9 +63,9 @@ class Causes:
     def _blame(self, position: int, kind: str, what: str, old: str, new: str) -> None:
         step, name = self._new.steps[position], self._title(position)
         if step.op == RETURN:
-            signature, output = next(key for key, at in self._new.returns.items() if at == position)
+            signature, output = returned_as(step)
             name, what = f"output {output}" + (f" of {signature}" if signature else ""), "source"
-        message = f"weight {name}: {old} -> {new}" if what == "weight" else f"{name}: {what} {old} -> {new}"
+        message = f"{_noun(step)} {name}: {old} -> {new}" if what == "weight" else f"{name}: {what} {old} -> {new}"
         change = Change("cause", kind, name, message, old=old, new=new)
         self._blamed[position] = self._cause(change, position in self._on_path[self._new])
 
@@ -73,22 +78,29 @@ class Causes:
         else:
             self._blame(position, "precision-changed", "what is known", old, new)
 
+    @cached_property
+    def _resized_layers(self) -> set[int]:
+        """Those with a weight or an operand of another shape than before."""
+        edits = self._edits
+        users = {user for position in edits.contradicted for user, _ in self._new.users[position]} | edits.spliced
+        return {self._new.layers[user] for user in users if user in edits.backward and edits.has_other_operands(user)}
+
     def _is_echo(self, position: int) -> bool:
-        """A list's readers repeat its element shape."""
-        edits, step = self._edits, self._new.steps[position]
-        is_reader = step.op.startswith("TensorList") and edits.edited[position].kind == "constant-changed"
-        return is_reader and not edits.retyped.isdisjoint(step.sources)
+        """An exporter repeats a layer's sizes in its constants."""
+        kind, what, old, new = self._edits.edited[position]
+        if (kind != "constant-changed" and what != "element_shape") or self._new.steps[position].op == "Transpose":
+            return False
+        olds, news = (list(map(int, re.findall(r"-?\d{1,20}", text))) for text in (old, new))
+        are_sizes = len(olds) == len(news) and all(a == b or min(a, b) > 0 for a, b in zip(olds, news, strict=True))
+        is_maker = self._new.steps[position].op.startswith("TensorArrayV")
+        return bool(olds) and are_sizes and not is_maker and self._new.layers[position] in self._resized_layers
 
     def _blame_inputs(self) -> None:
-        by_operand = {
-            INPUT_MARK + escaped(cause.change.subject): cause
-            for cause in reversed(self.interface)
-            if cause.change.kind.startswith("input-")
-        }
-        for position, step in enumerate(self._new.steps if by_operand else ()):
-            for operand in step.operands:
-                if isinstance(operand, str) and operand in by_operand and position not in self._blamed:
-                    self._adopt(position, by_operand[operand])
+        by_key = {c.change.subject: c for c in reversed(self.interface) if c.change.kind.startswith("input-")}
+        for position, keys in self._new.input_users.items():
+            for key in keys:
+                if key in by_key and position not in self._blamed:
+                    self._adopt(position, by_key[key])
 
     def _adopt(self, position: int, cause: Cause) -> None:
         self._blamed[position] = cause
@@ -114,22 +126,23 @@ class Causes:
                 elif user not in self._blamed:
                     unchanged.append((user, self._blamed[position]))
 
-    def _one_sided(self, side: Indexed, positions: list[int], shared: set[str | None], verb: str) -> None:
+    def _one_sided(self, side: Indexed, positions: list[int], verb: str) -> None:
         """Steps that only one side has: first those of its own signatures and outputs, then layer by layer."""
         if not positions:
             return
         paired = self._edits.backward if side is self._new else self._edits.forward
         causes: dict[int, Cause] = {}
         kept = side.needed_by(at for at in side.returns.values() if at in paired)
-        for cause in self.interface:
-            change = cause.change
-            if change.kind in (f"signature-{verb}", f"output-{verb}"):
-                roots = [
-                    at
-                    for (signature, output), at in side.returns.items()
-                    if signature == change.signature and (signature not in shared or output == change.subject)
-                ]
-                causes.update((at, cause) for at in side.needed_by(roots) if at not in kept and at not in paired)
+        by_key = {
+            (change.signature, change.subject if change.kind.startswith("output") else None): cause
+            for cause in self.interface
+            if (change := cause.change).kind in (f"signature-{verb}", f"output-{verb}")
+        }
+        for (signature, output), root in side.returns.items():
+            if cause := by_key.get((signature, output)) or by_key.get((signature, None)):
+                own = side.needed_by([root], but=kept)
+                kept |= own
+                causes.update((at, cause) for at in own if at not in paired)
         for scope, is_layer, members in _groups(side, [at for at in positions if at not in causes], paired):
             change = _group_change(scope, is_layer, [side.steps[at] for at in members], verb)
             cause = self._cause(change, not self._on_path[side].isdisjoint(members))
@@ -170,38 +183,44 @@ def _as_followers(cause: Cause) -> Iterator[Follower]:
 
 
 def _groups(side: Indexed, positions: list[int], paired: Iterable[int]) -> Iterator[tuple[str, bool, list[int]]]:
-    """Each group's scope, whether all of that scope is in it, and its steps."""
+    """Each group's scope, whether it is a whole layer, and its steps."""
     steps, loose = side.steps, set(positions)
-    shared = {prefix for scope in {scope_of(steps[at].title) for at in paired} for prefix in _prefixes(scope)}
     keys: dict[int, tuple[str, int | None]] = {}
     for position in positions:
-        scope = scope_of(steps[position].title)
-        own = next((prefix for prefix in _prefixes(scope) if prefix not in shared), None)
-        keys[position] = (scope, side.layers[position]) if own is None else (own, None)
+        scope = side.scopes[position]
+        keys[position] = scope, None if scope and steps[position].name else side.layers[position]
+    for position in positions:
+        step = steps[position]
+        if step.op in WEIGHTS:  # it goes with its user
+            keys[position] = next(
+                (keys[user] for user, _ in side.users[position] if user in loose), ("", -1 - position)
+            )
+        elif step.op == EFFECTS:  # it goes with what it waits for
+            awaited = [at for source in step.after for at in (*steps[source].after, source) if at in loose]
+            keys[position] = keys[awaited[0] if awaited else position]
     groups: dict[tuple[str, int | None], list[int]] = {}
     for position in positions:
-        users = (user for user, _ in side.users[position] if user in loose) if steps[position].op in WEIGHTS else ()
-        groups.setdefault(keys[next(iter(users), position)], []).append(position)
-    for (scope, layer), members in groups.items():
-        yield scope, layer is None, members
+        groups.setdefault(keys[position], []).append(position)
+    in_use = {side.layers[position] for position in paired if steps[position].op not in WEIGHTS}
+    for (scope, _), members in groups.items():
+        yield scope, bool(scope) and in_use.isdisjoint(side.layers[position] for position in members), members
 
 
-def _prefixes(scope: str) -> list[str]:
-    parts = scope.split("/") if scope else []
-    return ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
-
-
-def _group_change(scope: str, is_whole_scope: bool, steps: list[Step], verb: str) -> Change:
+def _group_change(scope: str, is_whole_layer: bool, steps: list[Step], verb: str) -> Change:
     ops = Counter(step.op for step in steps if step.op not in WEIGHTS and step.op != EFFECTS)
     weights = [f"{step.title} {types_text(step).removeprefix('variable of ')}" for step in steps if step.op in WEIGHTS]
     named = _some([op if count == 1 else f"{count} {op}" for op, count in ops.items()], _SHOWN_OPS)
     details = "; ".join(filter(None, [named, _some(weights, _SHOWN_WEIGHTS)])) or "side effects"
-    if ops and scope and (is_whole_scope or weights):
+    if ops and is_whole_layer:
         return Change("cause", f"layer-{verb}", scope, f"layer {scope} {verb}: {details}")
     if weights and not ops:
-        return Change("cause", f"weight-{verb}", steps[0].title, f"weight {verb}: {details}")
-    subject = next((step.title for step in steps if step.op not in WEIGHTS), scope)
+        return Change("cause", f"weight-{verb}", steps[0].title, f"{_noun(steps[0])} {verb}: {details}")
+    subject = scope or next(step.title for step in steps if step.op not in WEIGHTS)
     return Change("cause", f"ops-{verb}", subject, f"{verb} at {subject}: {details}")
+
+
+def _noun(weight: Step) -> str:
+    return "constant" if weight.op == "Const" else "weight"
 
 
 def _some(items: list[str], limit: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -11,12 +12,15 @@ from tfshape.diff.calls import Calls, Evidence, paired_keys
 from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.description import INPUT_MARK, Description, Fault, Interface, Part, Port, Remark
-from tfshape.diff.edits import Edits
+from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.matching import match
 from tfshape.diff.spelling import escaped
 
 Keys = Mapping[str | None, str | None]  # the new key of each old signature that is still there, renamed or not
+
+# What an empty input does to a list, or to a tensor of unknown shape, is not always among the requirements.
+_UNSURE_TYPES = r"[?*][],]|\b(list|tensor_array)\["
 
 
 def compare(old: Description, new: Description) -> DiffResult:
@@ -36,7 +40,7 @@ def compare(old: Description, new: Description) -> DiffResult:
                 changes.append(Change("interface", f"tags-{verb}", _tag_text(tags), message, tags in gone, tags=tags))
     for old_part, new_part in pairs:
         if _essence(old_part) != _essence(new_part):
-            found = _Comparison(old_part, new_part, old.stored).changes()
+            found = _Comparison(old_part, new_part, old.stored, new.stored).changes()
             changes += [change._replace(tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
     changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
@@ -62,12 +66,13 @@ class _Signature(NamedTuple):
 
 
 class _Comparison:
-    def __init__(self, old: Part, new: Part, old_is_stored: bool) -> None:
+    def __init__(self, old: Part, new: Part, old_is_stored: bool, new_is_stored: bool) -> None:
         self._old, self._new, self._old_is_stored = old, new, old_is_stored
         self._keys = _paired_signatures(old, new)
         self._signatures = [_Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
-        before, after = Indexed(old.steps), Indexed(new.steps)
-        outputs, inputs = [], {}
+        before, after = (Indexed(part.steps, by_name=not old_is_stored and not new_is_stored) for part in (old, new))
+        outputs = []
+        inputs: dict[str, str] = {}
         for old_key, key, was, now in self._signatures:
             for old_name, name in paired_keys(was.outputs, now.outputs).items():
                 if (old_key, old_name) in before.returns and (key, name) in after.returns:
@@ -80,8 +85,9 @@ class _Comparison:
         interface = list(self._signature_changes())
         for signature in self._signatures:
             interface += Calls(signature.key, signature.old, signature.new, self._evidence(signature)).changes()
+        interface += self._unfed_placeholders()
         causes = Causes(self._edits, interface)
-        inner = causes.find(self._keys)
+        inner = causes.find()
         inner += self._function_changes(is_side_effect=bool(inner or interface))
         return [*(cause.finished() for cause in causes.interface), *inner, *self._finding_changes(bool(inner))]
 
@@ -96,14 +102,24 @@ class _Comparison:
             if key not in self._keys.values():
                 yield _signature_change("added", key, f"{_signature_text(key)} added")
 
+    def _unfed_placeholders(self) -> Iterator[Change]:
+        """New ones that an old output needs, though they are no input of any signature."""
+        side = self._edits.new
+        unfed = {position for position in self._edits.added if side.steps[position].op == "Placeholder"}
+        for _, key, old, _ in self._signatures if unfed else ():
+            outputs = [side.returns[key, name] for name in old.outputs if (key, name) in side.returns]
+            for step in (side.steps[position] for position in sorted(unfed & side.needed_by(outputs))):
+                message = f"now needs the placeholder {step.title}, which it does not list as an input"
+                yield Change("interface", "input-added", step.title, message, True, signature=key, new=types_text(step))
+
     def _evidence(self, signature: _Signature) -> Evidence:
-        edits, (_, key, old, new) = self._edits, signature
+        edits, (old_key, key, old, new) = self._edits, signature
         returns = {name: at for name in old.outputs if (at := edits.new.returns.get((key, name))) is not None}
         changed = {name for name, position in returns.items() if position in edits.affected}
 
         @cache
         def needed_inputs() -> set[str]:
-            return edits.new.inputs_of(edits.new.needed_by(returns.values()))
+            return {name for at in edits.new.needed_by(returns.values()) for name in edits.new.input_users.get(at, ())}
 
         def may_be_old(claim: str | Fault) -> bool:
             if not self._old_is_stored:
@@ -116,7 +132,12 @@ class _Comparison:
         def specialised(inputs: Mapping[str, Port]) -> Interface | None:
             return self._new.specialised(key, inputs) if self._new.specialised else None
 
-        return Evidence(changed, needed_inputs, may_be_old, specialised)
+        @cache
+        def takes_empty_inputs() -> bool:
+            steps = [edits.old.steps[at] for at in edits.old.needed_by(edits.old.outputs_of(old_key))]
+            return not any(step.op == "Reshape" or re.search(_UNSURE_TYPES, " ".join(step.types)) for step in steps)
+
+        return Evidence(changed, needed_inputs, takes_empty_inputs, may_be_old, specialised)
 
     def _function_changes(self, is_side_effect: bool) -> list[Change]:
         old, new = ({digest: label for label, digest in part.functions} for part in (self._old, self._new))

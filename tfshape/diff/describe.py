@@ -60,7 +60,7 @@ def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tu
     """A vertex for each output, and the vertices that are in the file for another reason than saving it."""
     graph = analysis.top.graph
     saver = {graph.by_name[name] for name in analysis.meta.saver_nodes if name in graph.by_name}
-    saver -= {graph.producers[slot] for entry in entries for slot in entry.outputs.values()}  # type: ignore[arg-type]
+    saver -= {graph.producers[slot] for entry in entries for slot in entry.outputs.values()}
     fed = {slot: INPUT_MARK + escaped(key) for entry in reversed(entries) for key, slot in entry.inputs.items()}
     expansions: dict[object, Expansion] = {}
     for context in dict.fromkeys([analysis.top, *(entry.context for entry in entries)]):

@@ -155,7 +155,7 @@ def _proves(case: Case, claim: Truth) -> bool:
     if (2 * period) ** len(symbols) > 2 * _MAX_PERIOD or any(symbol.low < 0 for symbol in symbols):
         return False
     choices = [[*range(period), *(period * (as_dim(s) + 1) + rest for rest in range(period))] for s in symbols]
-    for sizes in (dict(zip(symbols, choice, strict=True)) for choice in product(*choices)):  # type: ignore[var-annotated]
+    for sizes in (dict(zip(symbols, choice, strict=True)) for choice in product(*choices)):
         left = [substitute_truth(truth, sizes) for truth in case.left]
         if not any(truth is False for truth in left) and not _is_given(substitute_truth(claim, sizes), left):
             return False

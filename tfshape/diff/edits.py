@@ -62,9 +62,15 @@ class Edits:
             return True
         if position not in self.backward or position in self.edited or position in self.contradicted:
             return False
+        # A description doesn't hold the values of integers and truths.
+        has_values = any(
+            text.startswith(("int", "bool")) for text in _operand_types(self.new, self.new.steps[position])
+        )
+        return not has_values and not self.has_other_operands(position)
+
+    def has_other_operands(self, position: int) -> bool:
         olds, news = _operand_types(self.old, self.before(position)), _operand_types(self.new, self.new.steps[position])
-        has_values = any(text.startswith(("int", "bool")) for text in news)  # which a description doesn't hold
-        return not has_values and not contradicts(olds, news)
+        return contradicts(olds, news)
 
     def _edits(self, old: Step, new: Step, position: int) -> Iterator[Edit]:
         if old.op != new.op:

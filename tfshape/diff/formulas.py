@@ -62,7 +62,7 @@ class Sizes:
                 self.named[name] = as_dim(Symbol(name, signed=name == port.value))
 
     def dim(self, text: str) -> Dim:
-        return UNKNOWN if text == "?" else self._read(text, self._dim)  # type: ignore[no-any-return]
+        return UNKNOWN if text == "?" else self._read(text, self._dim)
 
     def condition(self, text: str) -> Truth:
         return self._read(text, self._condition)  # type: ignore[no-any-return]

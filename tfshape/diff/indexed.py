@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 
-from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Step
+from tfshape.diff.description import INPUT_MARK, RETURN, Step
+from tfshape.diff.layers import layer_scopes, layers_of
 from tfshape.diff.spelling import unescaped
 
 CONTROL = -1  # in place of an operand's position
 
 
 class Indexed:
-    def __init__(self, steps: list[Step]) -> None:
-        self.steps = steps
+    def __init__(self, steps: list[Step], by_name: bool = False) -> None:
+        """`by_name`: both sides have their names with counters, which tell layers apart."""
+        self.steps, self._by_name = steps, by_name
 
     @cached_property
     def returns(self) -> dict[tuple[str | None, str], int]:
         """By signature and output."""
-        found = {}
-        for position, step in enumerate(self.steps):
-            if step.op == RETURN:
-                attrs = {name: unescaped(value) for name, _, value in (attr.partition("=") for attr in step.attrs)}
-                found[attrs.get("signature"), attrs.get("output", "")] = position
-        return found
+        return {returned_as(step): position for position, step in enumerate(self.steps) if step.op == RETURN}
 
     @cached_property
     def sources(self) -> list[list[int]]:
@@ -44,32 +41,23 @@ class Indexed:
     def outputs_of(self, signature: str | None) -> list[int]:
         return [position for (key, _), position in self.returns.items() if key == signature]
 
-    def needed_by(self, roots: Iterable[int]) -> set[int]:
+    def needed_by(self, roots: Iterable[int], but: Container[int] = ()) -> set[int]:
         """The steps themselves and all that lies before them."""
-        found, sources = set(roots), self.sources
-        pending = list(found)
-        while pending:
-            for source in sources[pending.pop()]:
-                if source not in found:
-                    found.add(source)
-                    pending.append(source)
-        return found
+        return _reached(roots, self.sources.__getitem__, but)
 
     def downstream(self, roots: Iterable[int]) -> set[int]:
         """The steps themselves and all that rests on them."""
-        found, users = set(roots), self.users
-        pending = list(found)
-        while pending:
-            for user, _ in users[pending.pop()]:
-                if user not in found:
-                    found.add(user)
-                    pending.append(user)
-        return found
+        return _reached(roots, lambda position: [user for user, _ in self.users[position]], ())
 
-    def inputs_of(self, positions: Iterable[int]) -> set[str]:
-        """The keys of the inputs that these steps take."""
-        operands = (operand for position in positions for operand in self.steps[position].operands)
-        return {unescaped(o[1:]) for o in operands if isinstance(o, str) and o.startswith(INPUT_MARK)}
+    @cached_property
+    def input_users(self) -> dict[int, tuple[str, ...]]:
+        """The steps that take inputs, with the keys of those."""
+        users: dict[int, tuple[str, ...]] = {}
+        for position, step in enumerate(self.steps):
+            for operand in step.operands:
+                if isinstance(operand, str) and operand.startswith(INPUT_MARK):
+                    users[position] = (*users.get(position, ()), unescaped(operand[1:]))
+        return users
 
     def owners(self, bits: Mapping[str | None, int]) -> list[int]:
         """For each step, the bits of the signatures that need it."""
@@ -87,25 +75,32 @@ class Indexed:
         return masks
 
     @cached_property
+    def scopes(self) -> list[str]:
+        """Of each step's layer, as the user knows it."""
+        return layer_scopes(self.steps, [step.title for step in self.steps])
+
+    @cached_property
     def layers(self) -> list[int]:
-        """For each step, the first of its layer. Counters can't be trusted, so a layer ends where its names recur."""
         steps = self.steps
-        scopes = [scope_of(step.label) for step in steps]
-        layers = list(range(len(steps)))
-        for position, step in enumerate(steps):
-            for source in self.sources[position]:
-                is_neighbour = source < position and scopes[source] == scopes[position]
-                if is_neighbour and steps[source].op not in WEIGHTS and steps[layers[source]].label != step.label:
-                    layers[position] = layers[source]
-                    break
-        for position, step in enumerate(steps):
-            if step.op in WEIGHTS and self.users[position]:
-                layers[position] = layers[self.users[position][0][0]]
-        return layers
+        scopes = self.scopes if self._by_name else layer_scopes(steps, [step.label for step in steps])
+        return layers_of(steps, scopes, self._by_name)
 
 
-def scope_of(name: str) -> str:
-    return name.rpartition("/")[0]
+def returned_as(step: Step) -> tuple[str | None, str]:
+    """The signature and the output's key."""
+    attrs = {name: unescaped(value) for name, _, value in (attr.partition("=") for attr in step.attrs)}
+    return attrs.get("signature"), attrs.get("output", "")
+
+
+def _reached(roots: Iterable[int], following: Callable[[int], list[int]], but: Container[int]) -> set[int]:
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        for position in following(pending.pop()):
+            if position not in found and position not in but:
+                found.add(position)
+                pending.append(position)
+    return found
 
 
 def skeleton(step: Step) -> tuple[object, ...]:

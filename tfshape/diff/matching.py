@@ -1,19 +1,30 @@
 """Pairs the steps of two graphs by structure.
 
-Pairs start at the signatures' outputs and at steps that are one of a kind on both sides, and spread along the edges.
-Strict likeness goes first, so that an inserted layer is left over as a whole, and is not taken for its neighbour.
+Pairs start at the signatures' inputs and outputs and at steps that are one of a kind on both sides, and spread
+along the edges. Strict likeness goes first, so that an inserted layer is left over as a whole, and is not taken for
+its neighbour.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Step
 from tfshape.diff.indexed import CONTROL, Indexed, skeleton
 
 Pair = tuple[int, int]
+_Some = Mapping[int, Hashable]
 Keys = tuple[Sequence[Hashable], Sequence[Hashable]]  # of the old steps and the new; steps with equal keys are alike
+
+
+class _Level(NamedTuple):
+    """A degree of likeness. Steps that are one of a kind by it may be paired before or after pairs have spread."""
+
+    keys: Keys
+    anchors_first: bool = False
+    anchors_last: bool = False
 
 
 def match(
@@ -42,26 +53,28 @@ class _Matcher:
         self._frontier: list[Pair] = []  # with neighbours left over
 
     def run(self, outputs: list[Pair]) -> dict[int, int]:
-        numbers: dict[Hashable, int] = {}
-        exact = _surroundings(self.old, numbers), _surroundings(self.new, numbers)
-        named = _joined(self._names, exact)
-        types = self._keys(lambda step: (step.op, step.types))
-        levels: list[tuple[Keys, bool]] = [  # and whether being one of a kind is enough for a pair
-            (named, True),
-            (_joined(self._names, types), True),
-            (exact, True),
-            (types, False),
-            (self._names, True),
-            (self._keys(lambda step: step.op), False),
+        exact, build = self._with_layer(_own_traits), self._with_layer(lambda step: step.op)
+        named, types = _joined(self._names, exact), self._keys(lambda step: (step.op, step.types))
+        results = _layer_results(self.old), _layer_results(self.new)
+        levels = [
+            _Level(named, anchors_first=True),
+            _Level(_joined(_joined(self._names, build), results), anchors_last=True),
+            _Level(exact, anchors_first=True),
+            _Level(_joined(self._names, types), anchors_last=True),
+            _Level(types),
+            _Level(self._names, anchors_last=True),
+            _Level(self._keys(lambda step: step.op)),
         ]
-        for pair in (*outputs, *self._stable_weights()):
+        for pair in (*outputs, *self._stable_weights(exact)):
             self._pair(*pair)
-        for number, (keys, anchors) in enumerate(levels):
-            stricter = [each for each, _ in levels[: number + 1]]
-            if anchors and number in (0, 2):
+        stricter: list[Keys] = []
+        for keys, anchors_first, anchors_last in levels:
+            stricter.append(keys)
+            if anchors_first:
                 self._anchor(keys)
+            self._anchor_at_inputs(keys)
             self._spread(stricter)
-            if anchors and number not in (0, 2):
+            if anchors_last:
                 self._anchor(keys)
                 self._spread(stricter, anew=False)
         for keys in (named, exact):
@@ -74,11 +87,24 @@ class _Matcher:
     def _keys(self, key: Callable[[Step], Hashable]) -> Keys:
         return list(map(key, self.old.steps)), list(map(key, self.new.steps))
 
-    def _stable_weights(self) -> list[Pair]:
-        """Whole names count only if no weight of one side has moved or changed on the other."""
+    def _with_layer(self, key: Callable[[Step], Hashable]) -> Keys:
+        """A step's key together with those of its whole layer."""
+        numbers: dict[Hashable, int] = {}
+        found = []
+        for side in (self.old, self.new):
+            own = [numbers.setdefault(key(step), len(numbers)) for step in side.steps]
+            members: dict[int, list[int]] = {}
+            for number, layer in zip(own, side.layers, strict=True):
+                members.setdefault(layer, []).append(number)
+            whole = {layer: numbers.setdefault(tuple(sorted(each)), len(numbers)) for layer, each in members.items()}
+            found.append([(number, whole[layer]) for number, layer in zip(own, side.layers, strict=True)])
+        return found[0], found[1]
+
+    def _stable_weights(self, exact: Keys) -> list[Pair]:
+        """Whole names count only if each weight of one side has its name in just such a layer on the other."""
         old, new = (
-            {(step.name, step.types): at for at, step in enumerate(side.steps) if step.op in WEIGHTS and step.name}
-            for side in (self.old, self.new)
+            {(step.name, keys[at]): at for at, step in enumerate(side.steps) if step.op in WEIGHTS and step.name}
+            for side, keys in zip((self.old, self.new), exact, strict=True)
         )
         is_stable = old.keys() <= new.keys() or new.keys() <= old.keys()
         return [(old[key], new[key]) for key in old if key in new] if is_stable else []
@@ -92,6 +118,16 @@ class _Matcher:
 
     def _anchor(self, keys: Keys) -> None:
         for pair in _alike(*self._unmatched(), _joined(keys, self._owners)):
+            self._pair(*pair)
+
+    def _anchor_at_inputs(self, keys: Keys) -> None:
+        old, new = (
+            {at: (own[at], owners[at], inputs) for at, inputs in side.input_users.items() if at not in taken}
+            for side, taken, own, owners in zip(
+                (self.old, self.new), (self.forward, self.backward), keys, self._owners, strict=True
+            )
+        )
+        for pair in _alike(old, new, (old, new)):
             self._pair(*pair)
 
     def _pair(self, old: int, new: int) -> bool:
@@ -170,7 +206,9 @@ class _Matcher:
         return has_same_user and [self.forward.get(at) for at in old_step.sources] == new_step.sources
 
 
-def _alike(olds: Iterable[int], news: Iterable[int], keys: Keys, in_order: bool = False) -> list[Pair]:
+def _alike(
+    olds: Iterable[int], news: Iterable[int], keys: Keys | tuple[_Some, _Some], in_order: bool = False
+) -> list[Pair]:
     """The pairs that are alone with their key; or, in order, those of any key that both sides have equally often."""
     groups: dict[Hashable, tuple[list[int], list[int]]] = {}
     for old in olds:
@@ -188,13 +226,18 @@ def _joined(first: Keys, second: Keys) -> Keys:
     return list(zip(first[0], second[0], strict=True)), list(zip(first[1], second[1], strict=True))
 
 
-def _surroundings(side: Indexed, numbers: dict[Hashable, int]) -> list[Hashable]:
-    """All that a step says itself, and the same of its whole layer."""
-    own = []
-    members: dict[int, list[int]] = {}
-    for step, layer in zip(side.steps, side.layers, strict=True):
-        constants = [o for o in step.operands if isinstance(o, str) and not o.startswith(INPUT_MARK)]
-        own.append(numbers.setdefault((step.op, step.attrs, step.types, *constants), len(numbers)))
-        members.setdefault(layer, []).append(own[-1])
-    whole = {layer: numbers.setdefault(tuple(sorted(each)), len(numbers)) for layer, each in members.items()}
-    return [(number, whole[layer]) for number, layer in zip(own, side.layers, strict=True)]
+def _layer_results(side: Indexed) -> list[Hashable]:
+    """For each step, the types that its layer hands on."""
+    results: dict[int, set[tuple[str, ...]]] = {}
+    for step, layer, users in zip(side.steps, side.layers, side.users, strict=True):
+        if step.op not in WEIGHTS and any(side.layers[user] != layer for user, _ in users):
+            results.setdefault(layer, set()).add(step.types)
+    frozen = {layer: frozenset(types) for layer, types in results.items()}
+    return [frozen.get(layer) for layer in side.layers]
+
+
+def _own_traits(step: Step) -> Hashable:
+    constants = [
+        operand for operand in step.operands if isinstance(operand, str) and not operand.startswith(INPUT_MARK)
+    ]
+    return step.op, step.attrs, step.types, *constants

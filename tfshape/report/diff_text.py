@@ -22,7 +22,7 @@ class Row(NamedTuple):
     effect: str
     text: str
     followers: tuple[Follower, ...]
-    count: str  # of the followers, in words
+    tally: str  # of the followers, in words
 
 
 class Block(NamedTuple):

@@ -1,0 +1,106 @@
+"""The snapshot format, and the command that writes it."""
+
+import os
+import random
+import re
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+import tfshape
+from tests.diff.models import outcome, snapshot, version
+from tests.diff.plain_graphs import binary, network, run
+from tfshape.diff.snapshot import parse_snapshot, snapshot_text
+
+VERSION_1 = Path(__file__).with_name("version_1.tfshape")
+
+
+def test_a_version_1_file_still_opens():
+    (part,) = parse_snapshot(VERSION_1.read_bytes(), "fixture").parts
+    signature = part.interfaces["serving_default"]
+    assert (part.tags, signature.inputs["tokens"].text) == (("serve",), "int32[tokens_0, tokens_1]")
+    assert signature.requires and any(step.op == "TensorListReserve" for step in part.steps)
+    assert tfshape.diff(VERSION_1, "testdata/tagger").verdict != "breaking"
+    assert tfshape.diff(VERSION_1, "testdata/tf1_loop.pb").verdict == "breaking"
+
+
+@pytest.mark.parametrize("name", ["a b", "x, y) -> z", "~41~", "é#2", "%^:1", "line\nbreak", "/", "\x1b[31m"])
+def test_any_name_survives(name):
+    model = binary(network(4, 3, output=name))
+    text = snapshot(model)
+    assert text.decode().replace("\n", "").isprintable()
+    assert snapshot_text(parse_snapshot(text, "s")).encode() == text
+    assert tfshape.diff(text, model).verdict == "same"
+
+
+def test_a_windows_checkout_is_up_to_date(tmp_path):
+    file = tmp_path / "tagger.tfshape"
+    file.write_bytes(b"\xef\xbb\xbf" + snapshot("testdata/tagger").replace(b"\n", b"\r\n"))
+    assert run("snapshot", "testdata/tagger", "--check", file).exit_code == 0
+    assert run("diff", file, "testdata/tagger", "--fail-on", "any").exit_code == 0
+
+
+def test_damage_is_refused_or_read_but_never_crashes():
+    text, chance, refused = snapshot("testdata/list_faults"), random.Random(0), 0
+    for _ in range(300):
+        start = chance.randrange(len(text)) if chance.random() < 0.5 else chance.randrange(600)
+        junk = chance.choice([b"", b"\n", b"%", b"^", b"(", b"0", b"x", b" ", b"\xff", b"<<<<<<< HEAD\n", b"//0", b"?"])
+        damaged = text[:start] + junk + text[start + chance.choice([0, 1, 5, 80]) :]
+        try:
+            tfshape.diff(damaged, text), tfshape.diff(text, damaged)
+        except tfshape.TfshapeError:
+            refused += 1
+    assert 50 < refused < 300
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda text: text[:-40], "its last line is not `end`"),
+        (lambda text: text.replace(b"snapshot 1", b"snapshot 2"), "format 2; upgrade tfshape"),
+        (
+            lambda text: text.replace(b"y: float32[x_0", b"y: float32[__import__('os').getpid()"),
+            "line 7 makes no sense",
+        ),
+        (lambda text: text.replace(b"MatMul($x, ^)", b"MatMul($x, %lost)"), "no step lost"),
+    ],
+)
+def test_errors_name_the_cause(edit, cause):
+    text = snapshot(binary(network(4, 3)))
+    with pytest.raises(tfshape.TfshapeError, match=cause):
+        tfshape.diff(edit(text), text)
+
+
+def knowing_less(text):
+    """As a tfshape with fewer rules would have written it."""
+    lines = [line for line in text.decode().split("\n") if not re.match(r"\s*(requires|fails|finding) ", line)]
+    return re.sub(r"(?m)((?:output \S+:|MatMul.* ->) float32)\[.*\]$", r"\1[*]", "\n".join(lines)).encode()
+
+
+def test_knowing_more_than_the_writer_is_not_breaking():
+    def model(activation):
+        return version(lambda x: activation(tf.exp(x) @ tf.ones([4, 2])), x=[None, None])
+
+    for same in (model(tf.tanh), "testdata/list_faults"):
+        assert tfshape.diff(knowing_less(snapshot(same)), same).verdict == "compatible"
+    assert outcome(tfshape.diff(knowing_less(snapshot(model(tf.tanh))), model(tf.sin))) == "undecided"
+
+
+def test_check_and_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = Path("m.pbtxt")
+    model.write_text(network(4, 3))
+    assert (run("snapshot", model, "--check", "m.pbtxt.tfshape").exit_code, os.listdir()) == (1, ["m.pbtxt"])
+    assert run("snapshot", model, "-o", "m.pbtxt.tfshape").output == ""
+    written = Path("m.pbtxt.tfshape").read_text()
+    assert run("snapshot", model).output == written
+    assert run("snapshot", "--check", "m.pbtxt.tfshape").exit_code == 0
+    model.write_text(network(4, 5))
+    stale = run("snapshot", model, "--check", "m.pbtxt.tfshape")
+    assert stale.exit_code == 1 and "out of date" in stale.output and "float32[x_0, 5]" in stale.output
+    assert run("snapshot", model, "-o", model).exit_code == 2
+    assert run("snapshot", model, "--check", model).exit_code == 2
+    model.write_text("node {")
+    assert run("snapshot", model, "-o", "m.pbtxt.tfshape").exit_code == 2
+    assert (Path("m.pbtxt.tfshape").read_text(), len(os.listdir())) == (written, 2)
