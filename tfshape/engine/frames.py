@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def run_frame(walker: Walker, context: Context, frame: Frame, dead: bool) -> None:
+    walker.spend(len(frame.nodes))  # they are copied back, those of inner loops too
     walker.run_steps(context, frame.enters, dead)
     entries, back_edges = _merge_inputs(context, frame)
     if entries and all(context.dead_slots.issuperset(slots) for slots in entries):

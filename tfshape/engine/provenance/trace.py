@@ -15,7 +15,7 @@ from tfshape.types.dims import mentioned
 from tfshape.types.expr import sole_atom
 from tfshape.types.symbols import Site, Symbol
 
-MAX_HOPS = 1_000_000
+MAX_HOPS = 100_000  # a few seconds; calls that double at each level make more paths than any limit
 _MAX_DEPTH = 6  # steps shown on the way to an origin
 
 
