@@ -41,6 +41,11 @@ def either_write(x, i, items):
     return tf.cond(x[i, 0] > 0, lambda: items.write(i, hidden(x[i])), lambda: items.write(i, hidden(x[i, 1:])))
 
 
+def until_negative(x, items, limit):
+    step = lambda i, a: (i + 1, a.write(i, x))
+    return tf.while_loop(lambda i, _: (i < limit) & (x[0, 0] > 0), step, (0, items))[1].stack()
+
+
 UNEQUAL, VARYING = "error[list-unequal-items]", "warning[list-varying-items]"
 PAST_END, FIXED = "error[index-out-of-range]", "warning[fixed-size]"
 
@@ -80,6 +85,12 @@ MODELS = {
     "a mask from the row": (VARYING, lambda x: mapped(x, lambda r: in_call(kept, r, r > 0))),
     "one mask for all rows": (None, lambda x: mapped(x, lambda r: in_call(kept, r, x[0] > 0))),
     "a partition": (None, lambda x: mapped(x, lambda r: tf.concat([kept(r, r > 0), kept(r, r <= 0)], 0))),
+    "scalars concatenated": (
+        "error[list-shape-mismatch]",
+        lambda x: written(array(rows(x)), rows(x), lambda i: x[i, 0]).concat(),
+    ),
+    "a limit one too high": ("warning[index-out-of-range]", lambda x: until_negative(x, array(99), 100)),
+    "a limit that fits": (None, lambda x: until_negative(x, array(99), 99)),
     "a size baked into a loop": (FIXED, lambda x: loop(rows(x), lambda i, y: y + tf.reshape(x, [6]), tf.ones([6]))),
     "a size baked in after a slice": (FIXED, lambda x: tf.reshape(x[1:], [2, 3])),
     "neighbours against all rows": (FIXED, lambda x: tf.stack([x[1:], x])),

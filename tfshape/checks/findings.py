@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from tfshape.checks.hazards import dropped_writes, size_hazards, stale_read, unchecked_ops
+from tfshape.checks.dropped import dropped_writes
+from tfshape.checks.hazards import size_hazards, unchecked_ops
 from tfshape.checks.needs import overruns, requirements
 from tfshape.checks.recorded import rejected_records
 from tfshape.checks.structure import structural_findings
 from tfshape.engine.analysis import Analysis, analyse
-from tfshape.engine.context import Context, Problem
+from tfshape.engine.context import Problem
 from tfshape.engine.paths import Paths, Visit
-from tfshape.model.graph import Node
 from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
@@ -27,6 +27,7 @@ _PASSING_FAULTS = (
     "map-missing-key",
     "optional-empty",
 )
+_AFTER_DROPPED_WRITES = ("list-unset-item", "list-empty", "index-out-of-range")
 _ORDINALS = {1: "second", 2: "third"}
 
 
@@ -59,12 +60,11 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
             if problem.node in visit.live.nodes:
                 yield located(_from_problem(paths, visit, problem), visit)
     for visit in visits:  # after the exact passes, which may show that the node fails sooner
-        for _, finding in overruns(paths, visit):
-            yield located(finding, visit)
+        yield from (located(finding, visit) for finding in overruns(paths, visit))
     for entry in analysis.entries:
         for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
             yield located(finding, requirement.visit)
-    yield from _stale_reads(analysis, paths)
+    yield from (located(finding, visit) for visit, finding in dropped_writes(analysis, paths))
     if any(spec.op.startswith("TensorArrayRead") for graph in analysis.graphs for spec in graph.specs):
         from tfshape.checks.rereads import second_reads  # only TF1 models pay for the import
 
@@ -101,17 +101,6 @@ def _doubt(paths: Paths, visit: Visit, problem: Problem) -> str | None:
     return None
 
 
-def _stale_reads(analysis: Analysis, paths: Paths) -> Iterator[Finding]:
-    writes = {graph: nodes for graph in analysis.graphs if (nodes := dropped_writes(graph))}
-    for visit in paths.everything(_is_whole) if writes else ():
-        dropped: list[Node] = writes.get(visit.context.graph, [])
-        yield from (located(finding, visit) for write in dropped if (finding := stale_read(visit, write)))
-
-
-def _is_whole(context: Context) -> bool:
-    return context.frame is None
-
-
 def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     by_site: dict[tuple[Site, str], Finding] = {}
     for finding in findings:
@@ -123,10 +112,10 @@ def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     by_list: dict[tuple[str, Site], int] = {}  # positions in `kept`, by code and the list or variable concerned
     for finding in sorted(by_site.values(), key=lambda finding: finding.code == "write-dropped"):
         subject = finding.related[0].site if finding.related else finding.site
-        if finding.code == "write-dropped" and ("list-unset-item", subject) in by_list:
-            position = by_list["list-unset-item", subject]
+        effects = [by_list[code, subject] for code in _AFTER_DROPPED_WRITES if (code, subject) in by_list]
+        if finding.code == "write-dropped" and effects:
             cause = Related(finding.site, "the result of this write is dropped")
-            kept[position] = kept[position]._replace(related=(*kept[position].related, cause))
+            kept[effects[0]] = kept[effects[0]]._replace(related=(*kept[effects[0]].related, cause))
         elif not (finding.code.endswith("-dtype-mismatch") and (finding.code, subject) in by_list):
             by_list[finding.code, subject] = len(kept)
             kept.append(finding)

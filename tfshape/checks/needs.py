@@ -27,14 +27,29 @@ class Requirement(NamedTuple):
     need: Need
 
 
-def overruns(paths: Paths, visit: Visit) -> Iterator[tuple[Node, Finding]]:
-    """Nodes that are sure to fail in a loop, if it runs at all: on its last pass, or on every one."""
-    if visit.context.needs and any(call.role == "body" for _, _, call in visit.chain):
-        for node, need in visit.context.needs:
-            truth, _, where = _lifted(paths, visit, node, need) if node in visit.live.nodes else (True, False, "")
+def overruns(paths: Paths, visit: Visit) -> Iterator[Finding]:
+    """Nodes that fail in a loop, if it runs at all: on its last pass, or on every one."""
+    in_loop = any(call.role == "body" for _, _, call in visit.chain)
+    for node, need in visit.context.needs if in_loop else ():
+        if node in visit.live.nodes:
+            finding = Finding(need.code, "error", need.failure, visit.context.graph.site(node), related=need.related)
+            truth, _, where = _lifted(paths, visit, node, need)
             if truth is False:
-                message = need.failure + (f" on the loop's last pass, where {where}" if where else " on every pass")
-                yield node, Finding(need.code, "error", message, visit.context.graph.site(node), related=need.related)
+                when = f"on the loop's last pass, where {where}" if where else "on every pass"
+                yield finding._replace(message=f"{need.failure} {when}")
+            elif limit := _one_pass_too_many(paths, visit, node, need):
+                message = f"{need.failure} if the loop runs to its limit, where {limit}"
+                yield finding._replace(severity="warning", message=message)
+
+
+def _one_pass_too_many(paths: Paths, visit: Visit, node: Node, need: Need) -> str | None:
+    """If a loop that may also stop early has a limit that is just too high for the node, that pass in words."""
+    loop = visit.call.loop if visit.call and visit.call.role == "body" else None
+    if loop is None or loop.index is None or loop.index.at_most is None or paths.is_conditional(visit.context, node):
+        return None
+    index, last = loop.index, loop.index.at_most
+    before, at_last = (substitute_truth(need.condition, {index: number}) for number in (last - 1, last))
+    return f"{index} = {last}" if before is True and at_last is False else None
 
 
 def requirements(paths: Paths, entry: Entry) -> list[Requirement]:

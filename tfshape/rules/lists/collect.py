@@ -40,6 +40,9 @@ def common_shape(
         surely = items.has_item and count == items.length and count is not UNKNOWN and not op.has_input("indices")
         if items.item is not None and (partial is True or surely or (items.all_set and greater(count, 0) is True)):
             present = [items.item]
+        elif items.item is not None and items.all_set and same_shape(start, items.item.shape) is False:
+            failure = f"items of {shape_text(items.item.shape)} are read as {shape_text(start)}"
+            op.require(at_most(count, 0), failure, "list-shape-mismatch", related=created(items))
     if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == COUNTING):
         _require_equal_spans(op, items, count)
     shape = start
@@ -77,7 +80,8 @@ def stacked(items: ItemList, count: Dim, shape: Shape, slots: Sequence[Slot] | N
 
 def concatenated(op: Op, items: ItemList, start: Shape, partial: Truth, unset_rows: Dim) -> Outputs:
     """The items joined along axis 0, and their lengths. `start` and `partial` are about the other axes."""
-    written = [slot.item for slot in items.slots or () if slot.surely_set] or [items.item] * items.has_item
+    needs_item = items.has_item or partial is True
+    written = [slot.item for slot in items.slots or () if slot.surely_set] or [items.item] * needs_item
     if start == () or any(item and item.shape == () for item in written):
         raise Mismatch("scalar items cannot be concatenated", "list-shape-mismatch", related=created(items))
 

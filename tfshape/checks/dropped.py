@@ -1,0 +1,130 @@
+"""Finds writes to a list whose result is dropped, while the list from before them is read."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.context import Context
+from tfshape.engine.paths import Paths, Visit
+from tfshape.model.graph import Graph, Node
+from tfshape.rules.lists.access import created
+from tfshape.types.findings import Finding
+from tfshape.types.lists import ItemList
+from tfshape.types.symbols import Site
+
+# op: the positions of the list or flow that it updates, and of the item
+_WRITES = {
+    "TensorListSetItem": (0, 2),
+    "TensorListPushBack": (0, 1),
+    "TensorListScatterIntoExistingList": (0, 1),
+    **dict.fromkeys(("TensorArrayWriteV2", "TensorArrayWriteV3", "TensorArrayScatterV3"), (3, 2)),
+}
+# op: the position of the list or flow
+_WHOLE_READS = {
+    **dict.fromkeys(("TensorListStack", "TensorListGather", "TensorListConcat", "TensorListConcatV2"), 0),
+    **dict.fromkeys(("TensorArrayGatherV3", "TensorArrayConcatV3"), -1),
+}
+_READS = _WHOLE_READS | {"TensorListGetItem": 0, "TensorListPopBack": 0, "TensorArrayReadV3": -1}
+_UNSTACK = "TensorListFromTensor"  # what `TensorArray.unstack` becomes; it takes no list
+
+
+def dropped_writes(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Finding]]:
+    unused = {graph: nodes for graph in analysis.graphs if (nodes := _unused_writes(graph))}
+    in_vain = _reads_of_nothing(analysis)
+    for visit in paths.everything(lambda context: context.frame is None) if unused or in_vain else ():
+        context = visit.context
+        for write in unused.get(context.graph, ()):
+            if _older_list_is_read(visit, write):
+                items = _list_at(context, write, _WRITES[write.op][0])
+                yield visit, _finding(context.graph.site(write), items)
+        for read in in_vain.get(context, ()):
+            items = _list_at(context, read, _READS[read.op])
+            if items and read in visit.live.nodes and (site := _lost_write(analysis, context.graph, items)):
+                ways = (way for way in paths.everything() if way.context.graph.name == site.function)
+                yield next(ways, visit._replace(caller=None)), _finding(site, items)
+
+
+def _finding(write: Site, items: ItemList | None) -> Finding:
+    message = "the result of this write is dropped, and the list is read without the item"
+    return Finding("write-dropped", "warning", message, write, related=created(items) if items else ())
+
+
+def _unused_writes(graph: Graph) -> list[Node]:
+    """Writes whose result nothing takes."""
+    return [node for node in _writes(graph) if node.first not in graph.results and not graph.consumers(node.first)]
+
+
+def _writes(graph: Graph) -> list[Node]:
+    """The writes that have no effect but their result."""
+    writes = _nodes_of(graph, _WRITES)
+    if any(node.op.startswith("TensorArray") for node in writes):  # an array also changes in place
+        awaited = {control for node in graph.nodes for control in node.controls}.union(graph.control_results)
+        writes = [node for node in writes if not (node.op.startswith("TensorArray") and node in awaited)]
+    return [node for node in writes if not _is_gradient_reset(graph, node)]
+
+
+def _is_gradient_reset(graph: Graph, write: Node) -> bool:
+    """A write's gradient reads the slot and zeroes it, whether or not anything asks for the zeroed list."""
+    items, item = (write.inputs[position] for position in _WRITES[write.op])
+    source = graph.producers[item]
+    if source is not None and source.op == "Fill" and source.inputs:
+        source = graph.producers[source.inputs[-1]]
+    if source is None or source.op != "Const" or not source.spec.usable:
+        return source is not None and source.op == "ZerosLike"
+    index = set(write.inputs) - {items, item}
+    is_read = any(node is not write and not index.isdisjoint(node.inputs) for node in graph.consumers(items))
+    return is_read and all(element == 0 for element in source.spec.attrs["value"].value or ())
+
+
+def _older_list_is_read(visit: Visit, write: Node) -> bool:
+    graph, older = visit.context.graph, write.inputs[_WRITES[write.op][0]]
+    readers = [node for node in graph.consumers(older) if node is not write and node in visit.live.nodes]
+    is_read = any(node.op not in ("TensorListLength", "TensorListElementShape") for node in readers)
+    return write not in visit.context.dead and (is_read or (older in graph.results and older in visit.live.slots))
+
+
+def _reads_of_nothing(analysis: Analysis) -> dict[Context, list[Node]]:
+    """The nodes that take a whole list, of which no read anywhere finds an item."""
+    reads = [(context, node, _list_at(context, node, _READS[node.op])) for context, node in _placed(analysis, _READS)]
+    served = {items.origin for _, _, items in reads if items and items.item is not None}
+    found: dict[Context, list[Node]] = {}
+    for context, node, items in reads:
+        if items and items.origin and items.origin not in served and node.op in _WHOLE_READS:
+            found.setdefault(context, []).append(node)
+    return found
+
+
+def _lost_write(analysis: Analysis, reader: Graph, items: ItemList) -> Site | None:
+    """A write to the list, however far from the read; its result must have been dropped on the way."""
+    returned = (
+        entry.context.types[slot].handle for entry in analysis.signatures.values() for slot in entry.outputs.values()
+    )
+    if any(isinstance(other, ItemList) and other.origin == items.origin for other in returned):
+        return None
+    for context, node in _placed(analysis, _WRITES):
+        written = _list_at(context, node, _WRITES[node.op][0])
+        if written and written.origin == items.origin and node in _writes(context.graph):
+            return context.graph.site(node)
+    for node in _nodes_of(reader, {_UNSTACK}):
+        is_unused = node.first not in reader.results and not reader.consumers(node.first)
+        if is_unused and node.spec.attrs["element_dtype"] == items.dtype:
+            return reader.site(node)
+    return None
+
+
+def _placed(analysis: Analysis, ops: Container[str]) -> Iterator[tuple[Context, Node]]:
+    """The nodes of these ops, in each context in which they can run."""
+    by_graph = {graph: _nodes_of(graph, ops) for graph in analysis.graphs}
+    for context, is_dead in analysis.listed if any(by_graph.values()) else ():
+        yield from ((context, node) for node in by_graph[context.graph] if not (is_dead or node in context.dead))
+
+
+def _nodes_of(graph: Graph, ops: Container[str]) -> list[Node]:
+    specs = {spec for spec in graph.specs if spec.op in ops and spec.usable}
+    return [node for node in graph.nodes if node.spec in specs and node not in graph.unusable] if specs else []
+
+
+def _list_at(context: Context, node: Node, position: int) -> ItemList | None:
+    handle = context.types[node.inputs[position]].handle
+    return handle if isinstance(handle, ItemList) else None
