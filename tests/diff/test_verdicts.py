@@ -226,6 +226,17 @@ def test_pair(name):
     assert (outcome(result), kind is None or kind in kinds(result)) == (expected, True), result.changes
 
 
+def test_an_error_in_what_a_list_holds_breaks_against_a_snapshot_too():
+    def model(size):
+        def stack(x):
+            items = tf.TensorArray(tf.float32, 2, infer_shape=False)
+            return tf.reduce_sum(items.write(0, x).write(1, ones(size)).stack())
+
+        return version(stack, x=[2])
+
+    assert compared(model(2), model(3)).verdict == "breaking"
+
+
 def test_a_break_comes_with_sizes_that_show_it():
     old, new = version(same, **N), version(twice, **N)
     assert messages(tfshape.diff(old, new), "interface") == [

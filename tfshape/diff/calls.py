@@ -49,9 +49,12 @@ class Calls:
             # Serving's Predict takes a signature of any method.
             found.append(self._change("method-changed", "", "the method", before, after, bool(old.method)))
         found += self._keys("output", old.outputs, new.outputs)
-        has_stopped = self._is_gone or any(fault.always for fault in old.faults) or len(new.faults) > len(old.faults)
+        never_worked = any(fault.always for fault in old.faults)
+        has_stopped = self._is_gone or never_worked or len(new.faults) > len(old.faults)
         for key, port in old.outputs.items():
             change = self._output(key, port) if key in new.outputs else None
+            if change and change.kind == "output-shape-changed" and never_worked:
+                change = change._replace(breaking=False)
             if change and not (change.undecided and has_stopped):
                 found.append(change)
         return found

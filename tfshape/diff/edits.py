@@ -13,6 +13,9 @@ from tfshape.diff.indexed import Indexed
 from tfshape.diff.spelling import unescaped
 
 _TYPE = re.compile(r"([^\s\[(]+)\[([^\]]*)\]")
+# Not so the values of integers and truths, a list's slots, or a size that varies.
+_FULLY_DESCRIBED = re.compile(r"(variable of )?(?!int|bool|variant|resource)\w+\[(?!\*)[^]?]*\]")
+_RESOURCES = ("variable", "resource")
 _LIST_MAKERS = frozenset({"TensorListReserve", "EmptyTensorList", "TensorArrayV2", "TensorArrayV3"})
 
 
@@ -62,11 +65,8 @@ class Edits:
             return True
         if position not in self.backward or position in self.edited or position in self.contradicted:
             return False
-        # A description doesn't hold the values of integers and truths.
-        has_values = any(
-            text.startswith(("int", "bool")) for text in _operand_types(self.new, self.new.steps[position])
-        )
-        return not has_values and not self.has_other_operands(position)
+        operands = _operand_types(self.new, self.new.steps[position])
+        return all(map(_FULLY_DESCRIBED.fullmatch, operands)) and not self.has_other_operands(position)
 
     def has_other_operands(self, position: int) -> bool:
         olds, news = _operand_types(self.old, self.before(position)), _operand_types(self.new, self.new.steps[position])
@@ -121,6 +121,8 @@ def contradicts(olds: tuple[str, ...], news: tuple[str, ...]) -> bool:
     if olds == news or len(olds) != len(news):
         return olds != news
     for old, new in zip(olds, news, strict=True):
+        if old.startswith(_RESOURCES) != new.startswith(_RESOURCES) and "variable of" in old + new:
+            return True
         old_parts, new_parts = _TYPE.findall(old), _TYPE.findall(new)
         # A handle whose content only one side knows has more parts there.
         pairs = zip(old_parts, new_parts, strict=True) if len(old_parts) == len(new_parts) else ()

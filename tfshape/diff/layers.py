@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from tfshape.diff.description import INPUT_MARK, WEIGHTS, Step
 from tfshape.diff.spelling import label_of
@@ -22,6 +23,7 @@ def layer_scopes(steps: Sequence[Step], names: Sequence[str]) -> list[str]:
         total.update(dict.fromkeys(_prefixes(scope), count))
     children = Counter(scope.rpartition("/")[0] for scope in total)
 
+    @cache
     def is_model(scope: str) -> bool:
         if label_of(scope).rpartition("/")[2] in _MODEL_SCOPES or (not direct[scope] and children[scope] > 1):
             return True
