@@ -21,7 +21,7 @@ case("ZerosLike", LIST)
 case("Bitcast", "[a,b]", type=each("int32", "int8"))
 case("Bitcast", "[a,2]", type="int64")
 
-case("Reshape", "[a,b,c];=[a,b*c]", "[a,2*b];=[2,-1]", "[1,1];int32[0]", f"{GRID};=[3,2]")
+case("Reshape", "[a,b,c];=[a,b*c]", "[a,2*b];=[2,-1]", "[1,1];int32[0]=0", f"{GRID};=[3,2]")
 case("Reshape", "[max(a-1,0),b];=[b,a-1]", "[a,b,6];=[-1,b,2]", where="b > 0")  # -1 is not solved for 0 elements
 case("ExpandDims", "[a,b];=-1", "=[a,b];=[0]")
 case("Squeeze", "[a,1,b,1]", squeeze_dims=each([], [1, -1]))

@@ -113,3 +113,9 @@ def test_recurrent_cells():
     check("GRUBlockCell", "[b,2];[b,4];[7,8];[7,4];[8];[4] -> !shape-mismatch `w_c` must be [6, 4]")
     check("CudnnRNN", "[t,b,n];[2,b,8];[];[p] -> [t,b,16];[2,b,8];[];[*]", rnn_mode="gru", direction="bidirectional")
     check("CudnnRNNV3", "[b,t,n];[b,1,8];[b,1,8];[p];[b] -> [b,t,8];[b,1,8];[b,1,8];[*];[*]", time_major=False)
+
+
+def test_pooling_rejects_only_what_the_kernel_checks():
+    check("MaxPoolV2", "[b,8,8,c];=[1,2,2,1];=[1,2,2,-1] -> [b,4,4,c]", padding="VALID")
+    check("MaxPoolV2", "[b,8,8,c];=[1,2,2,1];=[1,0,2,1] -> !invalid-value strides", padding="VALID")
+    check("MaxPoolGradGradV2", "[b,8,8,c];[*];[*];=[1,0,2,1];=[1,2,2,1] -> [b,4,4,c]", padding="SAME")

@@ -47,3 +47,9 @@ def test_a_ragged_variant_is_read_as_what_it_holds():
 
 def test_a_cross_of_dense_columns_has_every_combination():
     check("SparseCrossV2", '{};{};{};{string[b,2];string[b,c]};="_" -> [2*b*c,2];[2*b*c];=[b,2*c*min(b,1)]')
+
+
+def test_a_ragged_default_must_broadcast_to_a_value():
+    rows = {"row_partition_types": ["ROW_SPLITS"]}
+    check("RaggedTensorToTensor", "int64=-1;[k,3];[1];int64[b+1] -> [b,w,3]", **rows)
+    check("RaggedTensorToTensor", "int64=-1;[k,3];[2];int64[b+1] -> !shape-mismatch default [2]", **rows)

@@ -42,8 +42,7 @@ def _slice_shapes(op: Op, specs: str, count: int) -> list[Shape]:
 
 @rule("Restore RestoreSlice")
 def restore_one(op: Op) -> Output:
-    for position in range(len(op.inputs)):
-        single(op, position)
+    single(op, "file_pattern")  # of the other inputs, the kernel reads the first element
     return Type(None, _slice_shape(op, op.element(2)) if op.name == "RestoreSlice" else None, hint=RESTORED)
 
 

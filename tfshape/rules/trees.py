@@ -103,6 +103,7 @@ def _statistics(op: Op) -> Dim:
 @rule("BoostedTreesMakeStatsSummary")
 def summary_per_feature(op: Op) -> Output:
     _statistics(op)
+    op.merge(op.shape("gradients"), op.shape("hessians"), "the shapes of the gradients and hessians")
     return op.attrs["num_features"], op.attrs["max_splits"], op.attrs["num_buckets"], 2
 
 
@@ -116,6 +117,7 @@ def aggregate(op: Op) -> Output:
 def aggregate_sparse(op: Op) -> Outputs:
     _statistics(op)
     _batch_size(op, "feature_indices feature_values")
+    op.same(length(op, "feature_shape"), 2, "the ranks of the features and a matrix")
     entries = op.fresh()
     return [(entries, 4), (entries,), (4,)]
 

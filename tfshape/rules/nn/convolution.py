@@ -24,7 +24,7 @@ def convolved(op: Op, layout: Layout, image: Dims, kernel: Dims, keys: tuple[Key
         outputs = tied(op, channels, kernel[-2], "input channels", *keys) * kernel[-1]
     else:
         outputs = kernel[-1]
-        require_filled(op, keys[1], kernel[-2])
+        require_filled(op, keys[1], *(kernel if op.name == "Conv3D" else kernel[-2:-1]))
         if channels != kernel[-2]:
             _require_groups(op, channels, kernel, keys)
     return layout.join(batch, slid(op, keys[0], sizes, kernel_slides(op, layout, kernel)), outputs)

@@ -20,6 +20,8 @@ def general_convolution(op: Op) -> Output:
         op.fail(f"strides must have 4 or 5 entries, but is {list(op.attrs['strides'])}", "invalid-attr")
     if not 0 <= batch_rank <= MAX_RANK or groups < 1:
         op.fail(f"batch_dims is {batch_rank} and groups is {groups}, which is out of range", "invalid-attr")
+    if op.shape(0) is None and op.shape(1) is not None and len(op.shape(1) or ()) != layout.rank:
+        return None  # only the shape function compares the ranks, and only if it knows both
     image, kernel = op.ranked(0, batch_rank + layout.spatial + 1), op.ranked(1, layout.rank)
     require_filled(op, 1, *kernel)
     channels = image[batch_rank if layout.channels_first else -1]

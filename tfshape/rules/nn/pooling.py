@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, require_filled
+from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, require_filled
 from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slid, slides
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
@@ -77,4 +77,9 @@ def _setting(op: Op, name: str, layout: Layout) -> Dims:
         return axis_attr(op, name, layout)
     if "Grad" in op.name and len(op.shape(name) or ()) > 1:  # the gradients only count the elements
         return (UNKNOWN,) * layout.rank
-    return entries(op, name, layout.rank, 1)
+    found = entries(op, name, layout.rank)
+    if name == "ksize" and op.name == "MaxPoolGradGradV2":  # its kernel takes any window
+        return found
+    for entry in found if name == "ksize" else layout.split(found)[1]:  # the channels' stride may go unused
+        require_at_least(op, entry, 1, f"an entry of `{name}`")
+    return found

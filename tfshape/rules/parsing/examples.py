@@ -24,6 +24,8 @@ def sequence_example(op: Op) -> Outputs:
     is_single = op.name == "ParseSingleSequenceExample"
     if is_single:
         op.ranked("feature_list_dense_missing_assumed_empty", 1)
+    if op.name == "ParseSequenceExample":
+        op.ranked("debug_name", 1)
     batch = _batch(op, 0 if is_single else None)
     outputs = _features(op, batch, "context_") + _sparse(op, batch, "feature_list_", 2)
     shapes = attr_shapes(op, "feature_list_dense_shapes", op.output_count("feature_list_dense_values"))

@@ -7,7 +7,7 @@ from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, is_size
 from tfshape.rules.sparse.sets import crossed_rows
-from tfshape.types.compare import at_least, equal
+from tfshape.types.compare import all_of, any_of, at_least, equal
 from tfshape.types.dims import product
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Shape, concat, shape_text
@@ -62,6 +62,9 @@ def to_tensor(op: Op) -> Output:
     inner, default = value_shape(op, "values"), op.shape("default_value")
     if inner is not None and default is not None and len(default) > len(inner):
         op.fail(f"the default {shape_text(default)} has more axes than a value, {shape_text(inner)}", "rank-mismatch")
+    if inner is not None and default is not None and len(default) == len(inner):
+        fits = all_of(*[any_of(equal(own, 1), equal(own, size)) for own, size in zip(default, inner, strict=True)])
+        op.require(fits, f"the default {shape_text(default)} does not fit a value, {shape_text(inner)}")
     if op.shape("shape") == ():
         given = op.element("shape")
         op.require(equal(given, -1), f"a scalar `shape` must be -1, but is {given}", "invalid-value")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, max_rank, positions, scalars
+from tfshape.rules.components import length, max_rank, positions, scalars, single
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, require_rank, sparse_input
@@ -39,7 +39,9 @@ def _groups(op: Op, position: int, is_dense: bool) -> Shape:
 
 @rule("SparseCross SparseCrossV2 SparseCrossHashed")
 def cross(op: Op) -> Outputs:
-    scalars(op, "num_buckets strong_hash")
+    scalars(op, "num_buckets")
+    if op.has_input("strong_hash"):
+        single(op, "strong_hash")
     rows = crossed_rows(op, "indices", "values", "shapes")
     width = UNKNOWN if op.group("indices") else product(op.ranked(at, 2)[1] for at in positions(op, "dense_inputs"))
     if rows is UNKNOWN or width is UNKNOWN:
