@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import pathlib
 import pickle
 import subprocess
@@ -67,6 +68,13 @@ def test_the_result_is_a_mapping_of_plain_values():
         result["nothing:0"]
     with pytest.raises(dataclasses.FrozenInstanceError):
         result["x"].shape = ()
+
+
+def test_the_fields_hold_nothing_internal():
+    fields = dataclasses.asdict(tfshape.infer(traced(dense, x=[None, 3])))
+    assert list(fields) == ["path", "signatures", "nodes", "findings"]
+    written = json.loads(json.dumps(fields))["nodes"][0]["outputs"]
+    assert written == [{"dtype": "float32", "shape": ["x_0", 3], "value": None, "handle": None, "recorded": False}]
 
 
 def test_results_can_be_pickled():

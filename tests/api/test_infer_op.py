@@ -180,6 +180,7 @@ def test_an_op_that_cannot_run(arguments, code):
     ("call", "message"),
     [
         (lambda: infer_op("Relu", f32(2)), "a list of inputs"),
+        (lambda: infer_op("Relu", [f32(2)], 5), "a dict of attrs"),
         (lambda: infer_op("Relu", [3]), "3 is no tensor"),
         (lambda: infer_op("Relu", [f32(2)], {"alpha": 1}), "Relu has no attr alpha; its attrs are: T"),
         (lambda: infer_op("Pack", [f32(2)], {"axis": "first"}), "the attr axis is 'first', which is no int"),

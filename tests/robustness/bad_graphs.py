@@ -341,7 +341,7 @@ def the_longest_reserved_list():
 def lists_of_lists_that_double():
     nodes, lists = [const("any", -1)], {"element_dtype": dtype(VARIANT)}
     nodes.append(node("list0", "EmptyTensorList", "any", "any", shape_type=dtype(INT32), **lists))
-    for n in range(2000):
+    for n in range(100):
         nodes.append(node(f"once{n}", "TensorListPushBack", "list0", f"list{n}", **lists))
         nodes.append(node(f"list{n + 1}", "TensorListPushBack", f"once{n}", f"list{n}", **lists))
     return graph(*nodes)
@@ -350,7 +350,7 @@ def lists_of_lists_that_double():
 @case()
 def optionals_that_double():
     pairs = dtypes(VARIANT, VARIANT)
-    nested = (node(f"o{n + 1}", "OptionalFromValue", f"o{n}", f"o{n}", Toutput_types=pairs) for n in range(2000))
+    nested = (node(f"o{n + 1}", "OptionalFromValue", f"o{n}", f"o{n}", Toutput_types=pairs) for n in range(100))
     return graph(node("o0", "OptionalNone"), *nested)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from tfshape.api import display
 from tfshape.api.tensors import Tensor
@@ -85,7 +86,7 @@ class CheckResult:
         return display.check_html(self)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class InferResult(Mapping[str, Tensor]):
     """Maps each top-level tensor's `node:index` to its description. `node` alone stands for `node:0`."""
 
@@ -93,12 +94,11 @@ class InferResult(Mapping[str, Tensor]):
     signatures: Mapping[str, Signature]
     nodes: tuple[Node, ...]  # the top level's, then each function's, in order of execution
     findings: tuple[Finding, ...]
-    _tensors: dict[str, Tensor] = field(init=False, compare=False)
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def _tensors(self) -> dict[str, Tensor]:
         top = (node for node in self.nodes if node.function is None)
-        tensors = {f"{node.name}:{index}": tensor for node in top for index, tensor in enumerate(node.outputs)}
-        object.__setattr__(self, "_tensors", tensors)
+        return {f"{node.name}:{index}": tensor for node in top for index, tensor in enumerate(node.outputs)}
 
     @property
     def ok(self) -> bool:

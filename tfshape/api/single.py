@@ -64,13 +64,15 @@ def infer_op(
     without a rule gives unknown shapes, and one without a definition has `output_count` outputs. Raises ShapeError
     where the op cannot run.
     """
-    if not isinstance(op, str) or not op or not isinstance(inputs, (list, tuple)) or isinstance(attrs, Sequence):
+    attrs = {} if attrs is None else attrs
+    has_names = hasattr(attrs, "items") and all(isinstance(name, str) for name in attrs)
+    if not (isinstance(op, str) and op and isinstance(inputs, (list, tuple)) and has_names):
         raise TfshapeError("infer_op takes an op's name, a list of inputs and a dict of attrs")
     if not isinstance(output_count, int) or not 0 <= output_count <= MAX_ARITY:
         raise TfshapeError(f"output_count is {output_count!r}, but must be from 0 to {MAX_ARITY:,}")
     functions = library_of(library)
     given = [list(map(as_tensor, each)) if isinstance(each, (list, tuple)) else as_tensor(each) for each in inputs]
-    resolved = frozenset(resolve_attrs(functions.opdef(op), attrs or {}, given).items())
+    resolved = frozenset(resolve_attrs(functions.opdef(op), attrs, given).items())
     tensors = flattened(given)
     memory = Memory.shared_by(tensor._memory for tensor in tensors if tensor._memory)
     call = _Call(op, tuple(map(_argument, tensors)), resolved, functions, memory.written, output_count, plugin_count())

@@ -6,7 +6,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tfshape.api.sizes import PlainDim, PlainShape, parse_dim, parse_shape, plain_dim, plain_shape
@@ -39,8 +39,16 @@ class Handle:
         return text if not parts else f"{text} of {parts[0]}" if len(parts) == 1 else f"{text} of ({', '.join(parts)})"
 
 
+class _Chained:
+    """All that is known of a tensor, for the next `infer_op`. It is no field, so `asdict` and `==` pass it over."""
+
+    __slots__ = ("_memory", "_type")
+    _type: Type
+    _memory: Memory | None
+
+
 @dataclass(frozen=True, slots=True, init=False, repr=False)
-class Tensor:
+class Tensor(_Chained):
     """A dtype and a shape. A dim is a number, an expression over named sizes, or None; an unknown rank is None.
 
     Make one to hand to `infer_op`: `Tensor("float32", ["batch", 3])`, or `Tensor("int32", value=[-1, 3])`.
@@ -51,8 +59,6 @@ class Tensor:
     value: tuple[int | str | float | bytes | None, ...] | None  # a small tensor's elements, flattened
     handle: Handle | None
     recorded: bool  # rests on a shape that the file claims
-    _type: Type = field(compare=False)  # all that is known, for the next `infer_op`
-    _memory: Memory | None = field(compare=False)
 
     def __init__(self, dtype: object, shape: Iterable[PlainDim] | None = None, value: object = None) -> None:
         _fill(self, _parse_type(dtype, shape, value), lambda handle: handle.elements, None)
@@ -111,7 +117,7 @@ def _fill(made: Tensor, tensor: Type, elements: Elements, memory: Memory | None)
 
 
 def _set_fields(made: Tensor, *values: object) -> None:
-    for name, value in zip(Tensor.__slots__, values, strict=True):
+    for name, value in zip((*Tensor.__slots__, "_type", "_memory"), values, strict=True):
         object.__setattr__(made, name, value)
 
 
