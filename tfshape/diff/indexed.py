@@ -101,9 +101,3 @@ def _reached(roots: Iterable[int], following: Callable[[int], list[int]], but: C
                 found.add(position)
                 pending.append(position)
     return found
-
-
-def skeleton(step: Step) -> tuple[object, ...]:
-    """An op and its edges, without attrs, constants and types."""
-    edges = [None if isinstance(operand, str) else operand for operand in step.operands]
-    return step.op, step.after, *edges

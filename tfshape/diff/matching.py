@@ -12,11 +12,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Step
-from tfshape.diff.indexed import CONTROL, Indexed, skeleton
+from tfshape.diff.indexed import CONTROL, Indexed
 
 Pair = tuple[int, int]
 _Some = Mapping[int, Hashable]
 Keys = tuple[Sequence[Hashable], Sequence[Hashable]]  # of the old steps and the new; steps with equal keys are alike
+
+_MAX_REPLACED = 0.05  # of the ops
 
 
 class _Level(NamedTuple):
@@ -31,12 +33,23 @@ def match(
     old: Indexed, new: Indexed, outputs: list[Pair], signatures: Mapping[str | None, str | None]
 ) -> dict[int, int]:
     """The new position of each old step that has one. `outputs` and `signatures` are paired already."""
-    is_alike = len(old.steps) == len(new.steps) and all(a == b for a, b in outputs)
-    if is_alike and all(
-        a[:4] == b[:4] or skeleton(a) == skeleton(b) for a, b in zip(old.steps, new.steps, strict=True)
-    ):
+    if all(a == b for a, b in outputs) and _have_one_form(old.steps, new.steps):
         return {position: position for position in range(len(old.steps))}
     return _Matcher(old, new, signatures).run(outputs)
+
+
+def _have_one_form(old: list[Step], new: list[Step]) -> bool:
+    """The same edges, and all but a few of the same ops."""
+    if len(old) != len(new):
+        return False
+    differing = [(a, b) for a, b in zip(old, new, strict=True) if a[:4] != b[:4]]
+    replaced = [(a.op, b.op) for a, b in differing if a.op != b.op]
+    is_few = len(replaced) <= _MAX_REPLACED * len(old) and not any(RETURN in ops for ops in replaced)
+    return is_few and all(_edges(a) == _edges(b) for a, b in differing)
+
+
+def _edges(step: Step) -> tuple[object, ...]:
+    return step.after, *[None if isinstance(operand, str) else operand for operand in step.operands]
 
 
 class _Matcher:

@@ -6,13 +6,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from tfshape.checks.jobs import graph_file
 from tfshape.diff.changes import Change, DiffResult
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
 from tfshape.diff.sides import Selection, from_revision, load, selected
 from tfshape.diff.snapshot import SUFFIX
 from tfshape.model import git
-from tfshape.model.discovery import SAVED_MODEL_FILES, is_candidate, model_root
+from tfshape.model.discovery import is_candidate, model_root
 from tfshape.model.reader import NotAGraph
 from tfshape.types.findings import TfshapeError
 
@@ -66,8 +67,7 @@ def _compared(revision: str, path: str, selection: Selection, is_hook: bool) -> 
         if not is_hook:
             raise
         notes = (f"{error}; so {path} counts as new",)
-    files = (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES))
-    if not any(map(os.path.isfile, files)):
+    if not os.path.isfile(graph_file(path)):
         return old and _whole(path, "removed", notes)
     try:
         new = load(os.path.join(os.curdir, path) if path == "-" else path, selection.options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import pickle
 import signal
@@ -9,19 +10,19 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tfshape.checks.jobs import graph_file
 from tfshape.diff.describe import describe
 from tfshape.diff.description import Description, Part
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.snapshot import is_snapshot, parse_snapshot
 from tfshape.engine.options import Options
 from tfshape.model import git
-from tfshape.model.discovery import SAVED_MODEL_FILES
 from tfshape.model.reader import read_model
 from tfshape.model.sources import STANDARD_INPUT
 from tfshape.types.findings import TfshapeError
 
 _HEAD = 32
-_WORTH_A_PROCESS = 300_000  # bytes of graph on each side
+_WORTH_A_PROCESS = 300_000  # bytes of graph
 
 
 class Selection(NamedTuple):
@@ -57,7 +58,10 @@ def from_snapshot(data: bytes, name: str, options: Options = Options()) -> Descr
 def load_both(old: str, new: str, options: Options) -> tuple[Description, Description]:
     if old == new == STANDARD_INPUT:
         raise TfshapeError("only one side can come from standard input; name a file for the other")
-    is_heavy = _graph_size(new) > _WORTH_A_PROCESS and old != STANDARD_INPUT
+    if _are_copies(graph_file(old), graph_file(new)):
+        described = load(new, options)
+        return described, described
+    is_heavy = _size(graph_file(new)) > _WORTH_A_PROCESS and old != STANDARD_INPUT
     if is_heavy and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1 and "tensorflow" not in sys.modules:
         return _side_by_side(lambda: load(old, options), lambda: load(new, options))
     return load(old, options), load(new, options)
@@ -117,9 +121,16 @@ def _snapshot_in(path: str) -> bytes | None:
     return None
 
 
-def _graph_size(path: str) -> int:
-    files = (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES))
-    return sum(os.path.getsize(file) for file in files if os.path.isfile(file))
+def _size(file: str) -> int:
+    return os.path.getsize(file) if os.path.isfile(file) else 0
+
+
+def _are_copies(old: str, new: str) -> bool:
+    filecmp.clear_cache()  # it trusts modification times
+    try:
+        return STANDARD_INPUT not in (old, new) and filecmp.cmp(old, new, shallow=False)
+    except (OSError, ValueError):
+        return False
 
 
 def _side_by_side(
