@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from tfshape.rules.math.folding import named
 from tfshape.rules.math.operands import require_length, require_unless_empty
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, at_least, equal, greater, less
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.tensor import Type, scalar
 
 _COUNTER_SIZES = {1: 2, 2: 1}  # Philox and ThreeFry
@@ -61,7 +63,14 @@ def samples_per_parameter(op: Op) -> Output:
 
 @rule("StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson")
 def samples_ending_in_parameters(op: Op) -> Output:
-    return _ending_in(op, sample(op), op.shape(-1))
+    shape, parameters = sample(op), op.shape(-1)
+    if "Gamma" not in op.name or shape is None or not parameters or greater(element_count(shape), 0) is True:
+        return _ending_in(op, shape, parameters)
+    # The gamma kernels return an empty result before they look at the parameters.
+    require_unless_empty(
+        op, same_shape(shape[-len(parameters) :], parameters), shape, _misfit(shape, parameters), "shape-mismatch"
+    )
+    return shape
 
 
 @rule("StatefulRandomBinomial StatelessRandomBinomial StatelessParameterizedTruncatedNormal")
@@ -75,13 +84,12 @@ def samples_ending_in_broadcast_parameters(op: Op) -> Output:
 def _ending_in(op: Op, shape: Shape, parameters: Shape) -> Shape:
     if shape is None or not parameters:
         return shape
-    tail = op.agree(
-        shape[-len(parameters) :],
-        parameters,
-        lambda: f"`shape` is {shape_text(shape)}, which does not end in the parameters' {shape_text(parameters)}",
-        "shape-mismatch",
-    )
+    tail = op.agree(shape[-len(parameters) :], parameters, _misfit(shape, parameters), "shape-mismatch")
     return concat(shape[: -len(parameters)], tail)
+
+
+def _misfit(shape: Shape, parameters: Shape) -> Callable[[], str]:
+    return lambda: f"`shape` is {shape_text(shape)}, which does not end in the parameters' {shape_text(parameters)}"
 
 
 @rule("ParameterizedTruncatedNormal")
