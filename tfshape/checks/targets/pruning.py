@@ -6,6 +6,8 @@ whole, with its unused variables and results.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tfshape.engine.context import Context
 from tfshape.engine.liveness import Live
 from tfshape.model.graph import Node
@@ -30,22 +32,28 @@ class Pruner:
 
     def kept(self, context: Context, slots: frozenset[int]) -> Live:
         if (context, slots) not in self._known:
-            live = Live(set(context.graph.control_results), set(slots))
-            while self._sweep(context, live):  # the back edges of TF1 loops take more than one sweep
-                pass
-            self._known[context, slots] = live
+            self._known[context, slots] = self._trace(context, slots)
         return self._known[context, slots]
 
-    def _sweep(self, context: Context, live: Live) -> bool:
-        nodes, slots = live
-        before = len(nodes), len(slots)
-        for node in reversed(context.graph.nodes):
-            if node in nodes or any(slot in slots and slot not in context.fed for slot in node.outputs):
-                nodes.update((node, *node.controls))
-                calls = context.calls.get(node)
-                if calls and calls[0].role == "call":
-                    taken = self.called(node, calls[0].context, live).slots
-                    slots.update(slot for position, slot in enumerate(node.inputs) if position in taken)
-                else:
-                    slots.update(node.inputs)
-        return (len(nodes), len(slots)) != before
+    def _trace(self, context: Context, roots: frozenset[int]) -> Live:
+        live, producers = Live(set(), set()), context.graph.producers
+        pending = list(context.graph.control_results)
+
+        def need(slots: Iterable[int]) -> None:
+            fresh = set(slots) - live.slots
+            live.slots.update(fresh)
+            pending.extend(node for slot in fresh if slot not in context.fed and (node := producers[slot]))
+
+        need(roots)
+        while pending:
+            node = pending.pop()
+            calls = context.calls.get(node)
+            if calls and calls[0].role == "call":  # again for each output that turns out to be needed
+                taken = self.called(node, calls[0].context, live).slots
+                need(slot for position, slot in enumerate(node.inputs) if position in taken)
+            elif node not in live.nodes:
+                need(node.inputs)
+            if node not in live.nodes:
+                live.nodes.add(node)
+                pending += node.controls
+        return live

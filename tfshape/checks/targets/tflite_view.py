@@ -84,7 +84,7 @@ def _is_static(value: Value) -> bool:
 def _is_open(value: Value) -> bool:
     """Whether tracing is on record as having left some dim unknown."""
     records = _records(value)
-    return value.position < len(records) and static_dims(records[value.position]) is None
+    return 0 <= value.position < len(records) and static_dims(records[value.position]) is None
 
 
 def _records(value: Value) -> tuple[Shape, ...]:
