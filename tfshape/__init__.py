@@ -13,6 +13,7 @@ __all__ = [
     "CheckResult",
     "DiffResult",
     "Finding",
+    "Follower",
     "Handle",
     "InferResult",
     "Node",
@@ -31,7 +32,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.diffing": ("Change", "DiffResult", "diff"),
+    "api.diffing": ("Change", "DiffResult", "Follower", "diff"),
     "api.graphs": ("check", "infer"),
     "api.results": ("CheckResult", "Finding", "InferResult", "Node", "Related", "ShapeError", "Signature"),
     "api.single": ("infer_op",),
@@ -42,7 +43,7 @@ _HOMES = {
 
 TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
-    from tfshape.api.diffing import Change, DiffResult, diff
+    from tfshape.api.diffing import Change, DiffResult, Follower, diff
     from tfshape.api.graphs import check, infer
     from tfshape.api.results import CheckResult, Finding, InferResult, Node, Related, ShapeError, Signature
     from tfshape.api.single import infer_op

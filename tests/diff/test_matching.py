@@ -10,6 +10,7 @@ import tfshape
 from scripts.check_diff_invariance import failures
 from tests.diff.models import kinds, messages, snapshot
 from tests.diff.plain_graphs import FLOAT, binary, declared, network, node, run
+from tfshape import Follower
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_unused_variables_show_but_do_not_bury_the_causes():
     ]
     result = tfshape.diff(binary(base + slots[0]), binary(network(4, 9, 3) + slots[1]))
     assert kinds(result) == ["weight-changed", "weight-changed", "unused-changed"]
-    assert result.changes[-1].followers == (("slot", "float32[8]", "float32[9]"),)
+    assert result.changes[-1].followers == (Follower("slot", "float32[8]", "float32[9]"),)
 
 
 @pytest.mark.parametrize("name", ["tagger", "list_faults", "tf1_loop.pb"])

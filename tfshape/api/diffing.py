@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from tfshape.api import sources
-from tfshape.diff.changes import Change, DiffResult
+from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.compare import compare
 from tfshape.diff.describe import describe
 from tfshape.diff.description import Description
 from tfshape.diff.sides import load
 from tfshape.diff.snapshot import is_snapshot, parse_snapshot
 
-__all__ = ["Change", "DiffResult", "diff"]
+__all__ = ["Change", "DiffResult", "Follower", "diff"]
 
 
 def diff(old: sources.ModelSource, new: sources.ModelSource) -> DiffResult:

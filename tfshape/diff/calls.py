@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change
@@ -54,7 +55,7 @@ class Calls:
         for key, port in old.outputs.items():
             change = self._output(key, port) if key in new.outputs else None
             if change and change.kind == "output-shape-changed" and never_worked:
-                change = change._replace(breaking=False)
+                change = replace(change, breaking=False)
             if change and not (change.undecided and has_stopped):
                 found.append(change)
         return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Cause(NamedTuple):
     on_path: bool = True  # of a signature
 
     def finished(self) -> Change:
-        return self.change._replace(followers=tuple(dict.fromkeys(self.followers)))
+        return replace(self.change, followers=tuple(dict.fromkeys(self.followers)))
 
 
 class Causes:

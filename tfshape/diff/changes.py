@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 Verdict = Literal["same", "compatible", "breaking"]
 Section = Literal["interface", "cause", "finding"]
 FAIL_ON = ("breaking", "undecided", "any", "never")
 
 
-class Follower(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Follower:
     """A tensor that changed only because of a cause. One that exists on one side only has None for the other."""
 
     name: str
@@ -17,7 +19,8 @@ class Follower(NamedTuple):
     new: str | None
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Change:
     """One difference between two versions of a model."""
 
     section: Section
@@ -33,7 +36,8 @@ class Change(NamedTuple):
     followers: tuple[Follower, ...] = ()
 
 
-class DiffResult(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class DiffResult:
     """The changes from one version to another: those to the interface, then their causes, then findings."""
 
     changes: tuple[Change, ...]

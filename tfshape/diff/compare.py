@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def compare(old: Description, new: Description) -> DiffResult:
     for old_part, new_part in pairs:
         if _essence(old_part) != _essence(new_part):
             found = _Comparison(old_part, new_part, old.stored, new.stored).changes()
-            changes += [change._replace(tags=new_part.tags) for change in found]
+            changes += [replace(change, tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
     changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
     return DiffResult(tuple(changes))
@@ -97,7 +98,7 @@ class _Comparison:
                 yield _signature_change("removed", key, f"{_signature_text(key)} removed")
             elif (new := self._keys[key]) != key:
                 change = _signature_change("renamed", new, f"{_signature_text(key)} is now {_signature_text(new)}")
-                yield change._replace(old=key, new=new)
+                yield replace(change, old=key, new=new)
         for key in self._new.interfaces:
             if key not in self._keys.values():
                 yield _signature_change("added", key, f"{_signature_text(key)} added")

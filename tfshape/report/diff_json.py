@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 from tfshape.diff.changes import Change, DiffResult
 from tfshape.diff.repository import Compared
@@ -35,6 +36,6 @@ def _result_json(result: DiffResult, everything: bool) -> Json:
 
 
 def _change_json(change: Change, everything: bool) -> Json:
-    written = {**change._asdict(), "tags": list(change.tags), "followed": len(change.followers)}
+    written = {**asdict(replace(change, followers=())), "tags": list(change.tags), "followed": len(change.followers)}
     del written["followers"]
-    return {**written, "followers": [each._asdict() for each in change.followers]} if everything else written
+    return {**written, "followers": [asdict(each) for each in change.followers]} if everything else written

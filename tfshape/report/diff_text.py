@@ -55,7 +55,7 @@ def blocks(result: DiffResult, everything: bool) -> Iterator[Block]:
 
 
 def follower_text(follower: Follower) -> str:
-    name, old, new = follower
+    name, old, new = follower.name, follower.old, follower.new
     if old is None or new is None:
         return f"{name}: {'added' if old is None else 'removed'} {old or new or ''}".rstrip()
     return f"{name}: {old} -> {new}"
