@@ -44,24 +44,31 @@ class Analysis:
         if options.signature is not None and options.signature not in meta.signatures:
             existing = f"the signatures are: {', '.join(meta.signatures)}" if meta.signatures else "the model has none"
             raise TfshapeError(f"there is no signature named {options.signature}; {existing}")
-        self.meta, self.options = meta, options
-        self.liveness = Liveness()
-        namer, store = Namer(), Store()
+        namer = Namer()
         self._inputs = Inputs(meta, options.inputs, namer)
         self.places: dict[Symbol, list[Place]] = self._inputs.places
+        self._settle(meta, options, Store(), namer)
+
+    def _settle(self, meta: MetaGraph, options: Options, store: Store, namer: Namer) -> None:
+        """Repeats the walk until no read of a resource was out of date."""
+        self.meta, self.options, self.liveness = meta, options, Liveness()
         for round_number in range(1, MAX_ROUNDS + 1):
             store.start_round()
             store.given_up = round_number == MAX_ROUNDS
             self.walker = Walker(meta.library, options, store, namer)
-            self.top = self.walker.run_graph(meta.top, (), fed=self._inputs.fed)
-            self.signatures: dict[str, Entry] = self._run_signatures()
+            self.signatures: dict[str, Entry] = {}
             self.uncalled: list[Context] = []
-            if options.signature is None:
-                self.uncalled = run_uncalled(self.walker, self._inputs, self.roots)
+            self._walk()
             if not store.stale:
                 break
         if store.given_up:
             self.walker.losses["what variables and arrays hold did not settle, so it is unknown"] = None
+
+    def _walk(self) -> None:
+        self.top = self.walker.run_graph(self.meta.top, (), fed=self._inputs.fed)
+        self.signatures = self._run_signatures()
+        if self.options.signature is None:
+            self.uncalled = run_uncalled(self.walker, self._inputs, self.roots)
 
     @property
     def losses(self) -> list[str]:

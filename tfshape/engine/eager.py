@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tfshape.engine.analysis import MAX_ROUNDS, Analysis
-from tfshape.engine.liveness import Liveness
+from tfshape.engine.analysis import Analysis
 from tfshape.engine.options import Options
 from tfshape.engine.store import Store
-from tfshape.engine.walker import Walker
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.library import Library
 from tfshape.model.model import MetaGraph
@@ -67,19 +65,15 @@ class EagerAnalysis(Analysis):
         count = output_count if spec.outputs is None else len(spec.dtypes)
         graph.result_names = [f"{name}:{index}" for index in range(count)]
         Wiring(graph, [node], lambda *_: spec, {}).build(graph.result_names)
-        self.meta, self.options, self.liveness = MetaGraph(None), Options(recorded=False), Liveness()
-        self.meta.library, self.meta.top = library, graph
-        self.places, self.signatures, self.uncalled = {}, {}, []
-        store = Store()
+        meta, store = MetaGraph(None), Store()
+        meta.library, meta.top = library, graph
         for key, content in written:
             store.write(key, content)
-        for round_number in range(1, MAX_ROUNDS + 1):
-            store.start_round()
-            store.given_up = round_number == MAX_ROUNDS
-            self.walker = Walker(library, self.options, store, Namer())
-            self.top = self.walker.run_graph(graph, tuple(inputs))
-            if not store.stale:
-                break
+        self.places, self._arguments = {}, tuple(inputs)
+        self._settle(meta, Options(recorded=False), store, Namer())
+
+    def _walk(self) -> None:
+        self.top = self.walker.run_graph(self.meta.top, self._arguments)
 
 
 def _declared(tensor: Type) -> Type:

@@ -34,10 +34,10 @@ def parse_model(data: bytes, path: str) -> Model:
     return read_stream(io.BytesIO(data), path, path)
 
 
-def read_stream(stream: IO[bytes], name: str, path: str, read_file: ReadFile = lambda _: b"") -> Model:
-    """`name` is that of the file itself, by which `read_file` is asked for the debug info beside it."""
+def read_stream(stream: IO[bytes], name: str, path: str) -> Model:
+    """`name` is that of the file itself. No debug info beside it is read."""
     with open_stream(stream, name, path) as source:
-        return _read(source, path, read_file)
+        return _read(source, path, lambda _: b"")
 
 
 def build_model(content: Content, path: str) -> Model:
