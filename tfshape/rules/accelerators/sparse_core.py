@@ -39,6 +39,7 @@ def update(op: Op) -> Outputs:
     if "CustomCombiner" not in op.name:
         return [tensor.shape for name in names for tensor in op.group(name)]
     sizes = _sizes(op, **_COMBINED, **dict.fromkeys(names[:-1], "rows width"))
+    fitted(op, "preserved_vectors", (UNKNOWN, op.attrs["max_valency"], UNKNOWN))
     return [*[(sizes["rows"], sizes["width"])] * (len(op.dtypes) - 1), (op.attrs["num_weights"],)]
 
 

@@ -97,7 +97,10 @@ def gather(op: Op) -> Output:
     require_axes(op, dropped, len(sizes), "the collapsed and batching axes")
     if indices is None:
         return None
-    batch = _without(indices, (single(numbers, 4),))
+    axis = single(numbers, 4)
+    if 0 <= axis < len(indices):
+        op.same(indices[axis], len(numbers.get(3, ())), "the lengths of an index and of start_index_map")
+    batch = _without(indices, (axis,))
     rank = len(batch) + len(offsets)
     require_axes(op, offsets, rank, "offset_dims")
     kept, outer = iter(_without(sizes, dropped)), iter(batch)

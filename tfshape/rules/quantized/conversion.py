@@ -53,7 +53,9 @@ def imitate_per_channel(op: Op) -> Output:
 @rule("FakeQuantWithMinMaxVarsPerChannelGradient")
 def per_channel_gradient(op: Op) -> Outputs:
     shape, limits = _per_axis(op, "inputs", -1, "min", "max")
-    return [fitted(op, "gradients", shape), limits, limits]
+    shape = fitted(op, "gradients", shape)
+    limits = shape[-1:] if shape else limits
+    return [shape, limits, limits]
 
 
 @rule("Requantize QuantizeDownAndShrinkRange QuantizedRelu QuantizedRelu6 QuantizedReluX")
