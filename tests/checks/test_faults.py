@@ -220,7 +220,7 @@ def test_independent_faults_all_appear():
             ["y_0 >= 1"],
             ["empty-input"],
         ),
-        (lambda x, y: filled(y, 5, rows(x)), ["x_0 <= 5"], []),
+        (lambda x, y: filled(y, 5, rows(x)), ["x_0 >= 1", "x_0 <= 5"], ["empty-input"]),
         (lambda x, y: filled(y, rows(x), rows(x)), ["x_0 >= 1"], ["empty-input"]),
     ],
 )

@@ -71,6 +71,13 @@ def with_peeled(ending: Type, entry: Type, peeled: Type, starts: Truth) -> Type:
     return ending._replace(shape=refine(ending.shape, either.shape), handle=items)
 
 
+def written_only_in_passes(ending: Type, entry: Type, runs: Truth) -> Type:
+    items, start = ending.handle, entry.handle
+    if type(items) is ItemList and type(start) is ItemList and start.item is None and items.item is not None:
+        return ending._replace(handle=items._replace(written_if=runs))
+    return ending
+
+
 def hides_gaps(ending: Type, early: Type) -> bool:
     """Whether a list may end with unset slots, and it was known after an early pass which they are."""
     items, before = ending.handle, early.handle

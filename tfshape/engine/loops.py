@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfshape.engine.context import Call, Context, Loop, Role
@@ -15,6 +16,7 @@ from tfshape.engine.invariants import (
     vagueness,
     weakened,
     with_peeled,
+    written_only_in_passes,
 )
 from tfshape.engine.variation import Pass, noting_variation
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
@@ -131,7 +133,7 @@ class _Solver:
             last = replacing({index: bound.last if bound.exact else trips - 1})
             ending = tuple(mapped(result, last) for result in results)
         else:
-            ending = self._at(guess, trips)
+            ending = tuple(map(written_only_in_passes, self._at(guess, trips), self.entry, repeat(greater(trips, 0))))
         return Loop(trips, index, bound.last if bound.exact else UNKNOWN, self.entry, ending)
 
     def _confirmed(self, guess: Types, expected: Types, results: Types, attempt: int) -> Types | None:

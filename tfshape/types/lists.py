@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
-from tfshape.types.compare import MAYBE, Truth, at_least, equal, greater, less
+from tfshape.types.compare import MAYBE, Truth, as_truth, at_least, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.prover import never_negative
@@ -70,6 +70,7 @@ class ItemList(NamedTuple):
     local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix; loops look at them
     forks: frozenset[Site] = frozenset()  # the branches that decide a written item's shape; likewise
     spans: tuple[Span, ...] = ()  # the leading slots, if their shapes differ; it outlasts `slots`
+    written_if: Truth = MAYBE  # where this is false, no slot is set
 
     @property
     def elements(self) -> tuple[Type, ...]:
@@ -100,6 +101,7 @@ class ItemList(NamedTuple):
             slots=slots if len(slots) <= MAX_SLOTS else None,
             filled=filled,
             spans=_informative(spans),
+            written_if=MAYBE,
             some_set=any(slot.surely_set for slot in slots),
             gapless=False,
         )
@@ -133,7 +135,8 @@ class ItemList(NamedTuple):
 
     def holding(self, item: Type) -> ItemList:
         """With the item perhaps written somewhere."""
-        return self._replace(item=item if self.item is None else join(self.item, item), slots=None, spans=())
+        item = item if self.item is None else join(self.item, item)
+        return self._replace(item=item, slots=None, spans=(), written_if=MAYBE)
 
     def appended(self, item: Type) -> ItemList:
         grown = self.resized(self.length + 1)
@@ -158,6 +161,7 @@ class ItemList(NamedTuple):
             filled=change(self.filled),
             capacity=change(self.capacity),
             local_sizes=self.local_sizes and frozenset(map(change, self.local_sizes)) - {UNKNOWN},
+            written_if=self.written_if if self.written_if is MAYBE else as_truth(change(self.written_if)),
             spans=self.spans and _informative([Span(change(n), s and tuple(map(change, s))) for n, s in self.spans]),
         )
 
@@ -187,6 +191,7 @@ class ItemList(NamedTuple):
             self.local_sizes | other.local_sizes,
             self.forks | other.forks,
             _informative(spans),
+            self.written_if if self.written_if == other.written_if else MAYBE,
         )
 
 

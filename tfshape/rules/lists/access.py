@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from tfshape.rules.op import Key, Op
-from tfshape.types.compare import Truth, any_of, at_least, equal, less
+from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, less
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
@@ -153,7 +153,7 @@ def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:
 def filled_with(items: ItemList, count: Dim, common: Type, each: Sequence[Type] | None) -> ItemList:
     if each is not None:
         return items.with_slots(tuple(Slot(item, True) for item in each))
-    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True, spans=())
+    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True, spans=(), written_if=MAYBE)
 
 
 def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None, grow: bool) -> ItemList:
