@@ -38,7 +38,7 @@ def _item_or_zeros(op: Op, items: ItemList, slot: Slot, others_give_shape: bool)
     """A written item comes back as it is; `element_shape` only shapes the zeros that stand for an unset one."""
     if slot.item is not None and slot.surely_set:
         return slot.item
-    wanted = element_shape(op)
+    wanted = element_shape(op) if slot.item is None else _shape_if_valid(op)
     if slot.item is not None and _conflict(items.declared, wanted):
         return slot.item
     declared = merge_declared(op, items, wanted)
@@ -52,6 +52,16 @@ def _item_or_zeros(op: Op, items: ItemList, slot: Slot, others_give_shape: bool)
     return Type(None, zeros if slot.item is None else join(slot.item, Type(items.dtype, zeros)).shape)
 
 
+def _shape_if_valid(op: Op) -> Declared:
+    """The kernel looks at `element_shape` only for an unset slot. TensorFlow's import refuses a bad scalar, though."""
+    try:
+        return element_shape(op)
+    except Mismatch:
+        if op.shape("element_shape") == ():
+            raise
+        return None
+
+
 def _conflict(left: Declared, right: Declared) -> bool:
     return same_shape(declared_shape(left), declared_shape(right)) is False
 
@@ -59,7 +69,7 @@ def _conflict(left: Declared, right: Declared) -> bool:
 @rule("TensorListGetItem")
 def get_item(op: Op) -> Output:
     items, index = list_input(op), sole_index(op)
-    wanted = element_shape(op)
+    wanted = _shape_if_valid(op)
     if _conflict(items.declared, wanted) and items.origin and items.origin.function == op.host.site.function:
         # The kernel wouldn't mind, but TensorFlow refuses a graph in which it can see both shapes.
         merge_declared(op, items.mapped(forgetting()), wanted)
