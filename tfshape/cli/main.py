@@ -74,4 +74,7 @@ def main() -> None:
 
 def run() -> None:
     gc.disable()  # the process is short, and collecting would take a third of its time
-    main(prog_name="tfshape")
+    try:
+        main(prog_name="tfshape")
+    finally:
+        gc.freeze()  # or Python would still collect on its way out

@@ -65,6 +65,8 @@ class Inputs:
             declared = self._meta.library.declared_arguments(function)
             self._arguments[function] = tuple(
                 tensor._replace(shape=self._argument_shape(Site(function.name, argument.name, "_Arg"), tensor.shape))
+                if UNKNOWN in (tensor.shape or ())
+                else tensor
                 for argument, tensor in zip(function.arguments, declared, strict=True)
             )
         return self._arguments[function]

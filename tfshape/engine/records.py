@@ -24,7 +24,8 @@ def with_records(spec: Spec, inputs: tuple[Type, ...], outputs: tuple[Type, ...]
 def contradicts(record: Shape, shape: Shape) -> bool:
     if record is None or shape is None:
         return False
-    return len(record) != len(shape) or any(equal(a, b) is False for a, b in zip(record, shape, strict=True))
+    pairs = zip(record, shape, strict=False)
+    return len(record) != len(shape) or any(a is not UNKNOWN and a != b and equal(a, b) is False for a, b in pairs)
 
 
 def _filled(tensor: Type, record: Shape) -> Type:

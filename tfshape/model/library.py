@@ -89,9 +89,10 @@ class Library:
         captured = self._captured_variables(graph.name or "")
         declared = []
         for index, (argument, arg_def) in enumerate(zip(graph.arguments, definition.signature.input_arg, strict=False)):
-            own = _shape_list(definition.arg_attr[index].attr, "_output_shapes") if index in definition.arg_attr else ()
             shape = shapes[index] if index < len(shapes) else None
-            tensor = argument.declared._replace(shape=own[0] if own and shape is None else shape)
+            if shape is None and index in definition.arg_attr:
+                shape = next(iter(_shape_list(definition.arg_attr[index].attr, "_output_shapes")), None)
+            tensor = Type(argument.declared.dtype, shape)
             if tensor.dtype == "resource":
                 content = captured.get(index - len(graph.arguments))
                 for data in arg_def.handle_data[:1]:

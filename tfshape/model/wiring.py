@@ -130,6 +130,8 @@ class Wiring:
                     )
             elif (found := self._lookup(reference)) is not None:
                 inputs += found
+                if len(found) == 1:
+                    self._slots[reference] = found[0]
             else:
                 inputs.append(MISSING)
                 producer = self.graph.by_name.get(reference.partition(":")[0])

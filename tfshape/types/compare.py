@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from tfshape.types.division import without_modulo
@@ -48,6 +49,7 @@ Truth: TypeAlias = "bool | Condition"
 _MAX_PARTS = 8
 
 
+@lru_cache(maxsize=4096, typed=True)
 def at_least(left: Dim, right: Dim) -> Truth:
     """`left >= right`."""
     gap = left - right

@@ -7,6 +7,7 @@ sides are UNKNOWN: ask `compare.equal` for that.
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -179,6 +180,7 @@ def _is_sign_of(sign: Dim, size: Dim) -> bool:
     return isinstance(atom, Apply) and atom.function == "min" and atom.args == (1, size) and bounds(size)[0] >= 0
 
 
+@lru_cache(maxsize=4096, typed=True)  # loops and calls repeat the same few sums
 def _combine(left: Dim, right: Dim, sign: int) -> Dim:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
