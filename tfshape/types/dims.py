@@ -128,7 +128,8 @@ def substitute_truth(truth: Truth, sizes: Mapping[Symbol, Dim]) -> Truth:
     if truth.relation in ("and", "or"):
         parts = [substitute_truth(part, sizes) for part in truth.args]
         return all_of(*parts) if truth.relation == "and" else any_of(*parts)
-    return {">=": at_least, "==": equal, "!=": unequal}[truth.relation](substitute(truth.args[0], sizes), 0)
+    gap = substitute(truth.args[0], sizes)
+    return at_least(gap, 0) if truth.relation == ">=" else equal(gap, 0) if truth.relation == "==" else unequal(gap, 0)
 
 
 def linear_in(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
