@@ -12,3 +12,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "-1")
 
 pytest.register_assert_rewrite("tests.rules.table")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Serialized messages and gzip headers differ between processes, and parallel workers must agree on test names."""
+    return argname if isinstance(val, bytes) else None
