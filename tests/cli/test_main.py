@@ -6,7 +6,7 @@ import pytest
 
 import tfshape
 from tests.cli.commands import COMMAND, TAGGER, refusal, run, schema_of, scratch  # noqa: F401
-from tfshape.cli import infer
+from tfshape.cli import opening
 from tfshape.cli.main import COMMANDS
 
 
@@ -39,7 +39,7 @@ def test_completion():
 
 
 def test_an_unexpected_exception_is_one_line(monkeypatch):
-    monkeypatch.setattr(infer, "read_model", lambda path: 1 / 0)
+    monkeypatch.setattr(opening, "read_model", lambda path: 1 / 0)
     assert refusal("infer", TAGGER).startswith("this is a bug in tfshape (ZeroDivisionError: division by zero)")
     with pytest.raises(ZeroDivisionError):
         run("infer", TAGGER, env={"TFSHAPE_TRACEBACK": "1"})

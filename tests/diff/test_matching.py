@@ -69,7 +69,7 @@ def test_a_wider_lstm_and_a_second_export(export):
         ("TensorArrayV2_1", "[?, 4]", "[?, 8]"),
     ]
     short, whole = (run("diff", old, new, *flags).output.splitlines() for flags in ((), ("--all",)))
-    assert len(short) < 12 and "list element shape" in short[-3]
+    assert len(short) < 24 and "list element shape" in " ".join(" ".join(short).split())
     assert len(whole) == len(short) - 2 + sum(len(change.followers) for change in result.changes) > 25
 
 

@@ -109,7 +109,7 @@ def test_skimming_agrees_with_protobuf_on_damaged_bytes(rounds, monkeypatch):
     for _ in range(rounds):
         model = saved_model()
         fill(model.meta_graphs[0].graph_def.node[0].attr["value"].tensor, rng, 3)
-        data = mutated(model.SerializeToString(), rng)
+        data = mutated(model.SerializeToString(deterministic=True), rng)
         theirs = ours = None
         with suppress(DecodeError):
             theirs = full("SavedModel").FromString(data)
@@ -125,7 +125,7 @@ def test_skimming_agrees_with_protobuf_on_damaged_bytes(rounds, monkeypatch):
 @pytest.mark.parametrize("skim_above", [60, content.SKIM_ABOVE])
 def test_any_damage_gives_a_model_or_one_line(rounds, skim_above, monkeypatch):
     monkeypatch.setattr(content, "SKIM_ABOVE", skim_above)
-    rng, data = random.Random(4), saved_model().SerializeToString()
+    rng, data = random.Random(4), saved_model().SerializeToString(deterministic=True)
     files = {"m/saved_model.pb": data}
     samples = [data, TEXT.encode(), TEXT.encode("utf-16"), gzip.compress(data, mtime=0), zipped(files)]
     samples += [tarred(files)[:1536], tarred_gz(files)]
