@@ -28,7 +28,6 @@ def pattern(shown):
 def test_a_console_block_shows_the_real_output(session, tmp_path):
     shutil.copytree(ROOT / "testdata", tmp_path / "testdata")
     environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
-    environment.pop("COLUMNS", None)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.M)
     assert steps
     for command, shown in steps:

@@ -11,7 +11,8 @@ from tfshape.checks.selection import Settings, Switch
 from tfshape.engine.options import GivenDims
 from tfshape.types.findings import TfshapeError
 
-OWN_FILE, SHARED_FILE = CONFIG_FILES = ("tfshape.toml", "pyproject.toml")  # in order of preference
+SHARED_FILE = "pyproject.toml"
+CONFIG_FILES = ("tfshape.toml", SHARED_FILE)  # in order of preference
 
 
 class Override(NamedTuple):
