@@ -119,7 +119,7 @@ class _Trial:
 
     def __init__(self, analysis: Analysis, entry: Entry, tally: Tally) -> None:
         meta, context = analysis.meta, entry.context
-        self._key, self._top = entry.key, meta.top
+        self._key, self._top, self._tally = entry.key, meta.top, tally
         self.comparison = Comparison(meta.library, entry, tally)
         self.targets = entry_targets(analysis, entry)
         # A call computes only the outputs that something uses, so a signature's are fetched.
@@ -219,7 +219,10 @@ class _Trial:
             if len(runs) < _MAX_BREACHES and isinstance(opposite, Condition) and condition.exact:
                 sizes = satisfying(working, [opposite])
                 if violated(sizes, [condition]) and not violated(working, [condition]):
-                    runs.append(self._run(sizes, breaks=condition))
+                    known = len(self._tally.contradictions)
+                    run = self._run(sizes, breaks=condition)
+                    avoided = run.failure is None and len(self._tally.contradictions) == known  # by another branch
+                    runs.append(run._replace(breaks=None) if avoided else run)
         return runs
 
 
