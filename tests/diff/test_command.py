@@ -238,3 +238,24 @@ def test_the_snapshot_hook_with_a_model_outside_git():
     assert run(*arguments).exit_code == 1
     commit()
     assert (run(*arguments).exit_code, run("snapshot", "--hook").exit_code) == (0, 0)
+
+
+def test_against_leaves_out_a_snapshot_that_repeats_its_model():
+    for name in ("both", "stale"):
+        run("snapshot", write(f"{name}.pb", BASE), "-o", f"{name}.pb.tfshape")
+    commit()
+    for name in ("both", "stale"):
+        run("snapshot", write(f"{name}.pb", BROKEN), "-o", f"{name}.pb.tfshape")
+    write("stale.pb", WIDER)
+    assert states(report("--against", "main")[1]) == {
+        "both.pb": ("changed", "breaking"),
+        "stale.pb": ("changed", "compatible"),
+        "stale.pb.tfshape": ("changed", "breaking"),
+    }
+
+
+@pytest.mark.parametrize("columns", range(40, 60))
+def test_every_line_of_a_cause_fits(columns, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    lines = run("diff", write("a.pb", BASE), write("b.pb", network(4, 8, 6, 7, 3))).stdout.splitlines()
+    assert max(map(len, lines[lines.index("Causes") :])) <= columns

@@ -142,7 +142,7 @@ class Calls:
             elif isinstance(answer, dict) and not self._surely_worked(answer):
                 why = _ONLY_IF_EMPTY
             elif isinstance(answer, dict):
-                breaks, why = True, f"a call{_where(answer, claim, ' with')} worked and now fails"
+                breaks, why = True, f"a call{_where(answer, ' with', claim)} worked and now fails"
             yield self._change("requirement-added", text, "now requires", None, text, breaks, why)
         for text in self._old.requires:
             if text not in self._behaviour.requires and not self._is_gone and self._is_lifted(text):
@@ -167,7 +167,7 @@ class Calls:
             known[fault[:2]] -= 1
             if known[fault[:2]] < 0 or (fault.always and not never_worked):
                 lead = "every call now fails" if fault.always else "some calls now fail"
-                what = fault.code + (f" at a {fault.op} node" if fault.op else "")
+                what = fault.code + (f" at {fault.op}" if fault.op else "")
                 breaks, why = (False, "none worked before") if never_worked else (True, "")
                 if breaks and self._evidence.may_be_old(fault):
                     breaks, why = None, "the snapshot's writer may only have missed it"  # type: ignore[assignment]
@@ -234,12 +234,11 @@ def _declared(port: Port) -> tuple[str, ...] | None:
     return port.dims and tuple(dim if dim.isdigit() else "?" for dim in port.dims)
 
 
-def _where(example: Example, formula: object, lead: str) -> str:
-    sizes = [f"{symbol} = {size}" for symbol, size in example.items() if symbol in mentioned(formula)]
+def _where(example: Example, lead: str, *formulas: object) -> str:
+    symbols = {symbol for formula in formulas for symbol in mentioned(formula)}
+    sizes = [f"{symbol} = {size}" for symbol, size in example.items() if symbol in symbols]
     return f"{lead} {', '.join(sizes)}" if sizes else ""
 
 
 def _contrast(before: Dim, after: Dim, example: Example) -> str:
-    return (
-        f"{substitute(before, example)} becomes {substitute(after, example)}{_where(example, before - after, ' for')}"
-    )
+    return f"{substitute(before, example)} becomes {substitute(after, example)}{_where(example, ' for', before, after)}"

@@ -14,6 +14,7 @@ from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.description import INPUT_MARK, Description, Fault, Interface, Part, Port, Remark
 from tfshape.diff.edits import Edits, types_text
+from tfshape.diff.guards import changed_guards
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.matching import match
 from tfshape.diff.spelling import escaped
@@ -87,6 +88,7 @@ class _Comparison:
         for signature in self._signatures:
             interface += Calls(signature.key, signature.old, signature.new, self._evidence(signature)).changes()
         interface += self._unfed_placeholders()
+        interface += self._guard_changes()
         causes = Causes(self._edits, interface)
         inner = causes.find()
         inner += self._function_changes(is_side_effect=bool(inner or interface))
@@ -107,11 +109,22 @@ class _Comparison:
         """New ones that an old output needs, though they are no input of any signature."""
         side = self._edits.new
         unfed = {position for position in self._edits.added if side.steps[position].op == "Placeholder"}
-        for _, key, old, _ in self._signatures if unfed else ():
+        for key, position in self._needed_by_old_outputs(unfed):
+            step = side.steps[position]
+            message = f"now needs the placeholder {step.title}, which it does not list as an input"
+            yield Change("interface", "input-added", step.title, message, True, signature=key, new=types_text(step))
+
+    def _guard_changes(self) -> Iterator[Change]:
+        messages = dict(changed_guards(self._edits))
+        for key, position in self._needed_by_old_outputs(set(messages)):
+            title = self._edits.new.steps[position].title
+            yield Change("interface", "guard-changed", title, messages[position], undecided=True, signature=key)
+
+    def _needed_by_old_outputs(self, positions: set[int]) -> Iterator[tuple[str | None, int]]:
+        side = self._edits.new
+        for _, key, old, _ in self._signatures if positions else ():
             outputs = [side.returns[key, name] for name in old.outputs if (key, name) in side.returns]
-            for step in (side.steps[position] for position in sorted(unfed & side.needed_by(outputs))):
-                message = f"now needs the placeholder {step.title}, which it does not list as an input"
-                yield Change("interface", "input-added", step.title, message, True, signature=key, new=types_text(step))
+            yield from ((key, position) for position in sorted(positions & side.needed_by(outputs)))
 
     def _evidence(self, signature: _Signature) -> Evidence:
         edits, (old_key, key, old, new) = self._edits, signature

@@ -14,6 +14,7 @@ from tfshape.diff.functions import Functions
 from tfshape.diff.interfaces import entries_of, interface_of, symbol_names
 from tfshape.diff.order import ordered_steps
 from tfshape.diff.spelling import Speller, escaped, label_of
+from tfshape.diff.steering import unveil_steering
 from tfshape.engine.analysis import Analysis, Entry, analyse
 from tfshape.engine.options import GivenDims, Options
 from tfshape.model.graph import Node
@@ -45,7 +46,9 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> Part:
     entries, functions = entries_of(analysis), Functions(analysis.meta)
     names = {symbol: name for entry in reversed(entries) for symbol, name in symbol_names(entry).items()}
     flattener = Flattener(functions, Speller(names, analysis.elements))
-    steps, positions = ordered_steps(flattener.vertices, *_roots(analysis, entries, flattener))
+    roots = _roots(analysis, entries, flattener)
+    unveil_steering(flattener.vertices)
+    steps, positions = ordered_steps(flattener.vertices, *roots)
 
     def steps_of(node: Node) -> tuple[int, ...]:
         return tuple(positions[vertex] for vertex in flattener.made_for.get(node, ()) if vertex in positions)

@@ -22,6 +22,10 @@ Operand: TypeAlias = "tuple[int, int] | str"
 Dims: TypeAlias = "tuple[str, ...] | None"  # each a number, an expression of input sizes, or `?`
 
 
+def parses_examples(op: str) -> bool:
+    return op.startswith("Parse") and "Example" in op
+
+
 class Step(NamedTuple):
     """A node of the graph that is left once calls, branches and loop bodies are inlined."""
 

@@ -158,7 +158,8 @@ def _operand_types(side: Indexed, step: Step) -> tuple[str, ...]:
 
 def _operand_text(side: Indexed, operand: Operand) -> str:
     if isinstance(operand, str):
-        return f"input {unescaped(operand[1:])}" if operand.startswith(INPUT_MARK) else operand.replace(",", ", ")
+        is_input = operand.startswith(INPUT_MARK)
+        return f"input {unescaped(operand[1:])}" if is_input else unescaped(operand.replace(",", ", "))
     return side.steps[operand[0]].title + (f":{operand[1]}" if operand[1] else "")
 
 

@@ -30,13 +30,14 @@ _ABSENT = "?"
 class Vertex:
     """A step before it has a position."""
 
-    __slots__ = ("after", "attrs", "literal", "name", "op", "operands", "types")
+    __slots__ = ("after", "attrs", "literal", "name", "op", "operands", "types", "veiled")
 
     def __init__(self, op: str, name: str, operands: list[Source], types: tuple[str, ...]) -> None:
         self.op, self.name, self.operands, self.types = op, name, operands, types
         self.attrs: tuple[str, ...] = ()
         self.after: Sequence[Vertex] = ()
         self.literal: str | None = None  # how a constant is written where it steers an op
+        self.veiled: str | None = None
 
 
 Source: TypeAlias = "tuple[Vertex, int] | str"
@@ -100,7 +101,7 @@ class Expansion:
             op = node.op
             after = self.awaited(node.controls) if node.controls else []
             if op == "Const" and node.count == 1 and (traits := traits_of(node.spec)).is_scalar and traits.literal:
-                sources[node.first] = traits.literal
+                sources[node.first] = traits.veiled or traits.literal
                 self._gates[node] = after
             elif op in _READS and len(node.inputs) == node.count == 1 and self._is_plumbing(node, returned, after):
                 sources[node.first] = sources[node.inputs[0]]
@@ -144,7 +145,7 @@ class Expansion:
             vertex = flattener.add(
                 traits.op, self._prefix + node.name, operands, flattener.speller.types(outputs), after
             )
-            vertex.attrs, vertex.literal = traits.attrs, traits.literal
+            vertex.attrs, vertex.literal, vertex.veiled = traits.attrs, traits.literal, traits.veiled
             if node.op == "Placeholder" and node.spec.dtypes == ("resource",):
                 vertex.op = "VarHandleOp"  # as a traced function captures one
             for port in range(node.count):

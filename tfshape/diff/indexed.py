@@ -45,9 +45,9 @@ class Indexed:
         """The steps themselves and all that lies before them."""
         return _reached(roots, self.sources.__getitem__, but)
 
-    def downstream(self, roots: Iterable[int]) -> set[int]:
+    def downstream(self, roots: Iterable[int], but: Container[int] = ()) -> set[int]:
         """The steps themselves and all that rests on them."""
-        return _reached(roots, lambda position: [user for user, _ in self.users[position]], ())
+        return _reached(roots, lambda position: [user for user, _ in self.users[position]], but)
 
     @cached_property
     def input_users(self) -> dict[int, tuple[str, ...]]:

@@ -48,12 +48,18 @@ def changed_models(revision: str, paths: Sequence[str], selection: Selection, is
     for path in paths:
         if not os.path.lexists(path) and not git.changed_files(revision, [path]):
             raise TfshapeError(f"{path}: there is no such file or folder, here or at {revision}")
-    for path in models_among(files, paths):
+    outcomes: dict[str, object] = {}
+    for path in models_among(files, paths):  # sorted, so a model comes before its snapshot
         try:
-            if compared := _compared(revision, path, selection, is_hook):
-                yield compared
+            compared = _compared(revision, path, selection, is_hook)
         except TfshapeError as error:
             yield Compared(path, None, failure=str(error))
+            continue
+        if compared and (result := compared.result) is not None:
+            outcome = compared.state, result.verdict, result.undecided
+            if outcomes.get(path.removesuffix(SUFFIX)) != outcome:  # else the snapshot only repeats its model
+                yield compared
+            outcomes[path] = outcome
 
 
 def _compared(revision: str, path: str, selection: Selection, is_hook: bool) -> Compared | None:

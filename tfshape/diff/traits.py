@@ -31,6 +31,12 @@ _MAX_TEXT = 80  # characters of an attr; a longer one is cut, and followed by it
 _speller = Speller({})
 
 
+class Veiled(str):
+    """A float or string constant as its type, with the `exact` text for where its value turns out to count."""
+
+    exact: str
+
+
 class Traits(NamedTuple):
     op: str
     attrs: tuple[str, ...]
@@ -38,6 +44,7 @@ class Traits(NamedTuple):
     payload: frozenset[int]  # operands that the op computes with, as against those that tell it how
     literal: str | None  # for a constant that is small enough to steer shapes, or a scalar
     is_scalar: bool
+    veiled: Veiled | None
 
 
 def traits_of(spec: Spec, function_digest: Callable[[FunctionRef], str]) -> Traits:
@@ -56,8 +63,23 @@ def traits_of(spec: Spec, function_digest: Callable[[FunctionRef], str]) -> Trai
     if spec.callee:
         attrs.append(f"f={text(spec.callee)}")
     value = spec.attrs.get("value") if spec.op == "Const" else None
-    literal, is_scalar = (literal_of(value), value.shape == ()) if isinstance(value, Type) else (None, False)
-    return Traits(CALL if spec.callee else escaped(spec.op), tuple(attrs), *_operand_roles(spec), literal, is_scalar)
+    op, (seeds, payload) = CALL if spec.callee else escaped(spec.op), _operand_roles(spec)
+    if not isinstance(value, Type):
+        return Traits(op, tuple(attrs), seeds, payload, None, False, None)
+    return Traits(op, tuple(attrs), seeds, payload, literal_of(value), value.shape == (), _veiled(value))
+
+
+def _veiled(tensor: Type) -> Veiled | None:
+    if tensor.dtype not in ("float32", "float64", "string") or not tensor.value or len(tensor.shape or ()) > 1:
+        return None
+    digits = 7 if tensor.dtype == "float32" else 15
+    items = ",".join(
+        f"'{escaped(item.decode(errors='backslashreplace'))}'" if isinstance(item, bytes) else f"{item:.{digits}}"
+        for item in tensor.value
+    )
+    veiled = Veiled(_speller.type(tensor))
+    veiled.exact = _shortened(f"[{items}]" if tensor.shape else items)
+    return veiled
 
 
 def literal_of(tensor: Type) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.report.colours import Paint
-from tfshape.report.layout import hanging
+from tfshape.report.layout import hanging, wrapped
 from tfshape.report.text import counted, plain
 
 _HEADINGS = {"interface": "Interface", "cause": "Causes", "finding": "Findings"}
@@ -70,9 +70,10 @@ def diff_text(result: DiffResult, everything: bool, paint: Paint, width: int | N
         has_effects = heading == _HEADINGS["interface"] or any(row.effect != "compatible" for row in rows)
         for effect, text, followers, count in rows:
             label = f"  {effect:<11} " if has_effects else "  "
-            first, *rest = hanging(label, plain(text) + (f" ({count})" if count else ""), width)
-            yield first.replace(effect, paint(effect, _ROLES[effect]), has_effects)
-            yield from (line if has_effects else f"  {line}" for line in rest)
+            indent = len(label) if has_effects else 4
+            first, *rest = wrapped(plain(text) + (f" ({count})" if count else ""), width, len(label), indent)
+            yield label.replace(effect, paint(effect, _ROLES[effect])) + first
+            yield from (" " * indent + line for line in rest)
             for follower in followers if everything else ():
                 yield from (paint(line, "faint") for line in hanging("      ", plain(follower_text(follower)), width))
             has_more = has_more or bool(followers)
