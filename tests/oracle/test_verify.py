@@ -133,9 +133,9 @@ def test_sizes_satisfy_the_requirements(tmp_path):
 
 
 def test_a_run_that_takes_another_branch_breaks_nothing(tmp_path):
-    guarded = lambda x: tf.cond(tf.shape(x)[0] > 0, lambda: x[0], lambda: tf.reduce_sum(x, 0))
+    guarded = lambda x: tf.cond(tf.shape(x)[0] > 5, lambda: x[5], lambda: tf.reduce_sum(x, 0))
     runs = report(frozen(tmp_path, guarded, ROWS))["runs"]
-    assert [(run["failure"], run["breaks"]) for run in runs if run["sizes"]["x_0"] == 0] == [(None, None)]
+    assert [(run["failure"], run["breaks"]) for run in runs if run["sizes"]["x_0"] <= 5] == [(None, None)]
 
 
 def test_a_saved_model_without_weights_gets_made_up_ones(looping, tmp_path):

@@ -76,7 +76,8 @@ def records(op: Op) -> Output:
 def csv(op: Op) -> Output:
     scalars(op, _SETTINGS)
     max_rank(op, "filenames", 1)
-    op.ranked("select_cols", 1)
+    for name in filter(op.has_input, ("select_cols", "exclude_cols")):
+        op.ranked(name, 1)
     check_column_defaults(op)
     return dataset(op, [Type(dtype, ()) for dtype in op.attrs["output_types"]])
 
