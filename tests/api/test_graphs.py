@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import gc
 import pathlib
 import pickle
 import subprocess
@@ -200,3 +201,14 @@ def test_every_public_name_exists_and_is_documented():
         assert getattr(tfshape, name).__name__ == name
         assert f"`{name}`" in manual or f"`{name}(" in manual
     assert not hasattr(tfshape, "analyse")
+
+
+def test_recorded_takes_no_word_of_the_command_line():
+    with pytest.raises(TfshapeError, match="recorded must be True or False"):
+        tfshape.infer("testdata/tagger", recorded="ignore")
+
+
+def test_a_signature_is_read_after_its_model_is_gone():
+    signature = tf.saved_model.load("testdata/tagger").signatures["serving_default"]
+    gc.collect()
+    assert tfshape.infer(signature).signatures["serving_default"].outputs["logits"].shape == ("tokens_0", "tokens_1", 5)

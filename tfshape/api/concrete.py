@@ -31,18 +31,32 @@ def meta_graph_of(function: Any) -> bytes:
 
 def _declare_variables(graph_def: Message, function: Any, placeholders: list[Any]) -> None:
     """A captured variable is a placeholder that says nothing of its content, so a VarHandleOp takes its place."""
-    by_handle = {id(variable.handle): variable for variable in function.variables}
+    by_handle = _variables(function)
     variables = {
         placeholder.op.name: by_handle.get(id(captured))
         for placeholder, captured in zip(placeholders, function.captured_inputs, strict=True)
     }
     for node in graph_def.node:
         if (variable := variables.get(node.name)) is not None:
+            dtype, shape = variable
             node.op = "VarHandleOp"
             node.ClearField("attr")
             node.attr["shared_name"].s = node.name.encode()
-            node.attr["dtype"].type = variable.dtype.as_datatype_enum
-            _set_shape(node.attr["shape"].shape, variable.shape)
+            node.attr["dtype"].type = dtype
+            _set_shape(node.attr["shape"].shape, shape)
+
+
+def _variables(function: Any) -> dict[int, tuple[int, Any]]:
+    """The dtype and shape of each, by the identity of its handle."""
+    try:
+        return {id(each.handle): (each.dtype.as_datatype_enum, each.shape.as_proto()) for each in function.variables}
+    except AssertionError:  # they went with the loaded model, but their handles still describe them
+        return {
+            id(handle): (held.dtype, held.shape)
+            for handle in function.captured_inputs
+            if (data := getattr(handle, "_handle_data", None)) is not None
+            for held in data.shape_and_type[:1]
+        }
 
 
 def _output_keys(function: Any) -> list[str]:
@@ -61,9 +75,9 @@ def _is_plain_spec(output: object) -> bool:
 
 def _describe(info: Message, tensor: Any) -> None:
     info.name, info.dtype = tensor.name, tensor.dtype.as_datatype_enum
-    _set_shape(info.tensor_shape, tensor.shape)
+    _set_shape(info.tensor_shape, tensor.shape.as_proto())
 
 
 def _set_shape(message: Message, shape: Any) -> None:
     message.SetInParent()
-    message.MergeFromString(shape.as_proto().SerializeToString())
+    message.MergeFromString(shape.SerializeToString())

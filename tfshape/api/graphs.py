@@ -21,6 +21,7 @@ from tfshape.checks.selection import (
 )
 from tfshape.engine.analysis import Analysis, Listed
 from tfshape.engine.options import Options
+from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type, join
 
 
@@ -38,6 +39,8 @@ def infer(
     whether shapes stored in the model fill gaps. A fault in the graph is a finding; TfshapeError means that the model
     cannot be read, or that an argument doesn't fit it.
     """
+    if isinstance(recorded, str):  # the command's "ignore" would count as true
+        raise TfshapeError(f"recorded must be True or False, not {recorded!r}")
     options = Options(given_inputs(inputs), signature, recorded)
     loaded = load(model)
     analysis = analyse_in(loaded, loaded.select(None if tags is None else names(tags)), options)
