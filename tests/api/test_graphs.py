@@ -1,6 +1,6 @@
 import dataclasses
-import json
 import gc
+import json
 import pathlib
 import pickle
 import subprocess

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import tfshape
 from tests.diff.models import outcome, snapshot, version
-from tests.diff.plain_graphs import binary, network, run
+from tests.diff.plain_graphs import binary, declared, network, node, run
 from tfshape.diff.snapshot import parse_snapshot, snapshot_text
 
 VERSION_1 = Path(__file__).with_name("version_1.tfshape")
@@ -104,3 +104,20 @@ def test_check_and_output(tmp_path, monkeypatch):
     model.write_text("node {")
     assert run("snapshot", model, "-o", "m.pbtxt.tfshape").exit_code == 2
     assert (Path("m.pbtxt.tfshape").read_text(), len(os.listdir())) == (written, 2)
+
+
+def test_twins_that_only_a_distant_source_tells_apart_keep_their_order():
+    nodes, ends = [declared("x", "Placeholder", [3])], []
+    for twin in range(2):
+        nodes.append(node(f"twin_{twin}", "Neg", "x"))
+        for number, op in enumerate(["Relu", "Relu", "Tanh", "Tanh"]):
+            previous = f"twin_{twin}"
+            for depth in range(8):
+                nodes.append(node(name := f"step_{twin}{number}{depth}", op, previous))
+                previous = name
+            ends.append(f"^{previous}")
+    chance, texts = random.Random(0), set()
+    for _ in range(10):
+        chance.shuffle(nodes), chance.shuffle(ends)
+        texts.add(snapshot(binary("".join(nodes) + node("y", "Identity", "x", *ends))))
+    assert len(texts) == 1

@@ -16,7 +16,8 @@ from tfshape.model.ordering import BACK_EDGES
 
 _BACK_EDGES = BACK_EDGES | {LOOP_NEXT}
 _MAX_ROUNDS = 4
-_TIE_DEPTH = 4  # how far up a tie looks for steps that have a position by now
+_LABEL_DEPTH = 4  # how far up a tie compares labels
+_MAX_RESORTED = 64  # a larger tie is sorted only once
 _MODULUS = 2**61 - 1
 
 
@@ -51,6 +52,7 @@ class _Order:
         self.positions: dict[Vertex, int] = {}
         self._entered: set[Vertex] = set()
         self._colours: dict[Vertex, int] = {}
+        self._footings: dict[Vertex, int] = {}  # valid until the next vertex is placed
 
     def walk(self, roots: Iterable[Vertex], controls: bool) -> None:
         entered, positions = self._entered, self.positions
@@ -67,12 +69,18 @@ class _Order:
                 path.pop()
                 if vertex is not None:
                     positions[vertex] = len(positions)
+                    if self._footings:
+                        self._footings = {}
 
     def canonical(self, vertices: Iterable[Vertex]) -> Iterator[Vertex]:
         """Lazy, since placing one vertex of a symmetric pair tells apart what depends on the two."""
         colour = self._colours.__getitem__
         for _, group in groupby(sorted((v for v in vertices if v not in self._entered), key=colour), colour):
             tied = list(group)
+            while 1 < len(tied) <= _MAX_RESORTED:
+                first = min(tied, key=self._tie_break)
+                yield first
+                tied = [vertex for vertex in tied if vertex not in self._entered]
             yield from sorted(tied, key=self._tie_break) if len(tied) > 1 else tied
 
     def colour(self, vertices: list[Vertex], roots: list[Vertex]) -> None:
@@ -99,15 +107,32 @@ class _Order:
         yield from _operands(vertex)
         yield from self.canonical(vertex.after)
 
-    def _tie_break(self, vertex: Vertex) -> tuple[list[list[int]], list[list[str]]]:
+    def _tie_break(self, vertex: Vertex) -> tuple[int, list[list[str]]]:
         """Labels come last: by then the vertices are interchangeable, and only the snapshot's text is at stake."""
-        places, labels, level = [], [], {vertex}
-        for _ in range(_TIE_DEPTH):
+        labels, level = [], {vertex}
+        for _ in range(_LABEL_DEPTH):
             labels.append(sorted(label_of(each.name) for each in level))
-            sources = {source for each in level for source in (*_operands(each), *each.after)}
-            places.append(sorted(self.positions[source] for source in sources if source in self.positions))
-            level = sources - self._entered
-        return places, labels
+            level = {source for each in level for source in (*_operands(each), *each.after)} - self._entered
+        return self._footing(vertex), labels
+
+    def _footing(self, root: Vertex) -> int:
+        """Sums up the steps that have a position by now and that the vertex rests on, however far up they lie."""
+        known, pending, opened = self._footings, [root], set()
+        while pending:
+            vertex = pending.pop()
+            if vertex in known:
+                continue
+            total = self.positions.get(vertex, self._colours.get(vertex, 0))
+            if vertex in self._entered or vertex.op in _BACK_EDGES:
+                known[vertex] = total
+            elif vertex not in opened:
+                opened.add(vertex)
+                pending += [vertex, *_operands(vertex), *vertex.after]
+            else:
+                for source in _operands(vertex):
+                    total = _mixed(total, known.get(source, 0))
+                known[vertex] = _mixed(total, sum([_mixed(known.get(source, 0), 2) for source in vertex.after]))
+        return known[root]
 
 
 def _operands(vertex: Vertex) -> list[Vertex]:
