@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 import tfshape
 from tests.diff.models import outcome, snapshot, version
@@ -121,3 +122,16 @@ def test_twins_that_only_a_distant_source_tells_apart_keep_their_order():
         chance.shuffle(nodes), chance.shuffle(ends)
         texts.add(snapshot(binary("".join(nodes) + node("y", "Identity", "x", *ends))))
     assert len(texts) == 1
+
+
+def test_what_freezing_leaves_is_no_part_of_the_interface():
+    def frozen():
+        step = tf.Variable(1.0)
+        loop = version(lambda x: tf.while_loop(lambda i, a: i < 3, lambda i, a: (i + 1, a + step), (0, x))[1], x=[None])
+        return convert_variables_to_constants_v2(loop).graph.as_graph_def()
+
+    old, new = frozen(), frozen()
+    assert any(each.name == "unused_control_flow_input" for each in old.node)
+    new.node.add(name="unused_control_flow_input_99", op="Placeholder", attr={"dtype": {"type": "DT_BOOL"}})
+    assert snapshot(old) == snapshot(new)
+    assert b"unused_control_flow_input" not in snapshot(old)
