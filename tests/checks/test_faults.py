@@ -184,6 +184,16 @@ class TestInBothDialects:
 
         assert Analysed(build(model, x=[2, 3])).verdicts == ["warning[write-dropped]"]
 
+    def test_a_loop_in_a_branch_requires_nothing(self, build):
+        def model(x):
+            step = lambda i, y: (i + 1, y + tf.reshape(x, [6]))
+            looped = lambda: tf.while_loop(lambda i, _: i < 2, step, (0, tf.zeros([6])))[1]
+            return tf.cond(tf.reduce_sum(x) < 0, looped, lambda: tf.zeros([6]))
+
+        graph_def = build(model, x=[None, 3])
+        assert signature_requirements(Analysed(graph_def).analysis) == {None: []}
+        assert not fails_in_tensorflow(graph_def, (5, 3))
+
     def test_a_branch_may_guard_the_first_pass(self, build):
         def model(x):
             def step(i, items):
@@ -214,6 +224,7 @@ def test_independent_faults_all_appear():
     [
         (lambda x, y: tf.concat([x, y], 1), ["x_0 == y_0"], []),
         (lambda x, y: x + tf.ones([4, 3]), ["x_0 == 4 or x_0 == 1"], []),
+        (lambda x, y: tf.stack([x, tf.tile(x[::2], [2, 1])]), ["x_0%2 == 0"], []),
         (lambda x, y: tf.reshape(x, [4, 3]), ["x_0 == 4"], ["fixed-size"]),
         (
             lambda x, y: tf.cond(y[0, 0] > 0, lambda: tf.reshape(x, [12]), lambda: tf.ones([12])),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tfshape.engine.choices import join_branches, without_choices
 from tfshape.engine.context import Context
 from tfshape.model.graph import Node
-from tfshape.model.ordering import MERGES
+from tfshape.model.ordering import BACK_EDGES, MERGES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth, as_truth
 from tfshape.types.expr import UNKNOWN
@@ -77,6 +77,8 @@ def conditional_nodes(context: Context) -> set[Node]:
     depths: dict[Node | None, int] = {}
     for node in context.nodes:
         sources = [producers[slot] for slot in node.inputs if slot not in context.dead_slots]
+        if node.op in MERGES:  # that of a loop closes no branch
+            sources = [source for source in sources if source is None or source.op not in BACK_EDGES]
         if node.op in MERGES and len(sources) > 1:
             depth = min(depths.get(source, 0) for source in sources) - 1
         else:

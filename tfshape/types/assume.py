@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.types.compare import Condition, Truth, any_of, conjuncts, disjuncts
+from tfshape.types.compare import Condition, Truth, any_of, conjuncts, disjuncts, equal
 from tfshape.types.dims import substitute_truth
-from tfshape.types.expr import Dim, as_dim
+from tfshape.types.expr import Apply, Dim, as_dim
 from tfshape.types.symbols import Symbol
 
 _SIZES_TRIED = 64  # one by one
@@ -49,6 +49,20 @@ def only_size(condition: Condition, symbol: Symbol) -> int | None:
         return 1
     smaller = as_dim(Symbol("smaller", at_most=largest - 2)) + 1
     return largest if substitute_truth(rest, {symbol: smaller}) is False else None
+
+
+def as_remainder(condition: Condition) -> Condition:
+    """`n%2 == 0` for `2*((n + 1)//2) == n`, which is how halving and doubling say it."""
+    if condition.relation == "or":
+        return Condition("or", tuple(map(as_remainder, condition.args)))
+    for atoms, _ in condition.args[0].terms if condition.relation == "==" else ():
+        if len(atoms) == 1 and isinstance(atom := atoms[0], Apply) and atom.function == "//":
+            dividend, divisor = atom.args
+            for size in (dividend, dividend - divisor + 1) if isinstance(divisor, int) else ():
+                gap = divisor * as_dim(atom) - size
+                if condition.args[0] in (gap, -gap) and isinstance(plain := equal(size % divisor, 0), Condition):
+                    return plain
+    return condition
 
 
 def _is_size(symbol: Symbol) -> bool:
