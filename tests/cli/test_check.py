@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+import tensorflow as tf
 
 from tests.cli.commands import (
     FAULTY,
@@ -163,6 +164,19 @@ def test_a_plugin_gives_an_op_its_rule():
     rules = "import tfshape\n\n@tfshape.rule('MyOp')\ndef same(op):\n    return op.shape(0)\n"
     make({"a.pbtxt": HAZARDOUS, "b.pbtxt": HAZARDOUS, "my_rules.py": rules})
     assert in_terminal("check", "--plugin", "my_rules", "--jobs", "2") == "Checked 2 models: no findings.\n"
+
+
+def test_the_result_never_replaces_a_models_weights():
+    shutil.copytree(TAGGER, "m")
+    assert "would replace this input" in refusal("check", "m", "--output", "m/variables/variables.index")
+
+
+def test_a_second_trace_of_a_faulty_function_adds_no_finding():
+    module = tf.Module()
+    module.serve = tf.function(lambda x: tf.stack([x, tf.pad(x, [[0, 1]])]), autograph=False)
+    traces = [module.serve.get_concrete_function(tf.TensorSpec([None], dtype)) for dtype in (tf.float32, tf.int32)]
+    tf.saved_model.save(module, "m", traces[0])
+    assert [finding["signature"] for finding in document("check", "m", status=1)["findings"]] == ["serving_default"]
 
 
 def test_the_result_never_replaces_a_model():

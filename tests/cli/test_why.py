@@ -3,6 +3,7 @@ from importlib.resources import files
 
 import jsonschema
 import pytest
+import tensorflow as tf
 from click.testing import CliRunner
 
 from tfshape.cli.main import main
@@ -84,6 +85,12 @@ def test_a_bad_name_lists_candidates(name, message):
     result = why("testdata/tagger", name)
     assert (result.exit_code, len(result.output.splitlines())) == (2, 1)
     assert message in result.output
+
+
+def test_a_key_of_several_signatures_is_the_default_ones(tmp_path):
+    trace = lambda: tf.function(lambda x: {"y": -x}).get_concrete_function(tf.TensorSpec([None]))
+    tf.saved_model.save(tf.Module(), str(tmp_path), {"serve": trace(), "serving_default": trace()})
+    assert why(str(tmp_path), "y").output.startswith("serving_default/y: ")
 
 
 def test_names_stay_text(tmp_path):

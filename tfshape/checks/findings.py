@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from tfshape.checks.dropped import dropped_writes
 from tfshape.checks.hazards import size_hazards, unchecked_ops
+from tfshape.checks.names import readable_function
 from tfshape.checks.needs import overruns, requirements
 from tfshape.checks.recorded import rejected_records
 from tfshape.checks.structure import structural_findings
 from tfshape.engine.analysis import Analysis, analyse
 from tfshape.engine.context import Problem
 from tfshape.engine.paths import Paths, Visit
+from tfshape.types.assume import as_remainder
 from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
@@ -33,7 +35,7 @@ _ORDINALS = {1: "second", 2: "third"}
 
 def find_all(analysis: Analysis) -> list[Finding]:
     """Every finding, errors first, whether or not its code is on by default."""
-    findings = _one_per_cause(_gather(analysis))
+    findings = _without_retraces(_one_per_cause(_gather(analysis)))
     if analysis.walker.used_records and any(finding.code != "unknown-op" for finding in findings):
         # A recorded shape alone proves nothing.
         return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
@@ -42,7 +44,9 @@ def find_all(analysis: Analysis) -> list[Finding]:
 
 def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:
     paths = Paths(analysis)
-    return {entry.key: [found.condition for found in requirements(paths, entry)] for entry in analysis.entries}
+    return {
+        entry.key: [as_remainder(found.condition) for found in requirements(paths, entry)] for entry in analysis.entries
+    }
 
 
 def located(finding: Finding, visit: Visit) -> Finding:
@@ -99,6 +103,17 @@ def _doubt(paths: Paths, visit: Visit, problem: Problem) -> str | None:
             return "if its branch is taken on that pass" if call.number else "if it is reached on the loop's first pass"
         guarded = guarded or not call.certain or paths.is_conditional(caller.context, call_node)
     return None
+
+
+def _without_retraces(findings: list[Finding]) -> list[Finding]:
+    """An export often holds a second trace of a signature's function, with the same fault at the same node."""
+
+    def cause(finding: Finding) -> tuple[str | None, str, str]:
+        function = finding.site.function
+        return function and readable_function(function), finding.site.node, finding.code
+
+    served = {cause(finding) for finding in findings if finding.entry is not None}
+    return [finding for finding in findings if finding.entry is not None or cause(finding) not in served]
 
 
 def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -124,3 +125,5 @@ def _files_read() -> Iterator[str]:
         value = context.params.get(parameter.name or "") if isinstance(parameter, click.Argument) else None
         for path in [value] if isinstance(value, str) else value or ():
             yield from (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES))
+            with suppress(OSError):
+                yield from (entry.path for entry in list(os.scandir(os.path.join(path, "variables"))))

@@ -17,8 +17,6 @@ from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Namer, Symbol
 
 _USUAL_METHODS = ("", "tensorflow/serving/predict")
-# Freezing leaves a varying number of these placeholders wherever it copied a loop.
-_FREEZING_STUB = re.compile(r"(.*/)?unused_control_flow_input(_\d+)?")
 
 
 def entries_of(analysis: Analysis) -> list[Entry]:
@@ -27,9 +25,7 @@ def entries_of(analysis: Analysis) -> list[Entry]:
     for key, context, inputs, outputs in analysis.entries:
         if key is None:
             graph = context.graph
-            stubs = {name for name in inputs if _FREEZING_STUB.fullmatch(name) and name in outputs}
-            inputs = {n: slot for n, slot in inputs.items() if graph.dtypes[slot] != "resource" and n not in stubs}
-            outputs = {name: slot for name, slot in outputs.items() if name not in stubs}
+            inputs = {name: slot for name, slot in inputs.items() if graph.dtypes[slot] != "resource"}
             is_traced = any("_user_specified_name" in graph.by_name[name].spec.attrs for name in inputs)
             results = {name: slot for name, slot in outputs.items() if re.fullmatch(r"Identity(_\d+)?", name)}
             outputs = results if is_traced and results else outputs

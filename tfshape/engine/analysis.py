@@ -23,6 +23,7 @@ from tfshape.types.symbols import Namer, Symbol
 from tfshape.types.tensor import Handle, Type, join
 
 MAX_ROUNDS = 6  # until the resources' contents settle
+_FREEZING_STUB = "unused_control_flow_input"  # freezing leaves such placeholders wherever it copied a loop
 
 
 class Entry(NamedTuple):
@@ -81,8 +82,10 @@ class Analysis:
         if self.meta.signatures:
             return list(self.signatures.values())
         graph = self.top.graph
-        inputs = {node.name: node.first for node in graph.nodes if node.op in PLACEHOLDERS and node.count}
-        outputs = {graph.tensor_name(slot).removesuffix(":0"): slot for node in self.sinks for slot in node.outputs}
+        stubs = {node for node in self.sinks if node.op in PLACEHOLDERS and _FREEZING_STUB in node.name}
+        inputs = {n.name: n.first for n in graph.nodes if n.op in PLACEHOLDERS and n.count and n not in stubs}
+        ends = [node for node in self.sinks if node not in stubs]
+        outputs = {graph.tensor_name(slot).removesuffix(":0"): slot for node in ends for slot in node.outputs}
         return [Entry(None, self.top, inputs, outputs)]
 
     @cached_property

@@ -38,10 +38,11 @@ def _supplier(steps: list[Step]) -> Step | None:
 
 
 def _message(subject: str, step: Step) -> str:
-    if step.kind in ("input", "weight", "constant"):
+    if step.kind in ("input", "weight", "constant", "argument"):
         return f"the {subject} comes from {step.text}"
     if step.kind == "op":
         return f"the {subject} is set by {step.site.op}"
     if step.kind == "computed":
-        return f"the {subject} comes from {step.site.op}, which {step.text}"
+        how = step.text.removeprefix(f"computes {subject}")
+        return f"the {subject} is computed by {step.site.op}{how}"
     return f"the {subject} arises where {step.text}"

@@ -46,7 +46,7 @@ def find_target(analysis: Analysis, name: str, short_name: Callable[[str], str] 
 
 
 def _by_key(analysis: Analysis, name: str) -> Iterator[Target]:
-    """Outputs, else inputs. Signatures that agree on the tensor count once."""
+    """Outputs, else inputs. Signatures that agree on the tensor count once, and the default one goes first."""
     entries = analysis.signatures.values()
     for ends in ([(e, e.outputs) for e in entries], [(e, e.inputs) for e in entries]):
         found: dict[tuple[object, int], Target] = {}
@@ -56,7 +56,8 @@ def _by_key(analysis: Analysis, name: str) -> Iterator[Target]:
                     target = Target(f"{entry.key}/{key}", entry.context.graph, slot, entry)
                     found.setdefault((entry.context, slot), target)
         if found:
-            yield from found.values()
+            default = [target for target in found.values() if target.name == f"serving_default/{name}"]
+            yield from default or found.values()
             return
 
 
