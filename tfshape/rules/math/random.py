@@ -64,9 +64,9 @@ def samples_per_parameter(op: Op) -> Output:
 @rule("StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomPoisson")
 def samples_ending_in_parameters(op: Op) -> Output:
     shape, parameters = sample(op), op.shape(-1)
-    if "Gamma" not in op.name or shape is None or not parameters or greater(element_count(shape), 0) is True:
+    if shape is None or not parameters or greater(element_count(shape), 0) is True:
         return _ending_in(op, shape, parameters)
-    # The gamma kernels return an empty result before they look at the parameters.
+    # The kernels return an empty result before they look at the parameters.
     require_unless_empty(
         op, same_shape(shape[-len(parameters) :], parameters), shape, _misfit(shape, parameters), "shape-mismatch"
     )
