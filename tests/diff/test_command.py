@@ -124,6 +124,17 @@ def test_standard_input_and_large_graphs():
     assert status(small, "-", given=binary(WIDER))[0] == 1
 
 
+@pytest.mark.parametrize(("name", "status"), [("x", 0), ("mistyped", 2)])
+def test_an_input_must_be_in_one_of_several_meta_graphs(name, status):
+    graphs = {"serve": BASE, "train": node("other", "NoOp", attrs="")}
+    metas = (
+        f'meta_graphs {{ meta_info_def {{ tags: "{tag}" }} graph_def {{ {text} }} }}' for tag, text in graphs.items()
+    )
+    Path("saved_model.pbtxt").write_text("\n".join(metas))
+    result = run("diff", "saved_model.pbtxt", "saved_model.pbtxt", "--input", f"{name}=2,4")
+    assert (result.exit_code, name in result.stderr) == (status, bool(status))
+
+
 def test_revisions_go_through_filters():
     git("config", "filter.store.clean", "gzip -n | base64")
     git("config", "filter.store.smudge", "base64 -d | gzip -d")

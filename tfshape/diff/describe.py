@@ -7,7 +7,7 @@ from functools import partial
 
 from tfshape.checks.findings import find_all
 from tfshape.checks.names import call_steps
-from tfshape.checks.selection import OFF_BY_DEFAULT, analyse_in
+from tfshape.checks.selection import OFF_BY_DEFAULT, analyse_in, options_for
 from tfshape.diff.description import INPUT_MARK, RETURN, VARIABLES, Description, Interface, Part, Port, Remark
 from tfshape.diff.flatten import Expansion, Flattener, Vertex
 from tfshape.diff.functions import Functions
@@ -18,7 +18,7 @@ from tfshape.diff.steering import unveil_steering
 from tfshape.engine.analysis import Analysis, Entry, analyse
 from tfshape.engine.options import GivenDims, Options
 from tfshape.model.graph import Node
-from tfshape.model.model import MetaGraph, Model
+from tfshape.model.model import Model
 from tfshape.types.findings import Finding, TfshapeError
 
 # Their node is merely the first of several in the file.
@@ -32,14 +32,10 @@ def describe(model: Model, options: Options = Options()) -> Description:  # noqa
     for meta in model.meta_graphs:
         tags = tuple(sorted(set(meta.tags)))
         if tags not in parts:  # TensorFlow loads the first
-            inputs = tuple(given for given in options.inputs if len(model.meta_graphs) == 1 or _takes(meta, given[0]))
-            analysis = analyse_in(model, meta, options._replace(inputs=inputs, recorded=False))
+            own = options_for(meta, model.meta_graphs, options)
+            analysis = analyse_in(model, meta, own._replace(recorded=False))
             parts[tags] = _part(tags, analysis, options.recorded)
     return Description([parts[tags] for tags in sorted(parts)], notes=model.notes)
-
-
-def _takes(meta: MetaGraph, name: str) -> bool:
-    return meta.top.find_slot(name) is not None or any(name in each.inputs for each in meta.signatures.values())
 
 
 def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> Part:
