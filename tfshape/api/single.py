@@ -121,12 +121,11 @@ def _failures(analysis: EagerAnalysis) -> Iterator[Finding]:
     yield from structural_findings(analysis)
     paths = Paths(analysis)
     for visit in paths.everything(lambda context: context.has_claims):
-        if all(
-            call.certain and call.reachable and not paths.is_conditional(caller.context, node)
-            for caller, node, call in visit.chain
-        ):
-            for problem in visit.context.problems:
-                is_run = problem.node in visit.live.nodes and not paths.is_conditional(visit.context, problem.node)
-                if is_run and problem.severity == "error":
-                    site = visit.context.graph.site(problem.node)
-                    yield Finding(problem.code, "error", problem.message, site, problem.help, problem.related)
+        for problem in visit.context.problems:
+            if (
+                problem.severity == "error"
+                and problem.node in visit.live.nodes
+                and paths.is_certain(visit, problem.node)
+            ):
+                site = visit.context.graph.site(problem.node)
+                yield Finding(problem.code, "error", problem.message, site, problem.help, problem.related)

@@ -52,7 +52,7 @@ def _finding(write: Site, items: ItemList | None) -> Finding:
 
 def _unused_writes(graph: Graph) -> list[Node]:
     """Writes whose result nothing takes."""
-    return [node for node in _writes(graph) if node.first not in graph.results and not graph.consumers(node.first)]
+    return [node for node in _writes(graph) if not graph.is_used(node.first)]
 
 
 def _writes(graph: Graph) -> list[Node]:
@@ -107,8 +107,7 @@ def _lost_write(analysis: Analysis, reader: Graph, items: ItemList) -> Site | No
         if written and written.origin == items.origin and node in _writes(context.graph):
             return context.graph.site(node)
     for node in _nodes_of(reader, {_UNSTACK}):
-        is_unused = node.first not in reader.results and not reader.consumers(node.first)
-        if is_unused and node.spec.attrs["element_dtype"] == items.dtype:
+        if not reader.is_used(node.first) and node.spec.attrs["element_dtype"] == items.dtype:
             return reader.site(node)
     return None
 

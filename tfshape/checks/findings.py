@@ -18,7 +18,6 @@ from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
-_SEVERITIES = ("error", "warning", "note")
 # What is true of a loop's first pass but often not of the next, so that a branch may be there to avoid it.
 _PASSING_FAULTS = (
     "index-out-of-range",
@@ -39,7 +38,11 @@ def find_all(analysis: Analysis) -> list[Finding]:
     if analysis.walker.used_records and any(finding.code != "unknown-op" for finding in findings):
         # A recorded shape alone proves nothing.
         return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
-    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+    return errors_first(findings)
+
+
+def errors_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.severity))
 
 
 def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:

@@ -18,17 +18,18 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
     reported: set[tuple[str, Symbol]] = set()
     for requirement in required:
         condition, visit, node, need = requirement
+        if_nonempty = when_nonempty(condition)
         for symbol in sorted(condition.symbols & analysis.places.keys(), key=lambda symbol: symbol.serial):
             tensor, axis = analysis.places[symbol][0]
             if axis is None:
                 continue
-            if when_nonempty(condition) is False:
+            if if_nonempty is False:
                 if substitute_truth(condition, {symbol: 0}) is False:
                     continue
                 code, message = "fixed-size", f"{symbol} may be any size, but only empty inputs work: {need.failure}"
             elif (size := only_size(condition, symbol)) is not None:
                 code, message = "fixed-size", f"{symbol} may be any size, but only {size} works: {need.failure}"
-            elif substitute_truth(condition, {symbol: 0}) is False and when_nonempty(condition) is True:
+            elif substitute_truth(condition, {symbol: 0}) is False and if_nonempty is True:
                 code, message = "empty-input", f"it fails when {symbol} is 0: {need.failure}"
             else:
                 continue

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tfshape.checks.findings import find_all
+from tfshape.checks.findings import errors_first, find_all
 from tfshape.checks.names import matches, site_steps, suggestion
 from tfshape.engine.analysis import Analysis, analyse
 from tfshape.engine.options import Options
 from tfshape.model.model import MetaGraph, Model
-from tfshape.types.findings import Finding, Severity, TfshapeError
+from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.symbols import Site
 
 TARGETS = ("xla", "tflite")
 OFF_BY_DEFAULT = frozenset({"empty-input"})
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
 class Switch(NamedTuple):
@@ -80,7 +79,7 @@ def check_model(model: Model, settings: Settings = Settings()) -> list[Finding]:
     findings = [
         finding if len(metas) >= analysed else _naming_tags(finding, metas) for finding, metas in found.values()
     ]
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    return errors_first(findings)
 
 
 def analyse_in(model: Model, meta: MetaGraph, options: Options) -> Analysis:
@@ -98,8 +97,7 @@ def selected_findings(model: Model, analysis: Analysis, settings: Settings = Set
         from tfshape.checks.targets.findings import target_findings
 
         findings += target_findings(analysis, target)
-    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-    return [_completed(model, finding) for finding in findings if _is_on(finding, settings)]
+    return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
 
 
 def options_for(meta: MetaGraph, metas: list[MetaGraph], options: Options) -> Options:

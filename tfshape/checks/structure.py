@@ -62,7 +62,7 @@ def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding
             yield Finding("missing-function", "error", message, graph.site(node))
         elif (body := library.function(function)) and (expected := _expected_dtypes(node, function.name)):
             actual = tuple(body.dtypes[: len(body.arguments)]), tuple(body.dtypes[slot] for slot in body.results)
-            if node.op in _PARTITIONED and not _is_used(graph, node.outputs[len(body.results) :]):
+            if node.op in _PARTITIONED and not any(map(graph.is_used, node.outputs[len(body.results) :])):
                 expected = expected[0], spec.dtypes[: len(body.results)]  # it runs, as long as nothing misses them
             for noun, ours, theirs in zip(("takes", "returns"), expected, actual, strict=True):
                 if ours is not None and not _compatible(ours, theirs):
@@ -81,10 +81,6 @@ def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None
         return spec.inputs.dtypes[1:], spec.dtypes
     is_plain_call = spec.callee or node.op in _PARTITIONED
     return (spec.inputs.dtypes, spec.dtypes) if is_plain_call else None
-
-
-def _is_used(graph: Graph, slots: range) -> bool:
-    return any(slot in graph.results or graph.consumers(slot) for slot in slots)
 
 
 def _compatible(left: _Dtypes, right: _Dtypes) -> bool:

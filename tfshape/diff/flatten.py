@@ -18,7 +18,7 @@ from tfshape.diff.description import (
 from tfshape.diff.functions import Functions
 from tfshape.diff.spelling import Speller, label_of
 from tfshape.engine.context import Context
-from tfshape.model.graph import Graph, Node
+from tfshape.model.graph import Node
 from tfshape.model.ordering import BACK_EDGES, MERGES
 
 # They list the variables in the order of their names.
@@ -201,7 +201,7 @@ class Expansion:
         variables = {
             position: flattener.add(LOOP_VARIABLE, f"{name}/state", [source], speller.types([body.types[position]]))
             for position, source in enumerate(inputs)
-            if not _is_handed_on(body.graph, position)
+            if not body.graph.hands_on(position)
         }
         state = [(variables[at], 0) if at in variables else source for at, source in enumerate(inputs)]
         (going_on,), tested = flattener.inline(cond, state, self._inner_prefix(node, cond))
@@ -230,10 +230,3 @@ class Expansion:
             (self._flattener.add(op, self._prefix + node.name, each, (text,), after), 0)
             for each, text in zip(operands, types, strict=True)
         ]
-
-
-def _is_handed_on(body: Graph, position: int) -> bool:
-    slot = body.results[position]
-    while (node := body.producers[slot]) and node.op == "Identity" and node.inputs and node not in body.unusable:
-        slot = node.inputs[0]
-    return slot == position

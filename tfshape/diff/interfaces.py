@@ -9,7 +9,7 @@ from tfshape.checks.needs import requirements
 from tfshape.diff.description import Dims, Fault, Interface, Port
 from tfshape.diff.spelling import Speller
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.paths import Paths, Visit
+from tfshape.engine.paths import Paths
 from tfshape.model.graph import MISSING, Node
 from tfshape.types.expr import sole_atom
 from tfshape.types.findings import Finding
@@ -129,12 +129,6 @@ def _faults(paths: Paths, entry: Entry, findings: list[Finding]) -> Iterator[tup
             # One that came with no way to it is in the node itself, whatever its inputs.
             is_here = node in failing or finding.entry == entry.key or (finding.entry is None and not finding.call_path)
             if node is not None and node in visit.live.nodes and is_here:
-                met[finding] = node, _is_certain(paths, visit, node) or (finding in met and met[finding][1])
+                met[finding] = node, paths.is_certain(visit, node) or (finding in met and met[finding][1])
     for finding, (node, always) in met.items():
         yield Fault(finding.code, "" if node.spec.callee else node.op, always), node
-
-
-def _is_certain(paths: Paths, visit: Visit, node: Node) -> bool:
-    return not paths.is_conditional(visit.context, node) and all(
-        call.certain and not paths.is_conditional(caller.context, call_node) for caller, call_node, call in visit.chain
-    )

@@ -10,7 +10,7 @@ from tfshape.engine.loops import LoopParts, solve_loop
 from tfshape.engine.switches import forward, loop_cond, merge, switch
 from tfshape.engine.ties import with_tied_dims
 from tfshape.model.attrs import FunctionRef
-from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.graph import Graph, Node
 from tfshape.model.spec import Spec
 from tfshape.types.compare import MAYBE, Truth, as_truth, greater, less, negate, unequal
 from tfshape.types.expr import UNKNOWN, Expr
@@ -177,14 +177,7 @@ def _for(walker: Walker, context: Context, node: Node, inputs: Types, muted: boo
 
 
 def _constants(body: Graph | None) -> set[int]:
-    found = set()
-    for position, slot in enumerate(body.results if body else ()):
-        assert body is not None
-        while (source := body.producers[slot]) and source.op == "Identity" and source not in body.unusable:
-            slot = source.inputs[0] if source.inputs else MISSING
-        if slot == position:
-            found.add(position)
-    return found
+    return set(filter(body.hands_on, range(len(body.results)))) if body else set()
 
 
 _HANDLED: dict[str, Handler] = {

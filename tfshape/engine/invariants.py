@@ -19,7 +19,7 @@ def linear_guess(before: Type, after: Type, count: Dim) -> Type:
     start, end = before.handle, after.handle
     if type(start) is ItemList and type(end) is ItemList and start.item is not None and end.spans:
         # The span that the first pass opened starts out empty.
-        spans = start.spans or (Span(start.filled, start.item.shape),)
+        spans = start.leading_spans
         opened = [Span(spans[-1].stop, span.shape) for span in end.spans[len(spans) : len(spans) + 1]]
         before = before._replace(handle=start._replace(spans=(*spans, *opened)))
     guess = blended(before, after, lambda first, second: first + count * (second - first))

@@ -69,6 +69,12 @@ class Paths:
             self._conditional[context] = conditional_nodes(context)
         return node in self._conditional[context]
 
+    def is_certain(self, visit: Visit, node: Node) -> bool:
+        """Whether no undecided branch or loop lies on the way to the node."""
+        return not self.is_conditional(visit.context, node) and all(
+            call.certain and not self.is_conditional(caller.context, at) for caller, at, call in visit.chain
+        )
+
     def _walk(self, root: Visit, enter: Callable[[Context], bool]) -> Iterator[Visit]:
         counts: dict[Context, int] = {}
         pending = [root]

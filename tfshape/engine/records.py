@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from tfshape.model.spec import Spec
-from tfshape.types.compare import equal
 from tfshape.types.expr import UNKNOWN, Dim, Expr
-from tfshape.types.shapes import Shape
+from tfshape.types.shapes import Shape, same_shape
 from tfshape.types.tensor import Type
 
 _OPS_WITH_RECORDED_ATTR = frozenset({"While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"})
@@ -22,10 +21,7 @@ def with_records(spec: Spec, inputs: tuple[Type, ...], outputs: tuple[Type, ...]
 
 
 def contradicts(record: Shape, shape: Shape) -> bool:
-    if record is None or shape is None:
-        return False
-    pairs = zip(record, shape, strict=False)
-    return len(record) != len(shape) or any(a is not UNKNOWN and a != b and equal(a, b) is False for a, b in pairs)
+    return same_shape(record, shape) is False
 
 
 def _filled(tensor: Type, record: Shape) -> Type:

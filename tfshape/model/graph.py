@@ -64,6 +64,16 @@ class Graph:
                     self._consumers.setdefault(source, []).append(node)
         return self._consumers.get(slot, [])
 
+    def is_used(self, slot: int) -> bool:
+        return slot in self.results or bool(self.consumers(slot))
+
+    def hands_on(self, position: int) -> bool:
+        """Whether a loop's body visibly returns this argument unchanged."""
+        slot = self.results[position]
+        while (node := self.producers[slot]) and node.op == "Identity" and node.inputs and node not in self.unusable:
+            slot = node.inputs[0]
+        return slot == position
+
     def tensor_name(self, slot: int) -> str:
         """`node:index` with a flat output index, or an argument's name."""
         node = self.producers[slot]

@@ -84,6 +84,11 @@ class ItemList(NamedTuple):
     def all_set(self) -> bool:
         return self.gapless or at_least(self.filled, self.length) is True
 
+    @property
+    def leading_spans(self) -> tuple[Span, ...]:
+        """`spans`, or the one span of a list whose items are alike."""
+        return self.spans or ((Span(self.filled, self.item.shape),) if self.item else ())
+
     def slot(self, index: Dim) -> Slot:
         """What is at a valid index."""
         if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
@@ -128,7 +133,7 @@ class ItemList(NamedTuple):
     def _spans_with(self, index: Dim, shape: Shape) -> tuple[Span, ...]:
         if self.item is None or (not self.spans and shape == self.item.shape):
             return ()
-        *before, last = self.spans or (Span(self.filled, self.item.shape),)
+        *before, last = self.leading_spans
         if equal(index, last.stop) is not True:
             return self.spans if at_least(index, last.stop) is True else ()
         return _informative([*before, *([] if shape == last.shape else [last]), Span(index + 1, shape)])

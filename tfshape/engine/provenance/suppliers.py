@@ -43,6 +43,6 @@ def _message(subject: str, step: Step) -> str:
     if step.kind == "op":
         return f"the {subject} is set by {step.site.op}"
     if step.kind == "computed":
-        how = step.text.removeprefix(f"computes {subject}")
-        return f"the {subject} is computed by {step.site.op}{how}"
+        _, as_, formula = step.text.partition(" as ")
+        return f"the {subject} is computed by {step.site.op}{as_}{formula}"
     return f"the {subject} arises where {step.text}"
