@@ -20,12 +20,12 @@ from typing import Any
 from tfshape.diff.compare import compare
 from tfshape.diff.describe import describe
 from tfshape.diff.snapshot import parse_snapshot, snapshot_text
-from tfshape.model.content import read_content
-from tfshape.model.discovery import find_models
-from tfshape.model.reader import NotAGraph, parse_model, read_model
+from tfshape.files.content import read_content
+from tfshape.files.discovery import find_models
+from tfshape.files.reader import NotAGraph, parse_model, read_model
+from tfshape.files.sources import open_path
+from tfshape.files.text import TextEncoder
 from tfshape.model.schema import Message, full
-from tfshape.model.sources import open_path
-from tfshape.model.text import TextEncoder
 from tfshape.types.findings import TfshapeError
 
 _NAME_ATTRS = ("shared_name", "frame_name", "debug_name")

@@ -7,7 +7,7 @@ import tensorflow as tf
 from tfshape.checks.findings import find_all
 from tfshape.engine.analysis import analyse
 from tfshape.engine.options import Options
-from tfshape.model.reader import parse_model
+from tfshape.files.reader import parse_model
 from tfshape.types.shapes import shape_text
 
 

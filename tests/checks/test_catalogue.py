@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 from tfshape.checks.catalogue import codes, sections
-from tfshape.checks.selection import TARGETS, Settings, check_model, switches
-from tfshape.model.reader import parse_model
+from tfshape.driver.session import TARGETS, Settings, check_model, code_toggles
+from tfshape.files.reader import parse_model
 from tfshape.report.rules import findings_page
 
 ROOT = Path(__file__).parents[2]
@@ -44,7 +44,9 @@ def test_the_example_shows_its_code(code, tmp_path):
         else:
             data = defined["model"].get_concrete_function().graph.as_graph_def().SerializeToString()
     targets = tuple(target for target in TARGETS if code.name.startswith(f"{target}-"))
-    findings = check_model(parse_model(data, "example"), Settings(switches=switches([code.name]), targets=targets))
+    findings = check_model(
+        parse_model(data, "example"), Settings(code_toggles=code_toggles([code.name]), targets=targets)
+    )
     assert (code.name, code.severity) in [(finding.code, finding.severity) for finding in findings]
 
 

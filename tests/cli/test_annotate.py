@@ -10,8 +10,8 @@ from google.protobuf import text_format
 
 from tests.model.samples import TEXT, graph_def, meta_graph_def, saved_model, tarred_gz, write
 from tfshape.cli.main import main
+from tfshape.files.reader import read_model
 from tfshape.model.attrs import FunctionRef
-from tfshape.model.reader import read_model
 from tfshape.model.schema import full
 from tfshape.types.shapes import shape_text
 

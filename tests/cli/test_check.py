@@ -20,7 +20,7 @@ from tests.cli.commands import (
     run,
     scratch,  # noqa: F401
 )
-from tfshape.checks import batch
+from tfshape.driver import batch
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n"
 

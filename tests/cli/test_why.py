@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from tfshape.cli.main import main
 from tfshape.engine.analysis import analyse
-from tfshape.engine.provenance.explain import explain
-from tfshape.engine.provenance.targets import find_target
-from tfshape.model.reader import read_model
+from tfshape.files.reader import read_model
+from tfshape.provenance.explain import explain
+from tfshape.provenance.targets import find_target
 from tfshape.report.why_json import why_json
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads(files("tfshape").joinpath("schemas/why.json").read_text()))

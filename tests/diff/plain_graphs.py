@@ -6,7 +6,7 @@ import json
 from click.testing import CliRunner
 
 from tfshape.cli.main import main
-from tfshape.model.text import TextEncoder
+from tfshape.files.text import TextEncoder
 
 FLOAT = 'attr { key: "%s" value { type: DT_FLOAT } }'
 

@@ -4,9 +4,9 @@ import itertools
 import random
 
 from tfshape.diff.description import Port
-from tfshape.diff.domain import Domain
 from tfshape.diff.formulas import Sizes
 from tfshape.types.expr import sole_atom
+from tfshape.types.solver import Domain
 
 
 def formula(chance, depth=2):

@@ -35,7 +35,7 @@ class Trial:
         self.case, self.depth = case, depth
         self.rng = random.Random(f"{case}{os.environ.get('TFSHAPE_SEED', '')}")
         self.useful = self.met_kernel = False
-        self.problems = {}  # the first of each kind
+        self.diagnostics = {}  # the first of each kind
         self.behind = {}  # by output
         self.static_errs = set()  # outputs on which the kernel contradicted the shape function
 
@@ -44,15 +44,15 @@ class Trial:
             program = self.case.program()
             for sample in samples(self.case, program, self.rng, self.depth):
                 self._try(program, sample)
-                if "case" in self.problems:
+                if "case" in self.diagnostics:
                     break
         except (ValueError, SyntaxError, NameError) as error:
-            self.problems["case"] = str(error)
+            self.diagnostics["case"] = str(error)
         for output, text in self.behind.items():
             if output not in self.static_errs:
-                self.problems.setdefault("behind", text)
+                self.diagnostics.setdefault("behind", text)
         return [
-            f"{kind}: {self.case}\n    {text}" for kind, text in self.problems.items() if kind not in self.case.waive
+            f"{kind}: {self.case}\n    {text}" for kind, text in self.diagnostics.items() if kind not in self.case.waive
         ]
 
     def _try(self, program, sample):
@@ -106,7 +106,7 @@ class Trial:
             if isinstance(static, Failure) and static != CRASHED:
                 self._report("lax", sample, view, f"we accept it, but TensorFlow says: {static}")
             return
-        tensors, needs = ours
+        tensors, constraints = ours
         self.useful |= not tensors["out"] or any(t.shape is not None or t.handle for t in tensors["out"])
         self.useful = self.useful or _informs_later_steps(sample, view, tensors)
         bindings = Bindings(view.symbols)
@@ -124,11 +124,18 @@ class Trial:
                 text = f"{_inputs(sample, view)}: {label}, but the shape function says {theirs}"
                 self.behind.setdefault(output, text)
         if reals is not None or sample.plain:
-            for need in (need for found in needs.values() for need in found if bindings.refutes(need.condition)):
-                self._report("wrong", sample, view, f"it runs, though we require {need.condition} ({need.failure})")
+            for constraint in (
+                constraint
+                for found in constraints.values()
+                for constraint in found
+                if bindings.refutes(constraint.condition)
+            ):
+                self._report(
+                    "wrong", sample, view, f"it runs, though we require {constraint.condition} ({constraint.failure})"
+                )
 
     def _report(self, kind, sample, view, text):
-        self.problems.setdefault(kind, f"{_inputs(sample, view)}: {text}")
+        self.diagnostics.setdefault(kind, f"{_inputs(sample, view)}: {text}")
 
 
 def _informs_later_steps(sample, view, tensors):

@@ -6,7 +6,7 @@ import tensorflow as tf
 from tests.graphs import Analysed, built_v1, traced
 from tfshape.engine.analysis import analyse
 from tfshape.engine.options import parse_input
-from tfshape.model.reader import parse_model
+from tfshape.files.reader import parse_model
 from tfshape.types.findings import TfshapeError
 
 v1 = tf.compat.v1
@@ -60,7 +60,7 @@ def test_a_signature_cuts_the_graph_at_its_input():
     signature.inputs["rows"].tensor_shape.dim.add(size=-1)
     analysis = analyse(parse_model(meta.SerializeToString(), "model.meta").select())
     entry = analysis.signatures["later"]
-    assert [str(context.types[entry.outputs["out"]]) for context in (analysis.top, entry.context)] == [
+    assert [str(context.types[entry.outputs["out"]]) for context in (analysis.top, entry.summary)] == [
         "float32[6]",
         "float32[2*rows_0]",
     ]

@@ -4,9 +4,9 @@ import pytest
 import tensorflow as tf
 
 from tests.graphs import Analysed, built_v1, traced
-from tfshape.engine.provenance.explain import explain
-from tfshape.engine.provenance.targets import find_target
-from tfshape.engine.provenance.trace import flattened
+from tfshape.provenance.explain import explain
+from tfshape.provenance.targets import find_target
+from tfshape.provenance.trace import flattened
 from tfshape.types.findings import TfshapeError
 
 BOTH_STYLES = pytest.mark.parametrize("build", [traced, built_v1])

@@ -10,11 +10,11 @@ from collections import Counter
 
 from tests.engine.programs import random_program
 from tests.graphs import Analysed
-from tfshape.checks.needs import requirements
-from tfshape.engine.paths import Paths
 from tfshape.oracle.comparison import Comparison, Tally
 from tfshape.oracle.instrument import Probe
 from tfshape.oracle.runner import Feed, RunFailed, Runner
+from tfshape.query.constraints import requirements
+from tfshape.query.paths import Paths
 from tfshape.types.dims import substitute
 
 SEEDS = range(*map(int, os.environ.get("TFSHAPE_PROGRAMS", "0:50").split(":")))
@@ -55,7 +55,7 @@ def faults_in(seed, counts):
     runs = 0
     with contextlib.closing(Runner(meta, lists)) as runner:
         for sizes in sizes_to_try(list(analysis.places), seed):
-            shapes = {name: entry.context.types[slot].shape for name, slot in entry.inputs.items()}
+            shapes = {name: entry.summary.types[slot].shape for name, slot in entry.inputs.items()}
             feeds = {f"{name}:0": Feed("float32", tuple(substitute(d, sizes) for d in shapes[name])) for name in shapes}
             with contextlib.suppress(RunFailed):
                 trace = runner.trace([node.name for node in analysis.sinks], feeds, False)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.model.samples import write
-from tfshape.model.atomic import replacing, write_file
+from tfshape.files.atomic import replacing, write_file
 from tfshape.types.findings import TfshapeError
 
 

@@ -1,5 +1,5 @@
 from tests.model.samples import graph_def, meta_graph_def, saved_model, write, zipped
-from tfshape.model.reader import parse_model, read_model
+from tfshape.files.reader import parse_model, read_model
 from tfshape.model.schema import full
 
 FILES = [

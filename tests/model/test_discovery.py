@@ -1,7 +1,7 @@
 import os
 
 from tests.model.samples import write
-from tfshape.model.discovery import find_models, model_root
+from tfshape.files.discovery import find_models, model_root
 
 
 def test_finds_each_model_once_and_skips_tool_folders(tmp_path, monkeypatch):

@@ -10,11 +10,11 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from tests.model.samples import TEXT, saved_model, tarred, tarred_gz, zipped
-from tfshape.model import content, skim
+from tfshape.files import content, skim
+from tfshape.files.reader import parse_model
+from tfshape.files.text import TextEncoder
 from tfshape.model.limits import Damaged
-from tfshape.model.reader import parse_model
 from tfshape.model.schema import full
-from tfshape.model.text import TextEncoder
 from tfshape.types.findings import TfshapeError
 
 ROUNDS = pytest.mark.parametrize("rounds", [300, pytest.param(5000, marks=pytest.mark.slow)])

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.model.samples import TEXT, graph_def, node_names, saved_model, write
-from tfshape.model.git import (
+from tfshape.files.git import (
     AbsentAtRevision,
     changed_files,
     locate,

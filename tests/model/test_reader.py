@@ -18,8 +18,9 @@ from tests.model.samples import (
     write,
     zipped,
 )
-from tfshape.model import content, limits
-from tfshape.model.reader import NotAGraph, parse_model, read_model
+from tfshape.files import content
+from tfshape.files.reader import NotAGraph, parse_model, read_model
+from tfshape.model import limits
 from tfshape.model.schema import full
 from tfshape.types.findings import TfshapeError
 
@@ -218,7 +219,7 @@ def test_limits(limit, data, cause, monkeypatch):
 
 def test_the_common_case_loads_no_other_reader(tmp_path):
     write(tmp_path / "saved_model.pb", SAVED)
-    script = "import sys; from tfshape.model.reader import read_model; read_model(sys.argv[1]); print(*sys.modules)"
+    script = "import sys; from tfshape.files.reader import read_model; read_model(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True, text=True)
     rare = {"gzip", "tarfile", *(f"tfshape.model.{name}" for name in ("text", "skim", "archives", "refusals"))}
     assert not rare & set(loaded.stdout.split())

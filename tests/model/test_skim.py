@@ -7,11 +7,11 @@ import sys
 import pytest
 from google.protobuf import text_format
 
-from tfshape.model import content
-from tfshape.model.reader import parse_model
+from tfshape.files import content
+from tfshape.files.reader import parse_model
+from tfshape.files.skim import without_weights
+from tfshape.files.wire import SIZED, tag, varint
 from tfshape.model.schema import full
-from tfshape.model.skim import without_weights
-from tfshape.model.wire import SIZED, tag, varint
 
 FLOAT, INT32, STRING, INT64, VARIANT = 1, 3, 7, 9, 21
 
@@ -110,7 +110,7 @@ def test_a_gigabyte_of_weights_stays_out_of_memory(tmp_path):
     with open(tmp_path / "frozen.pb", "wb") as file:
         file.write(start)
         file.truncate(len(start) + size)
-    script = """import sys; from tfshape.model.reader import read_model
+    script = """import sys; from tfshape.files.reader import read_model
 print(*read_model(sys.argv[1]).select().top.nodes[0].spec.attrs["value"].shape)
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "frozen.pb"])

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from tfshape.cli.main import main
 from tfshape.engine.analysis import analyse
 from tfshape.engine.options import Options
-from tfshape.model.reader import parse_model
+from tfshape.files.reader import parse_model
 from tfshape.oracle.fallback import tensorflow_fallback
 from tfshape.rules import registry
 from tfshape.types.shapes import shape_text
@@ -27,7 +27,7 @@ def analysed(monkeypatch):
         monkeypatch.setitem(registry._rules, node.type, None)
         meta = parse_model(graph.as_graph_def().SerializeToString(), "graph.pb").select()
         top = analyse(meta, Options(inputs, fallback=tensorflow_fallback() if fallback else None)).top
-        return [shape_text(tensor.shape) for tensor in top.outputs_of(top.graph.by_name[node.name])], top.problems
+        return [shape_text(tensor.shape) for tensor in top.outputs_of(top.graph.by_name[node.name])], top.diagnostics
 
     return run
 

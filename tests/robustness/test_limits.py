@@ -1,8 +1,11 @@
 import pathlib
 import re
 
-from tfshape.engine import analysis, loops, plan, walker
-from tfshape.model import constants, limits, spec
+from tfshape.engine import analysis, loops
+from tfshape.engine import interpreter as interpreter
+from tfshape.engine import schedule as plan
+from tfshape.model import constants, limits
+from tfshape.model import resolved_op as spec
 from tfshape.types import expr, lists, nesting, shapes, tensor
 
 
@@ -11,13 +14,13 @@ def test_the_page_states_the_limits_that_the_code_has():
     assert [int(number.replace(",", "")) for number in stated] == [
         spec.MAX_ARITY,
         limits.MAX_TENSORS,
-        walker.MAX_CALL_DEPTH,
-        walker.MAX_CONTEXTS,
-        walker.WORK_BUDGET,
+        interpreter.MAX_CALL_DEPTH,
+        interpreter.MAX_SUMMARIES,
+        interpreter.WORK_BUDGET,
         analysis.MAX_ROUNDS,
         plan.MAX_FRAME_DEPTH,
-        loops.EXACT_PASSES,
-        loops.UNROLLED_PASSES,
+        loops.EXACT_ITERATIONS,
+        loops.UNROLLED_ITERATIONS,
         lists.MAX_SLOTS,
         tensor.MAX_VALUE_SIZE,
         constants._MAX_FLOATS,

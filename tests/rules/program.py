@@ -8,7 +8,7 @@ from tests.rules.notation import FUNCTIONS, Source, evaluate, parse_leaf, size_n
 from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.attrs import Attr, FunctionRef
 from tfshape.model.opdefs import builtin_op
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.registry import builtin_rules, find_rule
 from tfshape.types.dtypes import INTEGER_RANGES, base_dtype
 from tfshape.types.expr import UNKNOWN, Expr
@@ -23,7 +23,7 @@ _load_all_rules = cache(builtin_rules)
 
 class Node(NamedTuple):
     name: str
-    spec: Spec
+    spec: ResolvedOp
     attrs: dict  # of Attr: those that the node spells out
     inputs: list  # of Ref
 
@@ -89,7 +89,7 @@ def resolve(program, sizes, outside=()):
             raise ValueError(f"{step.op}: there is no tensor {missing[0].name}:{missing[0].index}")
         _fill_types(opdef, groups, attrs, dtypes, hints)
         _fill_rest(opdef, attrs, nodes.get(inputs[0].name) if inputs else None)
-        spec = Spec(step.op, opdef, attrs, producer)
+        spec = ResolvedOp(step.op, opdef, attrs, producer)
         if not spec.usable or len(spec.inputs.dtypes) != len(inputs):
             raise ValueError(f"{step.op}: {spec.defects[0].message if spec.defects else 'wrong number of inputs'}")
         for ref, wanted in zip(inputs, map(base_dtype, spec.inputs.dtypes), strict=True):
@@ -124,13 +124,13 @@ def infer(resolved, inputs, host=None):
     """Every step's outputs and every step's needs, by name. Raises Mismatch."""
     host = host or ProgramHost()
     host.producer = resolved.producer
-    tensors, needs = {name: (tensor,) for name, tensor in inputs.items()}, {}
+    tensors, constraints = {name: (tensor,) for name, tensor in inputs.items()}, {}
     for node in resolved.nodes:
         if find_rule(node.spec.op) is None:
             _load_all_rules()  # the index may be stale
         arguments = [tensors[ref.name][ref.index] for ref in node.inputs]
-        tensors[node.name], needs[node.name] = infer_single(node.spec, arguments, host)
-    return tensors, needs
+        tensors[node.name], constraints[node.name] = infer_single(node.spec, arguments, host)
+    return tensors, constraints
 
 
 def _opdef(op):

@@ -25,7 +25,7 @@ from tfshape.types.tensor import symbols_in
 __all__ = ["check", "fn", "run"]
 
 
-def check(ops, case, /, *, needs=None, given=None, **attrs):
+def check(ops, case, /, *, constraints=None, given=None, **attrs):
     inputs, expected = split(case, "->")
     outputs = ()
     for op in ops.split():
@@ -37,8 +37,8 @@ def check(ops, case, /, *, needs=None, given=None, **attrs):
             continue
         outputs, found, sizes = _run(op, inputs, given or {}, attrs)
         _compare(op, outputs, [parse_leaf(text) for text in split(expected, ";")], sizes)
-        if needs is not None:
-            assert {str(need.condition) for need in found} == set(split(needs, ";")), op
+        if constraints is not None:
+            assert {str(constraint.condition) for constraint in found} == set(split(constraints, ";")), op
     return outputs
 
 
@@ -55,8 +55,8 @@ def _run(op, text, given, attrs):
     sizes |= {symbol.name: as_dim(symbol) for symbol in symbols_in(given.values()) if symbol.kind == "input"}
     resolved = resolve(program, sizes, {name: tensor.dtype for name, tensor in given.items()})
     leaves = {name: leaf_type(leaf, resolved.dtypes[name], sizes) for name, leaf in program.leaves.items()}
-    tensors, needs = infer(resolved, leaves | given)
-    return tensors["out"], needs["out"], sizes
+    tensors, constraints = infer(resolved, leaves | given)
+    return tensors["out"], constraints["out"], sizes
 
 
 def _compare(op, outputs, expected, sizes):

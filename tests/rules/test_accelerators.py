@@ -6,7 +6,7 @@ from tests.rules.table import check
 
 def test_xla_operations():
     batched = {"dimension_numbers": message({1: [2], 2: [1], 3: [0], 4: [0]}), "precision_config": ""}
-    check("XlaDot", "[b,m,4];[b,k,n] -> [b,m,n]", needs="k == 4", **batched)
+    check("XlaDot", "[b,m,4];[b,k,n] -> [b,m,n]", constraints="k == 4", **batched)
     check("XlaDot", "[b,m,4];[b,5,n] -> !shape-mismatch", **batched)
     convolved = "[b,w,3];[3,3,8];=[2];=[[1,1]];=[1];=[1];=1 -> [b,(w+1)//2,8]"
     check("XlaConv", convolved, dimension_numbers=CONVOLUTION_1D, precision_config="")

@@ -5,11 +5,11 @@ import pytest
 from tests.rules.table import check, run
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, as_dim
-from tfshape.types.lists import OPEN, ItemList, Slot
+from tfshape.types.lists import OPEN, Slot, TensorListType
 from tfshape.types.symbols import Symbol
-from tfshape.types.tensor import COUNTING, Type, scalar, vector
+from tfshape.types.tensor import IOTA, Type, scalar, vector
 
-RANGE = {"r": Type("int32", (as_dim(Symbol("n")),), hint=COUNTING)}
+RANGE = {"r": Type("int32", (as_dim(Symbol("n")),), hint=IOTA)}
 
 
 def test_shapes_and_uniform_tensors():
@@ -17,7 +17,7 @@ def test_shapes_and_uniform_tensors():
     check("Shape", "[*] -> [?]")
     check("Size", "[a,b,3] -> =3*a*b")
     check("Rank", "[?,?] -> =2")
-    check("EnsureShape", "[a,b] -> [a,3]", shape="[?,3]", needs="b == 3")
+    check("EnsureShape", "[a,b] -> [a,3]", shape="[?,3]", constraints="b == 3")
     check("EnsureShape", "[a,4] -> !shape-mismatch [a, 4]", shape="[?,3]")
     check("Fill", "=[2];=n -> =[n,n]")
     check("Fill", "=[a,-2];[] -> !invalid-value")
@@ -48,21 +48,21 @@ def test_shapes_and_uniform_tensors():
         ("[4];=[-1,-1] -> !invalid-value", None),
     ],
 )
-def test_reshape(case, needs):
-    check("Reshape", case, needs=needs)
+def test_reshape(case, constraints):
+    check("Reshape", case, constraints=constraints)
 
 
 def test_axes_of_size_one():
     check("ExpandDims", "=[a,b];=-1 -> =[[a],[b]]")
     check("ExpandDims", "[a];=2 -> !rank-mismatch")
-    check("Squeeze", "[a,b] -> [a]", squeeze_dims=[-1], needs="b == 1")
+    check("Squeeze", "[a,b] -> [a]", squeeze_dims=[-1], constraints="b == 1")
     check("Squeeze", "[a,1] -> [*]")
     check("Squeeze", "[a+2,1] -> [a+2]")
 
 
 def test_broadcasting():
     check("BroadcastTo", "[3,1];int32[3] -> [?,3,?]")
-    check("BroadcastTo", "[n];=[b,4] -> [b,4]", needs="n == 4 or n == 1")
+    check("BroadcastTo", "[n];=[b,4] -> [b,4]", constraints="n == 4 or n == 1")
     check("BroadcastArgs", "=[a,1];=[b,c] -> =[broadcast(a,b),c]")
     check("BroadcastGradientArgs", "=[b,1];=[b,1] -> [0];[0]")
     check("BroadcastGradientArgs", "=[1,3];=[3] -> =[0];=[0]")
@@ -76,19 +76,19 @@ def test_joining():
     check("Pack", "[2];[3] -> !shape-mismatch")
     check("Unpack", "=[a,b] -> =a;=b", num=2)
     check("ConcatV2", "=[a];int32[1];=[-1];=0 -> =[a,?,-1]")
-    check("ConcatV2", "[a,3];[b,n];=1 -> [a,n+3]", needs="a == b")
+    check("ConcatV2", "[a,3];[b,n];=1 -> [a,n+3]", constraints="a == b")
     check("ConcatV2", "[2,3];[4,5];=1 -> !shape-mismatch [2, 3] and [4, 5]")
     check("ConcatOffset", "=1;=[b,m];=[b,n];=[b,2] -> =[0,0];=[0,m];=[0,m+n]")
-    check("Split", "=1;[b,n] -> [b,n//2];[b,n//2]", num_split=2, needs="n%2 == 0")
+    check("Split", "=1;[b,n] -> [b,n//2];[b,n//2]", num_split=2, constraints="n%2 == 0")
     check("SplitV", "=[a,b,c];=[-1,1];=0 -> =[a,b];=[c]", num_split=2)
-    check("SplitV", "[n];=[3,-1];=0 -> [3];[n-3]", num_split=2, needs="n >= 3")
+    check("SplitV", "[n];=[3,-1];=0 -> [3];[n-3]", num_split=2, constraints="n >= 3")
     check("SplitV", "[4];=[3,2];=0 -> !shape-mismatch", num_split=2)
 
 
 def test_slices():
     check("StridedSlice", "=[a,b,c];=[-1];=[0];=[1] -> =c", shrink_axis_mask=1)
     check("StridedSlice", "=[a,b,c];=[0];=[0];=[-2] -> =[c,a]", begin_mask=1, end_mask=1)
-    check("StridedSlice", "[n];=[2];=[3];=[1] -> []", shrink_axis_mask=1, needs="n >= 3")
+    check("StridedSlice", "[n];=[2];=[3];=[1] -> []", shrink_axis_mask=1, constraints="n >= 3")
     check("StridedSlice", "[2];=[2];=[3];=[1] -> !index-out-of-range", shrink_axis_mask=1)
     check("StridedSlice", "[a,b];=[0,0];=[0,0];=[1,1] -> [a,b,1]", ellipsis_mask=1, new_axis_mask=2)
     check("StridedSlice", "[n];=[0];=[0];=[2] -> [(n+1)//2]", end_mask=1)
@@ -101,7 +101,7 @@ def test_slices():
     check("StridedSlice", "[n];=[0,0];=[1,1];=[1,1] -> !rank-mismatch")
     check("StridedSliceGrad", "=[5];=[0];=[2];=[1];[3] -> !shape-mismatch")
     check("TensorStridedSliceUpdate", "[5];=[0];=[2];=[1];[3] -> !broadcast-mismatch")
-    check("Slice", "[b,n];=[0,2];=[-1,k] -> [b,k]", needs="n >= k + 2")
+    check("Slice", "[b,n];=[0,2];=[-1,k] -> [b,k]", constraints="n >= k + 2")
     check("Slice", "[t];=[0];=[t-1] -> [max(t-1,0)]")
     check("Slice", "=[a,b,c];=[1];=[-1] -> =[b,c]")
     check("Slice", "[3];=[2];=[2] -> !index-out-of-range")
@@ -130,7 +130,7 @@ def test_symbolic_slice_lengths_are_those_of_python(stride):
 def test_gather_and_scatter():
     check("GatherV2", "=[a,b,c];=[2,0];=0 -> =[c,a]")
     check("GatherV2", "[b,n,c];int32[b,k];=1 -> [b,k,c]", batch_dims=1)
-    check("GatherV2", "[512,8];r;=0 -> [n,8]", given=RANGE, needs="n <= 512")
+    check("GatherV2", "[512,8];r;=0 -> [n,8]", given=RANGE, constraints="n <= 512")
     check("Gather", "[3,4];=[3] -> !index-out-of-range")
     check("Gather", "[3,0];=[3] -> [1,0]")
     check("GatherNd", "[a,b,c];int32[k,2] -> [k,c]")
@@ -146,7 +146,7 @@ def test_padding_and_reordering():
     check("Pad", "[h,w];=[[1,2],[0,p]] -> [h+3,w+p]")
     check("PadV2", "int32[1];=[[1,1]];=1 -> =[1,?,1]")
     check("Pad", "[h];=[[1,-1]] -> !invalid-value")
-    check("MirrorPad", "[n];=[[2,2]] -> [n+4]", mode="REFLECT", needs="n >= 3")
+    check("MirrorPad", "[n];=[[2,2]] -> [n+4]", mode="REFLECT", constraints="n >= 3")
     check("Tile", "[a,1];=[2,n] -> [2*a,n]")
     check("Tile", "=[a,b];=[2] -> =[a,b,a,b]")
     check("Transpose", "[a,b,c];=[2,?,0] -> [c,b,a]")
@@ -174,8 +174,8 @@ def test_diagonals_and_blocks():
     check("MatrixDiagPartV3", "[b,m,n];=[-1,1];[] -> [b,3,min(m,n)]")
     check("MatrixDiagV3", "[b,n];=-2;=-1;=-1;[] -> [b,n+2,n+2]")
     check("MatrixSetDiag", "[3,4];[4] -> !shape-mismatch")
-    check("SpaceToBatchND", "[b,h,c];=[2];=[[0,h%2]] -> [2*b,(h+1)//2,c]", needs="")
-    check("SpaceToDepth", "[b,h,6,c] -> [b,h//2,3,4*c]", block_size=2, needs="h%2 == 0")
+    check("SpaceToBatchND", "[b,h,c];=[2];=[[0,h%2]] -> [2*b,(h+1)//2,c]", constraints="")
+    check("SpaceToDepth", "[b,h,6,c] -> [b,h//2,3,4*c]", block_size=2, constraints="h%2 == 0")
     check("DepthToSpace", "[b,h,w,6] -> !shape-mismatch", block_size=2)
 
 
@@ -183,12 +183,14 @@ def test_diagonals_and_blocks():
 @pytest.mark.parametrize("size", ["h", "(h+7)//8", "h+5"])
 def test_a_dilated_convolution_gets_its_size_back(rate, size):
     blocks = f"=[{rate}];=[[0,({rate}-({size})%{rate})%{rate}]]"
-    (restored,) = check("BatchToSpaceND", f"SpaceToBatchND([b,{size},c];{blocks});{blocks} -> [b,{size},c]", needs="")
+    (restored,) = check(
+        "BatchToSpaceND", f"SpaceToBatchND([b,{size},c];{blocks});{blocks} -> [b,{size},c]", constraints=""
+    )
     assert "%" not in str(restored)
 
 
 def _list_of(*items):
-    return Type("variant", (), handle=ItemList("int32", OPEN, 0).with_slots(tuple(Slot(i, True) for i in items)))
+    return Type("variant", (), handle=TensorListType("int32", OPEN, 0).with_slots(tuple(Slot(i, True) for i in items)))
 
 
 def test_zeros_like_keeps_a_list_but_not_its_values():

@@ -5,7 +5,7 @@ import pytest
 from tests.rules.table import check, run
 from tfshape.types.compare import at_most, less
 from tfshape.types.handles import Contents
-from tfshape.types.tensor import COUNTING, Type
+from tfshape.types.tensor import IOTA, Type
 
 
 @pytest.mark.parametrize(
@@ -93,10 +93,10 @@ def test_einsum(equation, case):
 
 
 def test_requirements():
-    check("MatMul", "[a,b];[c,d] -> [a,d]", needs="b == c")
-    check("Range", "=1;=n;=1 -> [n-1]", needs="n >= 1")
-    check("Range", "=0;=n;=1 -> [n]", needs="")
-    check("FloorDiv", "=a;=b -> =a//b", needs="b != 0")
+    check("MatMul", "[a,b];[c,d] -> [a,d]", constraints="b == c")
+    check("Range", "=1;=n;=1 -> [n-1]", constraints="n >= 1")
+    check("Range", "=0;=n;=1 -> [n]", constraints="")
+    check("FloorDiv", "=a;=b -> =a//b", constraints="b != 0")
 
 
 def test_unknown_axes_leave_the_rank_with_keep_dims():
@@ -110,7 +110,7 @@ def test_lenient_equality_is_a_scalar_where_shapes_do_not_broadcast():
 
 
 def test_only_a_range_from_zero_by_ones_is_counting():
-    assert run("Range", "=0;=n;=1")[0].hint == run("Cast", "Range(=0;=n;=1)", DstT="int64")[0].hint == COUNTING
+    assert run("Range", "=0;=n;=1")[0].hint == run("Cast", "Range(=0;=n;=1)", DstT="int64")[0].hint == IOTA
     for op, inputs in [("Range", "=1;=n;=1"), ("Range", "=0;=n;=2"), ("Neg", "Range(=0;=n;=1)")]:
         assert run(op, inputs)[0].hint is None
 

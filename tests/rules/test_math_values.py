@@ -11,7 +11,7 @@ from tfshape.rules.math import floats
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, as_dim
 from tfshape.types.symbols import Symbol
-from tfshape.types.tensor import forgetting, mapped, replacing, scalar, symbols_in
+from tfshape.types.tensor import map_dims, project_out, scalar, substitution, symbols_in
 
 FLOAT_N = "Cast(=n;DstT=float32)"
 
@@ -121,7 +121,7 @@ def test_a_ratio_keeps_no_symbol_hidden():
     symbol = Symbol("n")
     half = scalar(floats.computed("Mul", "float32", as_dim(symbol), 0.5))
     assert symbols_in([half]) == {symbol}
-    assert mapped(half, forgetting()).value is None
-    assert mapped(half, replacing({symbol: 3})).value is None
-    assert mapped(half, replacing({Symbol("other"): 3})) == half
+    assert map_dims(half, project_out()).value is None
+    assert map_dims(half, substitution({symbol: 3})).value is None
+    assert map_dims(half, substitution({Symbol("other"): 3})) == half
     assert half.value[0] + 1 is UNKNOWN and as_dim(symbol) - half.value[0] is UNKNOWN

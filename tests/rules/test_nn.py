@@ -7,8 +7,8 @@ ONES, HALVING = [1, 1, 1, 1], [1, 2, 2, 1]
 
 
 def test_convolutions():
-    check("Conv2D", "[b,h,w,3];[3,3,3,8] -> [b,(h+1)//2,(w+1)//2,8]", strides=HALVING, padding="SAME", needs="")
-    check("Conv2D", "[b,h,w,3];[3,1,3,8] -> [b,h-2,w,8]", strides=ONES, padding="VALID", needs="h >= 2")
+    check("Conv2D", "[b,h,w,3];[3,3,3,8] -> [b,(h+1)//2,(w+1)//2,8]", strides=HALVING, padding="SAME", constraints="")
+    check("Conv2D", "[b,h,w,3];[3,1,3,8] -> [b,h-2,w,8]", strides=ONES, padding="VALID", constraints="h >= 2")
     check(
         "Conv2D",
         "[b,3,h,9];[3,3,3,8] -> [b,8,h-4,7]",
@@ -25,13 +25,15 @@ def test_convolutions():
         explicit_paddings=[0, 0, 1, 1, 1, 2, 0, 0],
     )
     check("Conv2D", "[*];[3,3,3,8] -> [?,?,?,8]", strides=ONES, padding="SAME")
-    check("DepthwiseConv2dNative", "[b,h,w,c];[3,3,4,2] -> [b,h,w,8]", strides=ONES, padding="SAME", needs="c == 4")
+    check(
+        "DepthwiseConv2dNative", "[b,h,w,c];[3,3,4,2] -> [b,h,w,8]", strides=ONES, padding="SAME", constraints="c == 4"
+    )
     check(
         "Conv2DBackpropInput",
         "=[?,2*h,2*w,3];[3,3,3,8];[b,h,w,8] -> [b,2*h,2*w,3]",
         strides=HALVING,
         padding="SAME",
-        needs="",
+        constraints="",
     )
 
 
@@ -54,7 +56,7 @@ def test_window_larger_than_input():
     pooling = {"ksize": [1, 5, 1, 1], "strides": [1, 2, 1, 1], "padding": "VALID"}
     check("MaxPool AvgPool", "[b,2,w,c] -> [b,0,w,c]", **pooling)
     check("MaxPool AvgPool", "[b,1,w,c] -> !shape-mismatch a window of 5", **pooling)
-    check("MaxPool AvgPool", "[b,h,w,c] -> [b,max((h-3)//2,0),w,c]", needs="h >= 2", **pooling)
+    check("MaxPool AvgPool", "[b,h,w,c] -> [b,max((h-3)//2,0),w,c]", constraints="h >= 2", **pooling)
 
 
 def pooled(*layers):
@@ -80,7 +82,7 @@ def test_stacked_windows_stay_short():
 
 def test_pooling_variants():
     check("MaxPool", "[b,h,w,2*c] -> [b,h,w,c]", ksize=[1, 1, 1, 2], strides=[1, 1, 1, 2], padding="SAME")
-    check("MaxPoolV2", "[b,h,w,c];=[1,2,2,1];=[1,2,2,1] -> [b,h//2,w//2,c]", padding="VALID", needs="")
+    check("MaxPoolV2", "[b,h,w,c];=[1,2,2,1];=[1,2,2,1] -> [b,h//2,w//2,c]", padding="VALID", constraints="")
     check("FractionalMaxPool", "[b,h,9,c] -> [b,2*h//3,6,c];[2*h//3+1];[7]", pooling_ratio=[1.0, 1.5, 1.44, 1.0])
     check(
         "ExtractImagePatches",
@@ -93,7 +95,7 @@ def test_pooling_variants():
 
 
 def test_channels():
-    check("BiasAdd", "[b,c];[8] -> [b,8]", needs="c == 8")
+    check("BiasAdd", "[b,c];[8] -> [b,8]", constraints="c == 8")
     check("BiasAdd", "[b,4,w];[8] -> !shape-mismatch 4 against 8", data_format="NCHW")
     check("FusedBatchNormV3", "[b,h,w,c];[8];[8];[0];[0] -> [b,h,w,8];[8];[8];[8];[8];[*]")
     check("FusedBatchNormV3", "[b,h,w,8];[8];[8];[0];[0] -> !shape-mismatch `mean`", is_training=False)
@@ -102,7 +104,7 @@ def test_channels():
 def test_losses_and_ranking():
     check("SoftmaxCrossEntropyWithLogits", "[b,10];[10] -> [b];[b,10]")
     check("SparseSoftmaxCrossEntropyWithLogits", "[4,10];int32[5] -> !shape-mismatch batch size")
-    check("TopKV2", "[b,n];=5 -> [b,5];[b,5]", needs="n >= 5")
+    check("TopKV2", "[b,n];=5 -> [b,5];[b,5]", constraints="n >= 5")
     check("TopKV2", "=[1,3,0,3];=3 -> =[3,3,1];=[1,3,0]")
     check("TopKV2", "[b,3];=5 -> !shape-mismatch")
     check("CTCGreedyDecoder", "[t,b,c];[b] -> [n,2];[n];=[b,longest];[b,1]")

@@ -47,5 +47,5 @@ def test_restored_tensors_are_marked_and_shaped_by_their_slice_specs():
 
 
 def test_an_assertion_is_neither_an_error_nor_a_requirement():
-    check("Assert", "=False;[n] ->", needs="")
-    check("Assert", "Less(=a;=b);[n] ->", needs="")
+    check("Assert", "=False;[n] ->", constraints="")
+    check("Assert", "Less(=a;=b);[n] ->", constraints="")

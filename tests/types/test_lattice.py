@@ -5,10 +5,10 @@ import random
 from tfshape.types.compare import equal, less
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, as_dim
-from tfshape.types.lists import MAX_SLOTS, OPEN, ItemList
+from tfshape.types.lists import MAX_SLOTS, OPEN, TensorListType
 from tfshape.types.shapes import join_shapes, refine
 from tfshape.types.symbols import Symbol
-from tfshape.types.tensor import Type, forgetting, join, mapped, replacing, symbols_in, valued
+from tfshape.types.tensor import Type, join, map_dims, project_out, substitution, symbols_in, valued
 
 SYMBOLS = {Symbol("a"): 2, Symbol("b"): 3}
 A, B = map(as_dim, SYMBOLS)
@@ -31,7 +31,7 @@ def random_tensor(rng, nested=True):
 
 def random_list(rng):
     """A list built by random steps, and the real one that it describes at SYMBOLS, with None for an unset slot."""
-    items, real = ItemList("int32", rng.choice([OPEN, None, (OPEN, 2)]), 0).resized(0), []
+    items, real = TensorListType("int32", rng.choice([OPEN, None, (OPEN, 2)]), 0).resized(0), []
     for _ in range(rng.randrange(6)):
         item, dim = random_tensor(rng, nested=False), rng.choice([*DIMS, 1, MAX_SLOTS, MAX_SLOTS + 1])
         number = rng.randrange(4) if dim is UNKNOWN else substitute(dim, SYMBOLS)
@@ -101,9 +101,9 @@ def test_tensor_join_is_an_upper_bound_in_any_order():
 def test_mapping_reaches_every_symbol():
     for rng in map(random.Random, SEEDS):
         tensor = random_tensor(rng)
-        assert mapped(tensor, lambda element: element) == tensor
-        assert not symbols_in([mapped(tensor, forgetting()), mapped(tensor, replacing(SYMBOLS))])
-        assert covers(mapped(tensor, forgetting()), tensor)
+        assert map_dims(tensor, lambda element: element) == tensor
+        assert not symbols_in([map_dims(tensor, project_out()), map_dims(tensor, substitution(SYMBOLS))])
+        assert covers(map_dims(tensor, project_out()), tensor)
 
 
 def test_list_steps_and_joins_describe_the_real_list():

@@ -9,8 +9,8 @@ from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.compare import compare
 from tfshape.diff.describe import describe
 from tfshape.diff.description import Description
-from tfshape.diff.sides import load
 from tfshape.diff.snapshot import is_snapshot, parse_snapshot
+from tfshape.driver.diff_inputs import load
 
 __all__ = ["Change", "DiffResult", "Follower", "diff"]
 

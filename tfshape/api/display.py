@@ -6,7 +6,7 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from tfshape.checks.names import readable_function
+from tfshape.model.names import readable_function
 from tfshape.report.text import counted, plain
 
 if TYPE_CHECKING:

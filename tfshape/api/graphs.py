@@ -10,16 +10,8 @@ from tfshape.api.results import CheckResult, InferResult, Node, Signature, publi
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
 from tfshape.checks.findings import signature_requirements
-from tfshape.checks.selection import (
-    Settings,
-    analyse_in,
-    check_model,
-    fails,
-    selected_findings,
-    switches,
-    valid_targets,
-)
-from tfshape.engine.analysis import Analysis, Listed
+from tfshape.driver.session import Settings, check_model, code_toggles, fails, selected_findings, valid_targets
+from tfshape.engine.analysis import Analysis, Listed, analyse_in
 from tfshape.engine.options import Options
 from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type, join
@@ -52,8 +44,8 @@ def infer(
     requires = signature_requirements(analysis)
     signatures = {
         key: Signature(
-            inputs={name: describe(entry.context.types[slot]) for name, slot in entry.inputs.items()},
-            outputs={name: describe(entry.context.types[slot]) for name, slot in entry.outputs.items()},
+            inputs={name: describe(entry.summary.types[slot]) for name, slot in entry.inputs.items()},
+            outputs={name: describe(entry.summary.types[slot]) for name, slot in entry.outputs.items()},
             requires=tuple(map(str, requires[key])),
         )
         for key, entry in analysis.signatures.items()
@@ -81,7 +73,7 @@ def check(
     settings = Settings(
         options=Options(given_inputs(inputs), signature),
         tags=None if tags is None else names(tags),
-        switches=switches(names(enable), names(ignore)),
+        code_toggles=code_toggles(names(enable), names(ignore)),
         targets=valid_targets(names(targets)),
     )
     loaded = load(model)
@@ -92,16 +84,16 @@ def check(
 def _nodes(analysis: Analysis, describe: Callable[[Type], Tensor]) -> Iterator[Node]:
     """Each node once, with what holds in all the contexts that can run it."""
     key = analysis.options.signature
-    top = analysis.top if key is None else analysis.signatures[key].context
+    top = analysis.top if key is None else analysis.signatures[key].summary
     groups: dict[str | None, list[Listed]] = {None: [Listed(top, False)]}
     for listed in analysis.listed:
-        if listed.context.graph.name is not None:
-            groups.setdefault(listed.context.graph.name, []).append(listed)
+        if listed.summary.graph.name is not None:
+            groups.setdefault(listed.summary.graph.name, []).append(listed)
     for function, group in groups.items():
-        for name, first in {node.name: node for node in group[0].context.graph.nodes}.items():
+        for name, first in {node.name: node for node in group[0].summary.graph.nodes}.items():
             # A function that takes attrs has a body for each set of them, in which a node may differ in its outputs.
-            runs = [(context, context.graph.by_name[name], dead) for context, dead in group]
-            live = [context.outputs_of(node) for context, node, dead in runs if not dead and node not in context.dead]
-            rows = live or [context.outputs_of(node) for context, node, _ in runs]
+            runs = [(summary, summary.graph.by_name[name], dead) for summary, dead in group]
+            live = [summary.outputs_of(node) for summary, node, dead in runs if not dead and node not in summary.dead]
+            rows = live or [summary.outputs_of(node) for summary, node, _ in runs]
             outputs = tuple(describe(join(*column)) for column in zip(*rows, strict=False))
             yield Node(name=name, op=first.op, function=function, outputs=outputs, dead=not live)

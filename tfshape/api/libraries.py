@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from tfshape.api.sources import load
-from tfshape.checks.jobs import graph_file
 from tfshape.engine.single import LoneHost
+from tfshape.files.discovery import graph_file
 from tfshape.model.library import Library
 from tfshape.model.schema import quick
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tfshape.api import display
 from tfshape.api.tensors import Tensor
-from tfshape.checks.names import site_steps
+from tfshape.model.names import site_steps
 from tfshape.report.text import counted, plain
 from tfshape.types import findings as core
 from tfshape.types.findings import Severity, TfshapeError

@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 from tfshape.api.attrs import flattened, resolve_attrs
 from tfshape.api.libraries import library_of
 from tfshape.api.results import ShapeError, public_finding
-from tfshape.api.sizes import named, renewed
+from tfshape.api.sizes import named_size, renewed
 from tfshape.api.tensors import Tensor, as_tensor, public_tensor
 from tfshape.checks.structure import structural_findings
 from tfshape.engine.analysis import contents_of
 from tfshape.engine.eager import EagerAnalysis, Memory, Written
-from tfshape.engine.paths import Paths
 from tfshape.engine.store import Store
 from tfshape.model.attrs import Attr
 from tfshape.model.library import Library
-from tfshape.model.spec import MAX_ARITY
+from tfshape.model.resolved_op import MAX_ARITY
+from tfshape.query.paths import Paths
 from tfshape.rules.registry import plugin_count
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.handles import Resource
 from tfshape.types.symbols import Symbol, next_serial
-from tfshape.types.tensor import Type, mapped, replacing, symbols_in
+from tfshape.types.tensor import Type, map_dims, substitution, symbols_in
 
 CACHE_SIZE = 4096
 
@@ -84,8 +84,8 @@ def infer_op(
         raise ShapeError(public_finding(outcome.failure))
     memory.written, outputs = outcome.written, outcome.outputs
     if outcome.local:
-        change = replacing({symbol: renewed(symbol) for symbol in outcome.local})
-        outputs = tuple(mapped(output, change) for output in outputs)
+        change = substitution({symbol: renewed(symbol) for symbol in outcome.local})
+        outputs = tuple(map_dims(output, change) for output in outputs)
     return tuple(public_tensor(output, lambda handle: contents_of(handle, outcome.store), memory) for output in outputs)
 
 
@@ -94,22 +94,22 @@ def _argument(tensor: Tensor) -> Type:
     known = tensor._type
     if tensor._memory is not None:
         return known
-    if sizes := {symbol: named(symbol.name) for symbol in symbols_in([known]) if symbol.low >= 0}:
-        known = mapped(known, replacing(sizes))
+    if sizes := {symbol: named_size(symbol.name) for symbol in symbols_in([known]) if symbol.low >= 0}:
+        known = map_dims(known, substitution(sizes))
     return known._replace(handle=None) if isinstance(known.handle, Resource) else known
 
 
 @lru_cache(CACHE_SIZE)
 def _cached(call: _Call) -> _Outcome:
-    born = next_serial()
+    scope_mark = next_serial()
     spec = call.library.spec(call.op, dict(call.attrs))
     # A resource is known by the node that makes it, and each call makes another.
     dtypes = spec.outputs.dtypes if spec.outputs else ()
     creates = any(dtype == "resource" or (dtype or "").endswith("_ref") for dtype in dtypes)
-    name = call.op.replace(":", "_") + (f"_{born}" if creates else "")
+    name = call.op.replace(":", "_") + (f"_{scope_mark}" if creates else "")
     analysis = EagerAnalysis(call.library, name, spec, call.inputs, call.written, call.output_count)
-    outputs, store = analysis.top.results, analysis.walker.store
-    local = sorted((s for s in symbols_in(outputs) if s.serial > born), key=lambda symbol: symbol.serial)
+    outputs, store = analysis.top.results, analysis.interpreter.store
+    local = sorted((s for s in symbols_in(outputs) if s.serial > scope_mark), key=lambda symbol: symbol.serial)
     outcome = _Outcome(outputs, local, store, store.written, next(_failures(analysis), None))
     if creates:
         raise _Uncached(outcome)
@@ -120,12 +120,12 @@ def _failures(analysis: EagerAnalysis) -> Iterator[Finding]:
     """Only what stops every run: not a fault in a branch that may not be taken."""
     yield from structural_findings(analysis)
     paths = Paths(analysis)
-    for visit in paths.everything(lambda context: context.has_claims):
-        for problem in visit.context.problems:
+    for visit in paths.everything(lambda summary: summary.has_diagnostics):
+        for diagnostic in visit.summary.diagnostics:
             if (
-                problem.severity == "error"
-                and problem.node in visit.live.nodes
-                and paths.is_certain(visit, problem.node)
+                diagnostic.severity == "error"
+                and diagnostic.node in visit.live.nodes
+                and paths.is_certain(visit, diagnostic.node)
             ):
-                site = visit.context.graph.site(problem.node)
-                yield Finding(problem.code, "error", problem.message, site, problem.help, problem.related)
+                site = visit.summary.graph.site(diagnostic.node)
+                yield Finding(diagnostic.code, "error", diagnostic.message, site, diagnostic.help, diagnostic.related)

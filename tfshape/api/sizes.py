@@ -36,7 +36,7 @@ _symbols: WeakValueDictionary[str, _Named] = WeakValueDictionary()  # a name liv
 _numbers = itertools.count(1)
 
 
-def named(name: str) -> Dim:
+def named_size(name: str) -> Dim:
     """The same name is the same size, in any call."""
     return as_dim(_symbols.setdefault(name, _Named(name)))
 
@@ -100,7 +100,7 @@ def _evaluate(node: ast.expr) -> Dim:
         case ast.Constant(value=int(number)) if not isinstance(number, bool):
             return number
         case ast.Name(id=name) if name not in _FUNCTIONS:
-            return named(name)
+            return named_size(name)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return -_evaluate(operand)
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any, Protocol, TypeAlias
 
+from tfshape.files.reader import parse_model, read_model
 from tfshape.model.model import Model
-from tfshape.model.reader import parse_model, read_model
 from tfshape.types.findings import TfshapeError
 
 _MESSAGES = ("GraphDef", "MetaGraphDef", "SavedModel")
@@ -39,15 +39,15 @@ def load(model: ModelSource) -> Model:
     if kind in _MESSAGES and hasattr(model, "SerializeToString"):
         return parse_model(model.SerializeToString(), f"<{kind}>")
     if hasattr(model, "captured_inputs") and hasattr(model, "graph"):
-        from tfshape.api.concrete import meta_graph_of
+        from tfshape.files.concrete import meta_graph_of
 
         return parse_model(meta_graph_of(model), f"<{model.graph.name}>")
     if hasattr(model, "as_graph_def"):
         return parse_model(model.as_graph_def(add_shapes=True).SerializeToString(), "<Graph>")
-    raise TfshapeError(f"cannot read a model from an object of type {kind}; {_way_out(model)}")
+    raise TfshapeError(f"cannot read a model from an object of type {kind}; {_hint(model)}")
 
 
-def _way_out(model: object) -> str:
+def _hint(model: object) -> str:
     if hasattr(model, "get_concrete_function"):
         return "pass its get_concrete_function(...)"
     if hasattr(model, "signatures"):

@@ -17,7 +17,7 @@ from tfshape.types.dtypes import INTEGER_RANGES, base_dtype, dtype_name, dtype_n
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
-from tfshape.types.lists import ItemList, declared_shape
+from tfshape.types.lists import TensorListType, declared_shape
 from tfshape.types.shapes import shape_text, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
@@ -134,7 +134,7 @@ def _public_handle(handle: core.Handle, elements: Elements, memory: Memory | Non
         kind=handle.kind,
         length=plain_dim(handle.length),
         elements=tuple(public_tensor(element, elements, memory) for element in elements(handle)),
-        declared_shape=plain_shape(declared_shape(handle.declared) if isinstance(handle, ItemList) else declared),
+        declared_shape=plain_shape(declared_shape(handle.declared) if isinstance(handle, TensorListType) else declared),
     )
 
 

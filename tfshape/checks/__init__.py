@@ -1,1 +1,1 @@
-"""Findings that need the whole graph, and the settings that select them."""
+"""The passes that turn an analysis into findings."""

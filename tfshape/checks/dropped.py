@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.context import Context
-from tfshape.engine.paths import Paths, Visit
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Graph, Node
+from tfshape.query.paths import Paths, Visit
 from tfshape.rules.lists.access import created
 from tfshape.types.findings import Finding
-from tfshape.types.lists import ItemList
+from tfshape.types.lists import TensorListType
 from tfshape.types.symbols import Site
 
 # op: the positions of the list or flow that it updates, and of the item
@@ -32,20 +32,20 @@ _UNSTACK = "TensorListFromTensor"  # what `TensorArray.unstack` becomes; it take
 def dropped_writes(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Finding]]:
     unused = {graph: nodes for graph in analysis.graphs if (nodes := _unused_writes(graph))}
     in_vain = _reads_of_nothing(analysis)
-    for visit in paths.everything(lambda context: context.frame is None) if unused or in_vain else ():
-        context = visit.context
-        for write in unused.get(context.graph, ()):
+    for visit in paths.everything(lambda summary: summary.frame is None) if unused or in_vain else ():
+        summary = visit.summary
+        for write in unused.get(summary.graph, ()):
             if _older_list_is_read(visit, write):
-                items = _list_at(context, write, _WRITES[write.op][0])
-                yield visit, _finding(context.graph.site(write), items)
-        for read in in_vain.get(context, ()):
-            items = _list_at(context, read, _READS[read.op])
-            if items and read in visit.live.nodes and (site := _lost_write(analysis, context.graph, items)):
-                ways = (way for way in paths.everything() if way.context.graph.name == site.function)
+                items = _list_at(summary, write, _WRITES[write.op][0])
+                yield visit, _finding(summary.graph.site(write), items)
+        for read in in_vain.get(summary, ()):
+            items = _list_at(summary, read, _READS[read.op])
+            if items and read in visit.live.nodes and (site := _lost_write(analysis, summary.graph, items)):
+                ways = (way for way in paths.everything() if way.summary.graph.name == site.function)
                 yield next(ways, visit._replace(caller=None)), _finding(site, items)
 
 
-def _finding(write: Site, items: ItemList | None) -> Finding:
+def _finding(write: Site, items: TensorListType | None) -> Finding:
     message = "the result of this write is dropped, and the list is read without the item"
     return Finding("write-dropped", "warning", message, write, related=created(items) if items else ())
 
@@ -78,45 +78,45 @@ def _is_gradient_reset(graph: Graph, write: Node) -> bool:
 
 
 def _older_list_is_read(visit: Visit, write: Node) -> bool:
-    graph, older = visit.context.graph, write.inputs[_WRITES[write.op][0]]
+    graph, older = visit.summary.graph, write.inputs[_WRITES[write.op][0]]
     readers = [node for node in graph.consumers(older) if node is not write and node in visit.live.nodes]
     is_read = any(node.op not in ("TensorListLength", "TensorListElementShape") for node in readers)
-    return write not in visit.context.dead and (is_read or (older in graph.results and older in visit.live.slots))
+    return write not in visit.summary.dead and (is_read or (older in graph.results and older in visit.live.slots))
 
 
-def _reads_of_nothing(analysis: Analysis) -> dict[Context, list[Node]]:
+def _reads_of_nothing(analysis: Analysis) -> dict[FunctionSummary, list[Node]]:
     """The nodes that take a whole list, of which no read anywhere finds an item."""
-    reads = [(context, node, _list_at(context, node, _READS[node.op])) for context, node in _placed(analysis, _READS)]
+    reads = [(summary, node, _list_at(summary, node, _READS[node.op])) for summary, node in _placed(analysis, _READS)]
     served = {items.origin for _, _, items in reads if items and items.item is not None}
-    found: dict[Context, list[Node]] = {}
-    for context, node, items in reads:
+    found: dict[FunctionSummary, list[Node]] = {}
+    for summary, node, items in reads:
         if items and items.origin and items.origin not in served and node.op in _WHOLE_READS:
-            found.setdefault(context, []).append(node)
+            found.setdefault(summary, []).append(node)
     return found
 
 
-def _lost_write(analysis: Analysis, reader: Graph, items: ItemList) -> Site | None:
+def _lost_write(analysis: Analysis, reader: Graph, items: TensorListType) -> Site | None:
     """A write to the list, however far from the read; its result must have been dropped on the way."""
     returned = (
-        entry.context.types[slot].handle for entry in analysis.signatures.values() for slot in entry.outputs.values()
+        entry.summary.types[slot].handle for entry in analysis.signatures.values() for slot in entry.outputs.values()
     )
-    if any(isinstance(other, ItemList) and other.origin == items.origin for other in returned):
+    if any(isinstance(other, TensorListType) and other.origin == items.origin for other in returned):
         return None
-    for context, node in _placed(analysis, _WRITES):
-        written = _list_at(context, node, _WRITES[node.op][0])
-        if written and written.origin == items.origin and node in _writes(context.graph):
-            return context.graph.site(node)
+    for summary, node in _placed(analysis, _WRITES):
+        written = _list_at(summary, node, _WRITES[node.op][0])
+        if written and written.origin == items.origin and node in _writes(summary.graph):
+            return summary.graph.site(node)
     for node in _nodes_of(reader, {_UNSTACK}):
         if not reader.is_used(node.first) and node.spec.attrs["element_dtype"] == items.dtype:
             return reader.site(node)
     return None
 
 
-def _placed(analysis: Analysis, ops: Container[str]) -> Iterator[tuple[Context, Node]]:
+def _placed(analysis: Analysis, ops: Container[str]) -> Iterator[tuple[FunctionSummary, Node]]:
     """The nodes of these ops, in each context in which they can run."""
     by_graph = {graph: _nodes_of(graph, ops) for graph in analysis.graphs}
-    for context, is_dead in analysis.listed if any(by_graph.values()) else ():
-        yield from ((context, node) for node in by_graph[context.graph] if not (is_dead or node in context.dead))
+    for summary, is_dead in analysis.listed if any(by_graph.values()) else ():
+        yield from ((summary, node) for node in by_graph[summary.graph] if not (is_dead or node in summary.dead))
 
 
 def _nodes_of(graph: Graph, ops: Container[str]) -> list[Node]:
@@ -124,6 +124,6 @@ def _nodes_of(graph: Graph, ops: Container[str]) -> list[Node]:
     return [node for node in graph.nodes if node.spec in specs and node not in graph.unusable] if specs else []
 
 
-def _list_at(context: Context, node: Node, position: int) -> ItemList | None:
-    handle = context.types[node.inputs[position]].handle
-    return handle if isinstance(handle, ItemList) else None
+def _list_at(summary: FunctionSummary, node: Node, position: int) -> TensorListType | None:
+    handle = summary.types[node.inputs[position]].handle
+    return handle if isinstance(handle, TensorListType) else None

@@ -6,20 +6,22 @@ from collections.abc import Iterable, Iterator
 
 from tfshape.checks.dropped import dropped_writes
 from tfshape.checks.hazards import size_hazards, unchecked_ops
-from tfshape.checks.names import readable_function
-from tfshape.checks.needs import overruns, requirements
 from tfshape.checks.recorded import rejected_records
 from tfshape.checks.structure import structural_findings
 from tfshape.engine.analysis import Analysis, analyse
-from tfshape.engine.context import Problem
-from tfshape.engine.paths import Paths, Visit
+from tfshape.engine.function_summary import Diagnostic
+from tfshape.model.names import readable_function
+from tfshape.query.constraints import last_iteration_failures, requirements
+from tfshape.query.paths import Paths, Visit
 from tfshape.types.assume import as_remainder
 from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
+OFF_BY_DEFAULT = frozenset({"empty-input"})
+
 # What is true of a loop's first pass but often not of the next, so that a branch may be there to avoid it.
-_PASSING_FAULTS = (
+_FIRST_ITERATION_FAULTS = (
     "index-out-of-range",
     "invalid-value",
     "list-empty",
@@ -35,7 +37,7 @@ _ORDINALS = {1: "second", 2: "third"}
 def find_all(analysis: Analysis) -> list[Finding]:
     """Every finding, errors first, whether or not its code is on by default."""
     findings = _without_retraces(_one_per_cause(_gather(analysis)))
-    if analysis.walker.used_records and any(finding.code != "unknown-op" for finding in findings):
+    if analysis.interpreter.used_records and any(finding.code != "unknown-op" for finding in findings):
         # A recorded shape alone proves nothing.
         return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
     return errors_first(findings)
@@ -61,13 +63,13 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     paths = Paths(analysis)
     yield from structural_findings(analysis)
     yield from rejected_records(analysis)
-    visits = list(paths.everything(lambda context: context.has_claims))
+    visits = list(paths.everything(lambda summary: summary.has_diagnostics))
     for visit in visits:
-        for problem in visit.context.problems:
-            if problem.node in visit.live.nodes:
-                yield located(_from_problem(paths, visit, problem), visit)
+        for diagnostic in visit.summary.diagnostics:
+            if diagnostic.node in visit.live.nodes:
+                yield located(_from_diagnostic(paths, visit, diagnostic), visit)
     for visit in visits:  # after the exact passes, which may show that the node fails sooner
-        yield from (located(finding, visit) for finding in overruns(paths, visit))
+        yield from (located(finding, visit) for finding in last_iteration_failures(paths, visit))
     for entry in analysis.entries:
         for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
             yield located(finding, requirement.visit)
@@ -77,34 +79,34 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
 
         yield from (located(finding, visit) for visit, finding in second_reads(analysis, paths))
     yield from unchecked_ops(analysis)
-    for loss in analysis.losses:
+    for loss in analysis.precision_losses:
         yield Finding("precision-lost", "note", loss, Site(None, "", ""))
 
 
-def _from_problem(paths: Paths, visit: Visit, problem: Problem) -> Finding:
-    from tfshape.engine.provenance.suppliers import suppliers  # a sound model never pays for the import
+def _from_diagnostic(paths: Paths, visit: Visit, diagnostic: Diagnostic) -> Finding:
+    from tfshape.provenance.suppliers import suppliers  # a sound model never pays for the import
 
-    message, severity = problem.message, problem.severity
-    passes = [call for _, _, call in visit.chain if call.role == "pass" and call.number]
-    if passes:
-        number = passes[0].number
+    message, severity = diagnostic.message, diagnostic.severity
+    iterations = [call for _, _, call in visit.chain if call.role == "iteration" and call.number]
+    if iterations:
+        number = iterations[0].number
         message += f" on the loop's {_ORDINALS[number]} pass" if number in _ORDINALS else f" on pass {number + 1}"
-    if severity == "error" and (doubt := _doubt(paths, visit, problem)):
+    if severity == "error" and (doubt := _doubt(paths, visit, diagnostic)):
         message, severity = f"{message}, {doubt}", "warning"
-    site = visit.context.graph.site(problem.node)
-    related = problem.related + suppliers(visit, problem.node, problem.sizes)
-    return Finding(problem.code, severity, message, site, problem.help, related)
+    site = visit.summary.graph.site(diagnostic.node)
+    related = diagnostic.related + suppliers(visit, diagnostic.node, diagnostic.sizes)
+    return Finding(diagnostic.code, severity, message, site, diagnostic.help, related)
 
 
-def _doubt(paths: Paths, visit: Visit, problem: Problem) -> str | None:
+def _doubt(paths: Paths, visit: Visit, diagnostic: Diagnostic) -> str | None:
     """Why a failure on one exact pass of a loop is no proof."""
-    guarded = paths.is_conditional(visit.context, problem.node)
+    guarded = paths.is_conditional(visit.summary, diagnostic.node)
     for caller, call_node, call in visit.chain:
-        if call.role == "pass" and not call.reachable:
+        if call.role == "iteration" and not call.reachable:
             return "if the loop gets that far"
-        if call.role == "pass" and guarded and (call.number or problem.code in _PASSING_FAULTS):
+        if call.role == "iteration" and guarded and (call.number or diagnostic.code in _FIRST_ITERATION_FAULTS):
             return "if its branch is taken on that pass" if call.number else "if it is reached on the loop's first pass"
-        guarded = guarded or not call.certain or paths.is_conditional(caller.context, call_node)
+        guarded = guarded or not call.certain or paths.is_conditional(caller.summary, call_node)
     return None
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfshape.checks.needs import Requirement
 from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
+from tfshape.query.constraints import Requirement
 from tfshape.types.assume import only_size, when_nonempty
 from tfshape.types.dims import substitute_truth
 from tfshape.types.findings import Finding, Related
@@ -17,7 +17,7 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
     """One for each input size that is open in the signature, but must be one number or must not be 0."""
     reported: set[tuple[str, Symbol]] = set()
     for requirement in required:
-        condition, visit, node, need = requirement
+        condition, visit, node, constraint = requirement
         if_nonempty = when_nonempty(condition)
         for symbol in sorted(condition.symbols & analysis.places.keys(), key=lambda symbol: symbol.serial):
             tensor, axis = analysis.places[symbol][0]
@@ -26,19 +26,22 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
             if if_nonempty is False:
                 if substitute_truth(condition, {symbol: 0}) is False:
                     continue
-                code, message = "fixed-size", f"{symbol} may be any size, but only empty inputs work: {need.failure}"
+                code, message = (
+                    "fixed-size",
+                    f"{symbol} may be any size, but only empty inputs work: {constraint.failure}",
+                )
             elif (size := only_size(condition, symbol)) is not None:
-                code, message = "fixed-size", f"{symbol} may be any size, but only {size} works: {need.failure}"
+                code, message = "fixed-size", f"{symbol} may be any size, but only {size} works: {constraint.failure}"
             elif substitute_truth(condition, {symbol: 0}) is False and if_nonempty is True:
-                code, message = "empty-input", f"it fails when {symbol} is 0: {need.failure}"
+                code, message = "empty-input", f"it fails when {symbol} is 0: {constraint.failure}"
             else:
                 continue
             if (code, symbol) not in reported:
                 reported.add((code, symbol))
                 source = analysis.top.graph.by_name[tensor.rpartition(":")[0]]
                 related = (Related(analysis.top.graph.site(source), f"{symbol} is axis {axis} of this input"),)
-                site = visit.context.graph.site(node)
-                yield requirement, Finding(code, "warning", message, site, related=related + need.related)
+                site = visit.summary.graph.site(node)
+                yield requirement, Finding(code, "warning", message, site, related=related + constraint.related)
 
 
 def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
@@ -47,9 +50,9 @@ def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
         count = f" ({len(sites)} nodes)" if len(sites) > 1 else ""
         message = f"there is no rule for {op}, so its inputs are unchecked and its outputs unknown{count}"
         yield Finding("unknown-op", "warning", message, sites[0][0].site(sites[0][1]))
-    for op, (context, node, error) in analysis.walker.crashes.items():
+    for op, (summary, node, error) in analysis.interpreter.crashes.items():
         message = f"tfshape's rule for {op} crashed ({error}), so the node is unchecked"
-        yield Finding("internal-error", "warning", message, context.graph.site(node))
+        yield Finding("internal-error", "warning", message, summary.graph.site(node))
 
 
 def nodes_without_rule(analysis: Analysis) -> dict[str, list[tuple[Graph, Node]]]:

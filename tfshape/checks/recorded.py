@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.context import Context
 from tfshape.engine.control import handler_for
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.records import contradicts
 from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.graph import Node
@@ -20,8 +20,8 @@ _MISJUDGED = ("TensorArray", "Stack", "TensorList")
 
 def rejected_records(analysis: Analysis) -> Iterator[Finding]:
     """The import checks the top level only, with less knowledge than ours: each node against its inputs' records."""
-    context = analysis.top
-    graph = context.graph
+    summary = analysis.top
+    graph = summary.graph
     rejected: set[Node] = set()
     for node in graph.nodes:
         records = node.spec.recorded
@@ -30,8 +30,8 @@ def rejected_records(analysis: Analysis) -> Iterator[Finding]:
         if len(records) < node.count:
             message = f"_output_shapes has {len(records)} entries for {node.count} outputs"
             yield Finding("recorded-shape-mismatch", "error", message, graph.site(node))
-        elif any(map(contradicts, records, [tensor.shape for tensor in context.outputs_of(node)])):
-            for index, (record, tensor) in enumerate(zip(records, _as_imported(analysis, context, node), strict=False)):
+        elif any(map(contradicts, records, [tensor.shape for tensor in summary.outputs_of(node)])):
+            for index, (record, tensor) in enumerate(zip(records, _as_imported(analysis, summary, node), strict=False)):
                 if tensor.dtype != "resource" and contradicts(record, tensor.shape):
                     if rejected.isdisjoint(graph.producers[slot] for slot in node.inputs):
                         message = (
@@ -42,12 +42,12 @@ def rejected_records(analysis: Analysis) -> Iterator[Finding]:
                     break
 
 
-def _as_imported(analysis: Analysis, context: Context, node: Node) -> tuple[Type, ...]:
+def _as_imported(analysis: Analysis, summary: FunctionSummary, node: Node) -> tuple[Type, ...]:
     if handler_for(node.spec) or node.op.startswith(_MISJUDGED):
         return ()
     inputs = []
     for slot in node.inputs:
-        source, tensor = context.graph.producers[slot], context.types[slot]
+        source, tensor = summary.graph.producers[slot], summary.types[slot]
         records = source.spec.recorded if source else None
         if source is not None and source.op in ("Const", "VarHandleOp"):
             inputs.append(tensor)

@@ -7,8 +7,8 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.paths import Paths, Visit
 from tfshape.model.graph import Graph, Node
+from tfshape.query.paths import Paths, Visit
 from tfshape.rules.state.arrays import Traits
 from tfshape.types.compare import equal, greater
 from tfshape.types.dims import mentioned
@@ -30,10 +30,10 @@ class _Read(NamedTuple):
 
 def second_reads(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Finding]]:
     for visit in paths.everything():
-        graph = visit.context.graph
+        graph = visit.summary.graph
         reads = list(_clearing_reads(analysis, paths, visit))
         for read in reads:
-            if _repeats_each_pass(visit, read):
+            if _repeats_each_iteration(visit, read):
                 yield visit, _finding(graph, read, "is read again on the loop's second pass")
         for first, second in islice(combinations(reads, 2), _MAX_PAIRS):
             is_same = first.array.keys == second.array.keys and equal(first.slot, second.slot) is True
@@ -43,34 +43,34 @@ def second_reads(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Find
 
 
 def _clearing_reads(analysis: Analysis, paths: Paths, visit: Visit) -> Iterator[_Read]:
-    context = visit.context
-    frame_of = analysis.walker.plans[context.graph].frame_of
-    for node in context.nodes:
-        if node.op not in _READS or node not in visit.live.nodes or frame_of.get(node) is not context.frame:
+    summary = visit.summary
+    frame_of = analysis.interpreter.schedules[summary.graph].frame_of
+    for node in summary.nodes:
+        if node.op not in _READS or node not in visit.live.nodes or frame_of.get(node) is not summary.frame:
             continue
-        if not node.spec.usable or node in context.graph.unusable or node in context.dead:
+        if not node.spec.usable or node in summary.graph.unusable or node in summary.dead:
             continue
-        handle, index, _ = context.inputs_of(node)
+        handle, index, _ = summary.inputs_of(node)
         array = handle.handle
         if not isinstance(array, Resource) or len(array.keys) != 1 or not isinstance(traits := array.detail, Traits):
             continue
-        if traits.clears and traits.origin and index.value and not paths.is_conditional(context, node):
+        if traits.clears and traits.origin and index.value and not paths.is_conditional(summary, node):
             yield _Read(node, array, traits.origin, index.value[0])
 
 
-def _repeats_each_pass(visit: Visit, read: _Read) -> bool:
+def _repeats_each_iteration(visit: Visit, read: _Read) -> bool:
     """Whether a TF1 loop that can make two passes reads one slot of an array that was made before it."""
-    call, context = visit.call, visit.context
-    if call is None or call.role != "body" or call.loop is None or context.frame is None or read.slot is UNKNOWN:
+    call, summary = visit.call, visit.summary
+    if call is None or call.role != "body" or call.loop is None or summary.frame is None or read.slot is UNKNOWN:
         return False
-    maker = context.graph.by_name.get(read.origin.node) if read.origin.function == context.graph.name else None
+    maker = summary.graph.by_name.get(read.origin.node) if read.origin.function == summary.graph.name else None
     is_fixed = all(symbol.is_given for symbol in mentioned(read.slot) | mentioned(call.loop.trips))
-    return is_fixed and maker is not None and maker not in context.nodes and greater(call.loop.trips, 1) is not False
+    return is_fixed and maker is not None and maker not in summary.nodes and greater(call.loop.trips, 1) is not False
 
 
 def _run_together(visit: Visit, first: Node, second: Node) -> bool:
     """Without a signature, two outputs may be meant for two runs."""
-    graph = visit.context.graph
+    graph = visit.summary.graph
     has_signature = visit.entry is not None and visit.entry.key is not None
     return has_signature or not visit.live.nodes.isdisjoint(_users(graph, first) & _users(graph, second))
 

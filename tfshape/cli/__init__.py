@@ -1,1 +1,1 @@
-"""One thin click command per module."""
+"""One thin click command for each module."""

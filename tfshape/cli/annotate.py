@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
+from tfshape.annotate.placement import Annotations
+from tfshape.annotate.shapes import annotations_of
+from tfshape.annotate.writer import write_annotated
 from tfshape.checks.findings import find_all
 from tfshape.cli.options import MODEL_PATH, plugin_option, recorded_option, request_from
-from tfshape.cli.output import emit, tell
+from tfshape.cli.output import emit, log
 from tfshape.engine.analysis import analyse
-from tfshape.engine.annotations import annotations_of
-from tfshape.model.annotations import Annotations
 from tfshape.model.model import Model
-from tfshape.model.writer import write_annotated
 from tfshape.report.text import plain
 
 _EXAMPLES = """\b
@@ -48,5 +48,5 @@ def command(path: str, output: str, **flags: Any) -> None:
     if any(faulty):
         notes.append("the model has errors (see `tfshape check`), which TensorFlow may now find on loading the copy")
     for note in notes:
-        tell("note", note)
+        log("note", note)
     emit(f"Wrote {plain(output)}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")

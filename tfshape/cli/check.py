@@ -10,9 +10,6 @@ from typing import Any
 
 import click
 
-from tfshape.checks.batch import Outcome, fruitless, is_long, run_jobs
-from tfshape.checks.jobs import Job, Plan, graph_file
-from tfshape.checks.selection import TARGETS, Settings, switches
 from tfshape.cli.options import (
     MODEL_PATH,
     analysis_options,
@@ -22,7 +19,11 @@ from tfshape.cli.options import (
     load_plugin_flags,
     request_from,
 )
-from tfshape.cli.output import emit, emit_json, output_options, painter, protect, tell, terminal_width
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
+from tfshape.driver.batch import JobResult, empty_searches, is_long, run_jobs
+from tfshape.driver.jobs import Job, JobList
+from tfshape.driver.session import TARGETS, Settings, code_toggles
+from tfshape.files.discovery import graph_file
 from tfshape.report.findings_text import concise_report, full_report
 from tfshape.report.text import counted
 
@@ -60,17 +61,17 @@ def command(paths: tuple[str, ...], output_format: str, output: str | None, **fl
     settings = Settings(
         request.options,
         request.tags,
-        switches(flags["enable"], flags["ignore"]),
+        code_toggles(flags["enable"], flags["ignore"]),
         tuple(dict.fromkeys(flags["targets"])),
     )
-    plan = Plan(configs_from(flags), settings, flags["strict"], flags["skip_non_graphs"])
-    plan.add(paths)
-    jobs = plan.jobs
+    job_list = JobList(configs_from(flags), settings, flags["strict"], flags["skip_non_graphs"])
+    job_list.add(paths)
+    jobs = job_list.jobs
     named = flags["config"], flags["baseline"], flags["write_baseline"], *(job.baseline for job in jobs)
     protect([*filter(None, named), *(graph_file(job.path) for job in jobs)], output)
     baselines = None
     if flags["baseline"] is not None or flags["write_baseline"] is not None or any(job.baseline for job in jobs):
-        from tfshape.checks.baseline import Baselines
+        from tfshape.driver.baseline import Baselines
 
         baselines = Baselines(jobs, flags["baseline"], flags["write_baseline"])  # a bad one is refused before the work
     running = run_jobs(jobs, flags["processes"], partial(load_plugin_flags, flags["plugins"]))
@@ -78,16 +79,16 @@ def command(paths: tuple[str, ...], output_format: str, output: str | None, **fl
     outcomes = [ended[job.path] for job in jobs]
     if baselines is not None:
         outcomes = baselines.apply(outcomes)
-    outcomes += fruitless(plan.searches, outcomes)
-    _tell_of(outcomes)
+    outcomes += empty_searches(job_list.searches, outcomes)
+    _log_outcomes(outcomes)
     if flags["write_baseline"] is not None:
         accepted = sum(outcome.known for outcome in outcomes)
-        tell("note", f"wrote {counted(accepted, 'finding')} to {flags['write_baseline']}")
+        log("note", f"wrote {counted(accepted, 'finding')} to {flags['write_baseline']}")
     _report(outcomes, output_format, output)
     sys.exit(max((outcome.status for outcome in outcomes), default=0))
 
 
-def _with_progress(outcomes: Iterator[Outcome], jobs: list[Job]) -> Iterable[Outcome]:
+def _with_progress(outcomes: Iterator[JobResult], jobs: list[Job]) -> Iterable[JobResult]:
     # pre-commit records a hook's terminal and prints it afterwards.
     if not (sys.stderr and sys.stderr.isatty()) or "PRE_COMMIT" in os.environ or not is_long(jobs):
         return outcomes
@@ -96,15 +97,15 @@ def _with_progress(outcomes: Iterator[Outcome], jobs: list[Job]) -> Iterable[Out
     return with_bar(outcomes, len(jobs), "Checking")
 
 
-def _tell_of(outcomes: list[Outcome]) -> None:
+def _log_outcomes(outcomes: list[JobResult]) -> None:
     for outcome in outcomes:
         for note in outcome.notes:
-            tell("note", f"{outcome.path}: {note}")
+            log("note", f"{outcome.path}: {note}")
         if outcome.failure is not None:
-            tell("error", outcome.failure)
+            log("error", outcome.failure)
 
 
-def _report(outcomes: list[Outcome], output_format: str, output: str | None) -> None:
+def _report(outcomes: list[JobResult], output_format: str, output: str | None) -> None:
     if output_format == "json":
         from tfshape.report.check_json import check_json
 

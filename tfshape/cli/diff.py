@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import click
 
-from tfshape.checks.jobs import graph_file
 from tfshape.cli.options import MODEL_PATH, recorded_option, request_from, rule_options
-from tfshape.cli.output import emit, emit_json, output_options, painter, protect, tell, terminal_width
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
 from tfshape.diff.changes import FAIL_ON, DiffResult, fails
 from tfshape.diff.compare import compare
-from tfshape.diff.repository import Compared, changed_models
-from tfshape.diff.sides import Selection, load_both, selected
+from tfshape.driver.diff_inputs import Selection, load_both, selected
+from tfshape.driver.repository import Compared, changed_models
+from tfshape.files.discovery import graph_file
 from tfshape.report.diff_json import against_json, diff_json
 from tfshape.report.diff_markdown import code, diff_markdown
 from tfshape.report.diff_text import diff_text
@@ -81,7 +81,7 @@ def _pair(paths: Sequence[str], selection: Selection, report: _Report) -> DiffRe
     old, new = load_both(paths[0], paths[1], selection.options)
     for path, side in zip(paths, (old, new), strict=True):
         for note in side.notes:
-            tell("note", f"{path}: {note}")
+            log("note", f"{path}: {note}")
     result = compare(*selected(old, new, selection))
     if report.format == "json":
         emit_json(diff_json(paths[0], paths[1], result, report.everything), report.output)
@@ -95,9 +95,9 @@ def _report_all(revision: str, models: list[Compared], report: _Report) -> None:
     lines: list[str] = []
     for model in models:
         for note in model.notes:
-            tell("note", note)
+            log("note", note)
         if model.failure is not None:
-            tell("error", model.failure)
+            log("error", model.failure)
         if model.result is not None:
             lines += ["", *report.lines(model.result, model.path, is_one_of_many=True)]
         elif report.format == "markdown":

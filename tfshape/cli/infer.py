@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from tfshape.checks.findings import signature_requirements
-from tfshape.checks.listing import NodeFilter
-from tfshape.checks.selection import fails, selected_findings
 from tfshape.cli.opening import open_model
 from tfshape.cli.options import MODEL_PATH, analysis_options, code_options, config_options
 from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
+from tfshape.driver.session import fails, selected_findings
+from tfshape.query.listing import NodeFilter
 from tfshape.types.findings import TfshapeError
 
 _EXAMPLES = """\b

@@ -43,12 +43,12 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from tfshape.checks.names import suggestion
+            from tfshape.model.names import suggestion
 
-            way_out = suggestion(args[0], COMMANDS, f"the commands are: {', '.join(COMMANDS)}")
+            hint = suggestion(args[0], COMMANDS, f"the commands are: {', '.join(COMMANDS)}")
             if os.path.exists(args[0]):
-                way_out = f"to see a model's shapes, run: tfshape infer {args[0]}"
-            raise TfshapeError(f"there is no command {args[0]}; {way_out}")
+                hint = f"to see a model's shapes, run: tfshape infer {args[0]}"
+            raise TfshapeError(f"there is no command {args[0]}; {hint}")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
@@ -59,10 +59,10 @@ class _LazyGroup(click.Group):
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)  # click would exit with 1, which means that errors were found
         except Exception as error:
-            from tfshape.checks.batch import explain_crash
-            from tfshape.cli.output import tell
+            from tfshape.cli.output import log
+            from tfshape.driver.batch import explain_crash
 
-            tell("error", str(error) if isinstance(error, TfshapeError) else explain_crash(error))
+            log("error", str(error) if isinstance(error, TfshapeError) else explain_crash(error))
             sys.exit(CANNOT_DO)
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfshape.checks.config import relative_path
-from tfshape.checks.selection import Settings, analyse_in, options_for, switches
 from tfshape.cli.options import configs_from, request_from
-from tfshape.cli.output import tell
-from tfshape.engine.analysis import Analysis
-from tfshape.model.discovery import model_root
+from tfshape.cli.output import log
+from tfshape.driver.session import Settings, code_toggles
+from tfshape.engine.analysis import Analysis, analyse_in, options_for
+from tfshape.files.discovery import model_root, relative_path
+from tfshape.files.reader import read_model
 from tfshape.model.model import Model
-from tfshape.model.reader import read_model
 
 
 def open_model(path: str, flags: dict[str, Any]) -> tuple[Model, Analysis, Settings]:
@@ -19,19 +18,19 @@ def open_model(path: str, flags: dict[str, Any]) -> tuple[Model, Analysis, Setti
     settings = _settings(path, flags)
     model = read_model(path)
     for note in model.notes:
-        tell("note", note)
+        log("note", note)
     meta = model.select(settings.tags)
     if settings.tags is None and len(model.meta_graphs) > 1:
         others = "; ".join(",".join(other.tags) for other in model.meta_graphs if other is not meta)
-        tell("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
+        log("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
     return model, analyse_in(model, meta, options_for(meta, model.meta_graphs, settings.options)), settings
 
 
 def _settings(path: str, flags: dict[str, Any]) -> Settings:
     """Of the config, the inputs and the codes apply."""
     request, config = request_from(flags), configs_from(flags).of(path)
-    given = Settings(request.options, request.tags, switches(flags.get("enable", ()), flags.get("ignore", ())))
+    given = Settings(request.options, request.tags, code_toggles(flags.get("enable", ()), flags.get("ignore", ())))
     settings = config.settings_for(model_root(path), given)._replace(targets=())
     if config.file and (names := dict(settings.options.inputs).keys() - dict(given.options.inputs).keys()):
-        tell("note", f"{relative_path(config.file)} gives the shape of {', '.join(sorted(names))}")
+        log("note", f"{relative_path(config.file)} gives the shape of {', '.join(sorted(names))}")
     return settings

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from tfshape.checks.summary import model_coverage, public_coverage
 from tfshape.cli.options import MODEL_PATH, request_from, rule_options, tags_option
-from tfshape.cli.output import emit, emit_json, output_options, painter, tell, terminal_width
-from tfshape.model.reader import read_model
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
+from tfshape.driver.statistics import model_coverage, public_coverage
+from tfshape.files.reader import read_model
 from tfshape.report.coverage import coverage_json, coverage_text
 from tfshape.types.findings import TfshapeError
 
@@ -37,7 +37,7 @@ def command(path: str | None, everything: bool, output_format: str, output: str 
     else:
         model = read_model(path)
         for note in model.notes:
-            tell("note", note)
+            log("note", note)
         ops = model_coverage(request.analyse(model))
     if output_format == "json":
         emit_json(coverage_json(path, ops), output)

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from tfshape.checks.config import Configs
-from tfshape.checks.selection import analyse_in
-from tfshape.engine.analysis import Analysis
+from tfshape.driver.config import Configs
+from tfshape.engine.analysis import Analysis, analyse_in
 from tfshape.engine.options import Options, parse_input
 from tfshape.model.model import Model
 from tfshape.types.findings import TfshapeError

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import click
 
-from tfshape.model.discovery import SAVED_MODEL_FILES
+from tfshape.files.discovery import SAVED_MODEL_FILES
 from tfshape.report.colours import Paint, coloured, uncoloured
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -74,7 +74,7 @@ def protect(inputs: Iterable[str], output: str | None) -> None:
         raise TfshapeError(f"{output}: the result would replace this input; choose another --output")
 
 
-def tell(label: str, message: str) -> None:
+def log(label: str, message: str) -> None:
     """One line on standard error, such as `note: ...` or `error: ...`."""
     paint = coloured if _takes_colour(sys.stderr) else uncoloured
     click.echo(f"{paint(label, label)}: {plain(message)}", err=True)
@@ -108,7 +108,7 @@ def _blocks(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _write_file(blocks: Iterable[str], output: str) -> None:
-    from tfshape.model.atomic import replacing
+    from tfshape.files.atomic import replacing
 
     if not output:
         raise TfshapeError("--output is empty; name a file, or leave it out")

@@ -10,15 +10,15 @@ from typing import Any
 import click
 
 from tfshape.cli.options import MODEL_PATH, request_from, rule_options
-from tfshape.cli.output import emit, painter, tell, terminal_width
+from tfshape.cli.output import emit, log, painter, terminal_width
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
-from tfshape.diff.sides import load
 from tfshape.diff.snapshot import parse_snapshot, snapshot_text
-from tfshape.diff.upkeep import model_beside, not_added, snapshot_beside, stored_text, tracked_models
+from tfshape.driver.diff_inputs import load
+from tfshape.driver.snapshots import model_beside, not_added, snapshot_beside, stored_text, tracked_models
 from tfshape.engine.options import Options
-from tfshape.model.atomic import write_file
-from tfshape.model.reader import NotAGraph
+from tfshape.files.atomic import write_file
+from tfshape.files.reader import NotAGraph
 from tfshape.report.diff_text import diff_text
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -69,7 +69,7 @@ def command(
 def _described(path: str, options: Options) -> Description:
     description = load(path, options)
     for note in description.notes:
-        tell("note", f"{path}: {note}")
+        log("note", f"{path}: {note}")
     return description
 
 
@@ -95,7 +95,7 @@ def _check(model: str, description: Description, file: str) -> int:
     try:
         result = compare(parse_snapshot(stored, file), description) if stored else None
     except TfshapeError as error:
-        tell("note", str(error))
+        log("note", str(error))
     else:
         emit(["", *diff_text(result, False, painter(), terminal_width())] if result else [])
     return 1
@@ -115,7 +115,7 @@ def _hook(paths: Sequence[str], output: str | None, options: Options) -> int:
                 status = max(status, 1)
         except TfshapeError as error:
             if paths or not isinstance(error, NotAGraph):
-                tell("error", str(error))
+                log("error", str(error))
                 status = 2
     for file in not_added(kept):
         emit(plain(f"{file} is not in git; add it to the commit."))

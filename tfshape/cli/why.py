@@ -32,9 +32,9 @@ def command(path: str, tensor: str, output_format: str, output: str | None, **fl
     TENSOR is a signature's output or input key, a node's name, or FUNCTION/NODE:INDEX. For a list, the answer also says
     where it is made, written and read.
     """
-    from tfshape.checks.names import readable_function
-    from tfshape.engine.provenance.explain import explain
-    from tfshape.engine.provenance.targets import find_target
+    from tfshape.model.names import readable_function
+    from tfshape.provenance.explain import explain
+    from tfshape.provenance.targets import find_target
 
     _, analysis, _ = open_model(path, flags)
     try:

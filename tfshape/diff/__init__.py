@@ -1,1 +1,1 @@
-"""Two versions of a model -> changes and a verdict. Each is first reduced to a Description, which a snapshot stores."""
+"""Describes a model without its generated names, and compares two descriptions."""

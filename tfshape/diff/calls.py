@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from tfshape.diff.changes import Change
 from tfshape.diff.description import Fault, Interface, Port
-from tfshape.diff.domain import Domain, Example
 from tfshape.diff.formulas import Sizes
 from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
+from tfshape.types.solver import Domain, Example
 from tfshape.types.symbols import Symbol
 
 _ONLY_IF_EMPTY = "it shows only for an empty input, which may have failed before too"

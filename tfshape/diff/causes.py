@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change, Follower
-from tfshape.diff.description import EFFECTS, RETURN, WEIGHTS, Step
+from tfshape.diff.description import EFFECTS, RETURN, WEIGHTS, FlatNode
 from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.indexed import Indexed, returned_as
 
@@ -207,7 +207,7 @@ def _groups(side: Indexed, positions: list[int], paired: Iterable[int]) -> Itera
         yield scope, bool(scope) and in_use.isdisjoint(side.layers[position] for position in members), members
 
 
-def _group_change(scope: str, is_whole_layer: bool, steps: list[Step], verb: str) -> Change:
+def _group_change(scope: str, is_whole_layer: bool, steps: list[FlatNode], verb: str) -> Change:
     ops = Counter(step.op for step in steps if step.op not in WEIGHTS and step.op != EFFECTS)
     weights = [f"{step.title} {types_text(step).removeprefix('variable of ')}" for step in steps if step.op in WEIGHTS]
     named = _some([op if count == 1 else f"{count} {op}" for op, count in ops.items()], _SHOWN_OPS)
@@ -220,7 +220,7 @@ def _group_change(scope: str, is_whole_layer: bool, steps: list[Step], verb: str
     return Change("cause", f"ops-{verb}", subject, f"{verb} at {subject}: {details}")
 
 
-def _noun(weight: Step) -> str:
+def _noun(weight: FlatNode) -> str:
     return "constant" if weight.op == "Const" else "weight"
 
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from tfshape.diff.calls import Calls, Evidence, paired_keys
 from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
-from tfshape.diff.description import INPUT_MARK, Description, Fault, Interface, Part, Port, Remark
+from tfshape.diff.description import INPUT_MARK, Description, Fault, GraphDescription, Interface, Port, StoredFinding
 from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.guards import changed_guards
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.matching import match
-from tfshape.diff.spelling import escaped
+from tfshape.diff.printer import escaped
 
 Keys = Mapping[str | None, str | None]  # the new key of each old signature that is still there, renamed or not
 
@@ -53,11 +53,11 @@ def _tag_text(tags: tuple[str, ...]) -> str:
     return ",".join(tags) or "(none)"
 
 
-def _essence(part: Part) -> object:
+def _essence(part: GraphDescription) -> object:
     """All but the labels."""
     interfaces = {key: interface[:5] for key, interface in part.interfaces.items()}
     digests = {digest for _, digest in part.functions}
-    return interfaces, [step[:5] for step in part.steps], digests, [remark[:3] for remark in part.remarks]
+    return interfaces, [step[:5] for step in part.steps], digests, [finding[:3] for finding in part.findings]
 
 
 class _Signature(NamedTuple):
@@ -68,7 +68,7 @@ class _Signature(NamedTuple):
 
 
 class _Comparison:
-    def __init__(self, old: Part, new: Part, old_is_stored: bool, new_is_stored: bool) -> None:
+    def __init__(self, old: GraphDescription, new: GraphDescription, old_is_stored: bool, new_is_stored: bool) -> None:
         self._old, self._new, self._old_is_stored = old, new, old_is_stored
         self._keys = _paired_signatures(old, new)
         self._signatures = [_Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
@@ -172,17 +172,17 @@ class _Comparison:
         fields = 4 if has_causes else 3  # in an unchanged graph, another label is only another name
         on_path = {fault.code for interface in self._new.interfaces.values() for fault in interface.faults}
         for verb, ours, theirs in (("new", self._new, self._old), ("fixed", self._old, self._new)):
-            known = Counter(remark[:fields] for remark in theirs.remarks)
-            for remark in ours.remarks:
-                known[remark[:fields]] -= 1
-                if known[remark[:fields]] < 0:
-                    undecided = verb == "new" and remark.refuses_file and remark.code not in on_path
+            known = Counter(finding[:fields] for finding in theirs.findings)
+            for finding in ours.findings:
+                known[finding[:fields]] -= 1
+                if known[finding[:fields]] < 0:
+                    undecided = verb == "new" and finding.refuses_file and finding.code not in on_path
                     yield Change(
-                        "finding", f"finding-{verb}", remark.code, _remark_text(verb, remark), undecided=undecided
+                        "finding", f"finding-{verb}", finding.code, _finding_text(verb, finding), undecided=undecided
                     )
 
 
-def _paired_signatures(old: Part, new: Part) -> Keys:
+def _paired_signatures(old: GraphDescription, new: GraphDescription) -> Keys:
     paired: dict[str | None, str | None] = {key: key for key in old.interfaces if key in new.interfaces}
     came = [key for key in new.interfaces if key not in paired]
     for key in [key for key in old.interfaces if key not in paired]:
@@ -203,7 +203,7 @@ def _signature_change(verb: str, key: str | None, message: str) -> Change:
     return Change("interface", f"signature-{verb}", key or "", message, verb != "added", signature=key)
 
 
-def _remark_text(verb: str, remark: Remark) -> str:
-    place = remark.place or remark.label or remark.op
-    text = f"{verb} {remark.severity}[{remark.code}]" + (f" at {place}" if place else "")
-    return f"{text}: {remark.message}" if remark.message else text
+def _finding_text(verb: str, finding: StoredFinding) -> str:
+    place = finding.place or finding.label or finding.op
+    text = f"{verb} {finding.severity}[{finding.code}]" + (f" at {place}" if place else "")
+    return f"{text}: {finding.message}" if finding.message else text

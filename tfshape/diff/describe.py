@@ -5,20 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from tfshape.checks.findings import find_all
-from tfshape.checks.names import call_steps
-from tfshape.checks.selection import OFF_BY_DEFAULT, analyse_in, options_for
-from tfshape.diff.description import INPUT_MARK, RETURN, VARIABLES, Description, Interface, Part, Port, Remark
+from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
+from tfshape.diff.description import (
+    INPUT_MARK,
+    RETURN,
+    VARIABLES,
+    Description,
+    GraphDescription,
+    Interface,
+    Port,
+    StoredFinding,
+)
 from tfshape.diff.flatten import Expansion, Flattener, Vertex
 from tfshape.diff.functions import Functions
 from tfshape.diff.interfaces import entries_of, interface_of, symbol_names
 from tfshape.diff.order import ordered_steps
-from tfshape.diff.spelling import Speller, escaped, label_of
-from tfshape.diff.steering import unveil_steering
-from tfshape.engine.analysis import Analysis, Entry, analyse
+from tfshape.diff.printer import CanonicalPrinter, escaped, label_of
+from tfshape.diff.shape_constants import unmask_shape_constants
+from tfshape.engine.analysis import Analysis, Entry, analyse, analyse_in, options_for
 from tfshape.engine.options import GivenDims, Options
 from tfshape.model.graph import Node
 from tfshape.model.model import Model
+from tfshape.model.names import call_steps
 from tfshape.types.findings import Finding, TfshapeError
 
 # Their node is merely the first of several in the file.
@@ -26,9 +34,9 @@ _PLACELESS_CODES = frozenset({"unknown-op", "internal-error", "fixed-size"})
 _OP_CODES = frozenset({"unknown-op", "internal-error"})
 
 
-def describe(model: Model, options: Options = Options()) -> Description:  # noqa: B008
+def describe(model: Model, options: Options = Options()) -> Description:
     """Recorded shapes fill gaps in a signature's outputs only, so that adding or stripping them changes little."""
-    parts: dict[tuple[str, ...], Part] = {}
+    parts: dict[tuple[str, ...], GraphDescription] = {}
     for meta in model.meta_graphs:
         tags = tuple(sorted(set(meta.tags)))
         if tags not in parts:  # TensorFlow loads the first
@@ -38,12 +46,12 @@ def describe(model: Model, options: Options = Options()) -> Description:  # noqa
     return Description([parts[tags] for tags in sorted(parts)], notes=model.notes)
 
 
-def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> Part:
+def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDescription:
     entries, functions = entries_of(analysis), Functions(analysis.meta)
     names = {symbol: name for entry in reversed(entries) for symbol, name in symbol_names(entry).items()}
-    flattener = Flattener(functions, Speller(names, analysis.elements))
+    flattener = Flattener(functions, CanonicalPrinter(names, analysis.elements))
     roots = _roots(analysis, entries, flattener)
-    unveil_steering(flattener.vertices)
+    unmask_shape_constants(flattener.vertices)
     steps, positions = ordered_steps(flattener.vertices, *roots)
 
     def steps_of(node: Node) -> tuple[int, ...]:
@@ -51,8 +59,10 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> Part:
 
     findings = [f for f in find_all(analysis) if f.code not in OFF_BY_DEFAULT and f.severity != "note"]
     interfaces = {entry.key: interface_of(analysis, entry, findings, recorded, steps_of) for entry in entries}
-    remarks = tuple(sorted(_remark(analysis, finding) for finding in findings))
-    return Part(tags, interfaces, steps, functions.uncalled(), remarks, partial(_specialised, analysis, recorded))
+    remarks = tuple(sorted(_stored_finding(analysis, finding) for finding in findings))
+    return GraphDescription(
+        tags, interfaces, steps, functions.uncalled(), remarks, partial(_specialised, analysis, recorded)
+    )
 
 
 def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tuple[list[Vertex], list[Vertex]]:
@@ -62,13 +72,13 @@ def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tu
     saver -= {graph.producers[slot] for entry in entries for slot in entry.outputs.values()}
     fed = {slot: INPUT_MARK + escaped(key) for entry in reversed(entries) for key, slot in entry.inputs.items()}
     expansions: dict[object, Expansion] = {}
-    for context in dict.fromkeys([analysis.top, *(entry.context for entry in entries)]):
-        inputs = {slot: fed[slot] for slot in context.fed if slot in fed}
-        expansions[context] = flattener.top_level(context, inputs, saver)
+    for summary in dict.fromkeys([analysis.top, *(entry.summary for entry in entries)]):
+        inputs = {slot: fed[slot] for slot in summary.fed if slot in fed}
+        expansions[summary] = flattener.top_level(summary, inputs, saver)
     returns = []
     for entry in entries:
         for key, slot in entry.outputs.items():
-            returns.append(flattener.add(RETURN, RETURN, [expansions[entry.context].sources[slot]]))
+            returns.append(flattener.add(RETURN, RETURN, [expansions[entry.summary].sources[slot]]))
             signature = () if entry.key is None else (f"signature={escaped(entry.key)}",)
             returns[-1].attrs = (*signature, f"output={escaped(key)}")
     return returns, list(_other_roots(analysis, flattener, expansions[analysis.top], saver))
@@ -85,14 +95,14 @@ def _other_roots(analysis: Analysis, flattener: Flattener, top: Expansion, saver
             yield from flattener.made_for.get(node, ())[:1]
 
 
-def _remark(analysis: Analysis, finding: Finding) -> Remark:
+def _stored_finding(analysis: Analysis, finding: Finding) -> StoredFinding:
     function, node, op = finding.site
     is_placeless = finding.code in _PLACELESS_CODES
     if op in analysis.meta.library.function_defs or (is_placeless and finding.code not in _OP_CODES):
         op = ""
     label, place = "" if is_placeless else label_of(node), " > ".join(call_steps(finding))
     refuses_file = finding.severity == "error" and function is None
-    return Remark(finding.severity, finding.code, op, label, finding.message, place, refuses_file)
+    return StoredFinding(finding.severity, finding.code, op, label, finding.message, place, refuses_file)
 
 
 def _specialised(analysis: Analysis, recorded: bool, key: str | None, inputs: Mapping[str, Port]) -> Interface | None:

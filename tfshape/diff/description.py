@@ -26,7 +26,7 @@ def parses_examples(op: str) -> bool:
     return op.startswith("Parse") and "Example" in op
 
 
-class Step(NamedTuple):
+class FlatNode(NamedTuple):
     """A node of the graph that is left once calls, branches and loop bodies are inlined."""
 
     op: str
@@ -80,7 +80,7 @@ class Interface(NamedTuple):
     origins: Mapping[str | Fault, tuple[int, ...]] = {}
 
 
-class Remark(NamedTuple):
+class StoredFinding(NamedTuple):
     """A finding. A snapshot keeps the first four fields."""
 
     severity: str
@@ -92,19 +92,19 @@ class Remark(NamedTuple):
     refuses_file: bool = False  # TensorFlow may refuse to load the model, wherever the node lies
 
 
-class Part(NamedTuple):
+class GraphDescription(NamedTuple):
     """One MetaGraph."""
 
     tags: tuple[str, ...]
     interfaces: dict[str | None, Interface]  # None: the placeholders and unconsumed outputs of a graph without any
-    steps: list[Step]
+    steps: list[FlatNode]
     functions: tuple[tuple[str, str], ...]  # label and digest of those that nothing calls
-    remarks: tuple[Remark, ...]
+    findings: tuple[StoredFinding, ...]
     # Analyses a signature again with given input shapes. None in a snapshot.
     specialised: Callable[[str | None, Mapping[str, Port]], Interface | None] | None = None
 
 
 class Description(NamedTuple):
-    parts: list[Part]
+    parts: list[GraphDescription]
     stored: bool = False  # read from a snapshot, whose writer may have known less than we do
     notes: tuple[str, ...] = ()

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Operand, Step
+from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, FlatNode, Operand
 from tfshape.diff.formulas import split_dims
 from tfshape.diff.indexed import Indexed
-from tfshape.diff.spelling import unescaped
+from tfshape.diff.printer import unescaped
 
 _TYPE = re.compile(r"([^\s\[(]+)\[([^\]]*)\]")
 # Not so the values of integers and truths, a list's slots, or a size that varies.
@@ -46,7 +46,7 @@ class Edits:
             if edits := list(self._edits(old.steps[before], new.steps[position], position)):
                 self.edited[position] = edits[0] if len(edits) == 1 else _merged(edits)
 
-    def before(self, position: int) -> Step:
+    def before(self, position: int) -> FlatNode:
         return self.old.steps[self.backward[position]]
 
     @cached_property
@@ -72,7 +72,7 @@ class Edits:
         olds, news = _operand_types(self.old, self.before(position)), _operand_types(self.new, self.new.steps[position])
         return contradicts(olds, news)
 
-    def _edits(self, old: Step, new: Step, position: int) -> Iterator[Edit]:
+    def _edits(self, old: FlatNode, new: FlatNode, position: int) -> Iterator[Edit]:
         if old.op != new.op:
             yield Edit("op-changed", "op", old.op, new.op)
             return
@@ -138,11 +138,11 @@ def contradicts(olds: tuple[str, ...], news: tuple[str, ...]) -> bool:
     return False
 
 
-def types_text(step: Step) -> str:
+def types_text(step: FlatNode) -> str:
     return "; ".join(step.types)
 
 
-def _content(weight: Step) -> str:
+def _content(weight: FlatNode) -> str:
     return types_text(weight).removeprefix("variable of ")
 
 
@@ -151,7 +151,7 @@ def _merged(edits: list[Edit]) -> Edit:
     return Edit(edits[0].kind, ", ".join(whats), ", ".join(olds), ", ".join(news))
 
 
-def _operand_types(side: Indexed, step: Step) -> tuple[str, ...]:
+def _operand_types(side: Indexed, step: FlatNode) -> tuple[str, ...]:
     edges = [operand for operand in step.operands if not isinstance(operand, str)]
     return tuple("".join(side.steps[source].types[port : port + 1]) for source, port in edges)
 

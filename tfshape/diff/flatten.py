@@ -16,10 +16,10 @@ from tfshape.diff.description import (
     WEIGHTS,
 )
 from tfshape.diff.functions import Functions
-from tfshape.diff.spelling import Speller, label_of
-from tfshape.engine.context import Context
+from tfshape.diff.printer import CanonicalPrinter, label_of
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
-from tfshape.model.ordering import BACK_EDGES, MERGES
+from tfshape.model.walk import BACK_EDGES, MERGES
 
 # They list the variables in the order of their names.
 _CHECKPOINT_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "RestoreV2"})
@@ -30,14 +30,14 @@ _ABSENT = "?"
 class Vertex:
     """A step before it has a position."""
 
-    __slots__ = ("after", "attrs", "literal", "name", "op", "operands", "types", "veiled")
+    __slots__ = ("after", "attrs", "literal", "masked", "name", "op", "operands", "types")
 
     def __init__(self, op: str, name: str, operands: list[Source], types: tuple[str, ...]) -> None:
         self.op, self.name, self.operands, self.types = op, name, operands, types
         self.attrs: tuple[str, ...] = ()
         self.after: Sequence[Vertex] = ()
         self.literal: str | None = None  # how a constant is written where it steers an op
-        self.veiled: str | None = None
+        self.masked: str | None = None
 
 
 Source: TypeAlias = "tuple[Vertex, int] | str"
@@ -49,8 +49,8 @@ class Inlined(NamedTuple):
 
 
 class Flattener:
-    def __init__(self, functions: Functions, speller: Speller) -> None:
-        self.functions, self.speller = functions, speller
+    def __init__(self, functions: Functions, printer: CanonicalPrinter) -> None:
+        self.functions, self.printer = functions, printer
         self.vertices: list[Vertex] = []  # each after its sources, but for a loop's back edges
         self.made_for: dict[Node, list[Vertex]] = {}
         self._inlined: dict[tuple[object, ...], Inlined] = {}
@@ -64,16 +64,16 @@ class Flattener:
         self.vertices.append(vertex)
         return vertex
 
-    def top_level(self, context: Context, fed: Mapping[int, str], skipped: set[Node]) -> Expansion:
-        expansion = Expansion(self, context, (), "")
-        expansion.run([node for node in context.graph.nodes if node not in skipped], fed)
+    def top_level(self, summary: FunctionSummary, fed: Mapping[int, str], skipped: set[Node]) -> Expansion:
+        expansion = Expansion(self, summary, (), "")
+        expansion.run([node for node in summary.graph.nodes if node not in skipped], fed)
         return expansion
 
-    def inline(self, context: Context, arguments: Sequence[Source], prefix: str) -> Inlined:
+    def inline(self, summary: FunctionSummary, arguments: Sequence[Source], prefix: str) -> Inlined:
         """Signatures that make the same call share its steps."""
-        key = context, label_of(prefix), *arguments
+        key = summary, label_of(prefix), *arguments
         if key not in self._inlined:
-            graph, expansion = context.graph, Expansion(self, context, arguments, prefix)
+            graph, expansion = summary.graph, Expansion(self, summary, arguments, prefix)
             expansion.run(graph.nodes, {})
             effects = expansion.effects + expansion.awaited(graph.control_results)
             self._inlined[key] = Inlined([expansion.sources[s] for s in graph.results], list(dict.fromkeys(effects)))
@@ -83,10 +83,12 @@ class Flattener:
 class Expansion:
     """One copy of a graph. Constants, reads of variables and the exporter's plumbing leave no vertex."""
 
-    def __init__(self, flattener: Flattener, context: Context, arguments: Sequence[Source], prefix: str) -> None:
-        self._flattener, self._context, self._prefix = flattener, context, prefix
-        self._in_function = context.graph.name is not None
-        self.sources: list[Source] = [*arguments, *[_ABSENT] * (len(context.types) - len(arguments))]  # by slot
+    def __init__(
+        self, flattener: Flattener, summary: FunctionSummary, arguments: Sequence[Source], prefix: str
+    ) -> None:
+        self._flattener, self._summary, self._prefix = flattener, summary, prefix
+        self._in_function = summary.graph.name is not None
+        self.sources: list[Source] = [*arguments, *[_ABSENT] * (len(summary.types) - len(arguments))]  # by slot
         self.effects: list[Vertex] = []
         self._gates: dict[Node, Sequence[Vertex]] = {}  # what a control edge from the node waits for
 
@@ -94,21 +96,21 @@ class Expansion:
         return list(dict.fromkeys([vertex for node in nodes for vertex in self._gates.get(node, ())]))
 
     def run(self, nodes: list[Node], fed: Mapping[int, str]) -> None:
-        graph, sources, traits_of = self._context.graph, self.sources, self._flattener.functions.traits
+        graph, sources, traits_of = self._summary.graph, self.sources, self._flattener.functions.traits
         returned = set(graph.results)
         merges = []
         for node in nodes:
             op = node.op
             after = self.awaited(node.controls) if node.controls else []
             if op == "Const" and node.count == 1 and (traits := traits_of(node.spec)).is_scalar and traits.literal:
-                sources[node.first] = traits.veiled or traits.literal
+                sources[node.first] = traits.masked or traits.literal
                 self._gates[node] = after
             elif op in _READS and len(node.inputs) == node.count == 1 and self._is_plumbing(node, returned, after):
                 sources[node.first] = sources[node.inputs[0]]
                 self.effects += after
             elif op == "NoOp" and self._in_function:
                 self._gates[node] = after
-            elif not (node in self._context.calls and self._inline(node, after)):
+            elif not (node in self._summary.calls and self._inline(node, after)):
                 vertex = self._plain(node, after)
                 if op in MERGES:
                     merges.append((node, vertex))
@@ -133,7 +135,7 @@ class Expansion:
             vertex = flattener.add(traits.op, self._prefix + node.name, [], ("checkpoint",) * bool(node.count))
             sources[node.first : node.first + node.count] = [(vertex, 0)] * node.count
         else:
-            outputs = self._context.outputs_of(node)
+            outputs = self._summary.outputs_of(node)
             # Integers that are computed with, and whose result says nothing of any shape, are weights.
             weights = () if outputs and outputs[0].value is not None else traits.payload
             operands = [sources[slot] for slot in node.inputs]
@@ -143,9 +145,9 @@ class Expansion:
                 elif not isinstance(source, str) and source[0].literal and position not in weights:
                     operands[position] = source[0].literal
             vertex = flattener.add(
-                traits.op, self._prefix + node.name, operands, flattener.speller.types(outputs), after
+                traits.op, self._prefix + node.name, operands, flattener.printer.types(outputs), after
             )
-            vertex.attrs, vertex.literal, vertex.veiled = traits.attrs, traits.literal, traits.veiled
+            vertex.attrs, vertex.literal, vertex.masked = traits.attrs, traits.literal, traits.masked
             if node.op == "Placeholder" and node.spec.dtypes == ("resource",):
                 vertex.op = "VarHandleOp"  # as a traced function captures one
             for port in range(node.count):
@@ -158,9 +160,9 @@ class Expansion:
         """False where the node must stay as it is, with digests for its functions."""
         if not self._flattener.functions.can_inline(node.spec):
             return False
-        calls = self._context.calls[node]
-        by_role = {call.role: call.context for call in calls}
-        branches = {call.number: call.context for call in calls if call.role == "branch"}
+        calls = self._summary.calls[node]
+        by_role = {call.role: call.summary for call in calls}
+        branches = {call.number: call.summary for call in calls if call.role == "branch"}
         inputs = [self.sources[slot] for slot in node.inputs]
         if "call" in by_role:
             results, effects = self._call(node, by_role["call"], inputs)
@@ -179,14 +181,14 @@ class Expansion:
         self.sources[node.first : node.first + node.count] = results
         return True
 
-    def _call(self, node: Node, callee: Context, inputs: list[Source]) -> Inlined:
+    def _call(self, node: Node, callee: FunctionSummary, inputs: list[Source]) -> Inlined:
         scope, slash, _ = node.name.rpartition("/")
         results, effects = self._flattener.inline(callee, inputs, self._prefix + scope + slash)
         if node.spec.attrs.get("_XlaMustCompile") is True:
             results = self._each(COMPILED, node, [[result] for result in results])
         return Inlined(results, effects)
 
-    def _branch(self, node: Node, branches: list[Context], inputs: list[Source]) -> Inlined:
+    def _branch(self, node: Node, branches: list[FunctionSummary], inputs: list[Source]) -> Inlined:
         inlined = [self._flattener.inline(branch, inputs[1:], self._inner_prefix(node, branch)) for branch in branches]
         effects = [
             self._flattener.add(BRANCH, self._prefix + node.name, [inputs[0], str(number)], (), branch.effects)
@@ -196,17 +198,17 @@ class Expansion:
         options = zip(*(branch.results for branch in inlined), strict=True)
         return Inlined(self._each(BRANCH, node, [[inputs[0], *each] for each in options]), effects)
 
-    def _loop(self, node: Node, cond: Context, body: Context, inputs: list[Source]) -> Inlined:
-        flattener, name, speller = self._flattener, self._prefix + node.name, self._flattener.speller
+    def _loop(self, node: Node, cond: FunctionSummary, body: FunctionSummary, inputs: list[Source]) -> Inlined:
+        flattener, name, printer = self._flattener, self._prefix + node.name, self._flattener.printer
         variables = {
-            position: flattener.add(LOOP_VARIABLE, f"{name}/state", [source], speller.types([body.types[position]]))
+            position: flattener.add(LOOP_VARIABLE, f"{name}/state", [source], printer.types([body.types[position]]))
             for position, source in enumerate(inputs)
-            if not body.graph.hands_on(position)
+            if not body.graph.is_loop_invariant(position)
         }
         state = [(variables[at], 0) if at in variables else source for at, source in enumerate(inputs)]
         (going_on,), tested = flattener.inline(cond, state, self._inner_prefix(node, cond))
         following, done = flattener.inline(body, state, self._inner_prefix(node, body))
-        results, outputs = list(inputs), speller.types(self._context.outputs_of(node))
+        results, outputs = list(inputs), printer.types(self._summary.outputs_of(node))
         for position, variable in variables.items():
             variable.operands.append((flattener.add(LOOP_NEXT, f"{name}/next", [following[position]]), 0))
             results[position] = (
@@ -216,7 +218,7 @@ class Expansion:
         effects = [flattener.add(LOOP_EXIT, f"{name}/exit", [going_on], (), tested + done)] if tested or done else []
         return Inlined(results, effects)
 
-    def _inner_prefix(self, node: Node, inner: Context) -> str:
+    def _inner_prefix(self, node: Node, inner: FunctionSummary) -> str:
         """Most exporters name a body's nodes after their loop or branch; the older ones don't."""
         scope, slash, _ = node.name.rpartition("/")
         start = label_of(scope).partition("/")[0]
@@ -225,7 +227,7 @@ class Expansion:
 
     def _each(self, op: str, node: Node, operands: list[list[Source]], after: Iterable[Vertex] = ()) -> list[Source]:
         """One vertex for each of the node's outputs."""
-        types = self._flattener.speller.types(self._context.outputs_of(node))
+        types = self._flattener.printer.types(self._summary.outputs_of(node))
         return [
             (self._flattener.add(op, self._prefix + node.name, each, (text,), after), 0)
             for each, text in zip(operands, types, strict=True)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tfshape.checks.names import readable_function
-from tfshape.diff.spelling import Speller, digest, label_of
-from tfshape.diff.traits import Traits, traits_of
+from tfshape.diff.printer import CanonicalPrinter, digest, label_of
+from tfshape.diff.traits import OpTraits, traits_of
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
-from tfshape.model.ordering import BACK_EDGES, sources_first
-from tfshape.model.spec import Spec
+from tfshape.model.names import readable_function
+from tfshape.model.resolved_op import ResolvedOp
+from tfshape.model.walk import BACK_EDGES, sources_first
 
 _NOTHING = b"-"
 _INLINING_GROWTH, _INLINING_ALLOWANCE = 4, 20_000  # a function may grow to this multiple of the file, plus these nodes
@@ -22,10 +22,10 @@ class Functions:
         self._bodies = {name: body for name, body in bodies.items() if body is not None}
         self._callees = {name: self._named_in(body) for name, body in self._bodies.items()}
         self._called = self._named_in(meta.top).union(*self._callees.values())
-        self._traits: dict[Spec, Traits] = {}
-        self._spelt: dict[Spec, tuple[bytes, frozenset[int]]] = {}
+        self._traits: dict[ResolvedOp, OpTraits] = {}
+        self._spelt: dict[ResolvedOp, tuple[bytes, frozenset[int]]] = {}
         self._digests: dict[str, str] = {}
-        self._speller = Speller({})
+        self._printer = CanonicalPrinter({})
         order, cut = sources_first(self._bodies, self._callees.__getitem__)
         self._recursive = self._reaching(set(cut), order)
         self._sizes: dict[str, int] = {}
@@ -35,12 +35,12 @@ class Functions:
             self._sizes[name] = len(nodes) + sum(self._sizes.get(callee, 0) for callee in calls)
         self._limit = _INLINING_ALLOWANCE + _INLINING_GROWTH * sum(len(body.nodes) for body in self._bodies.values())
 
-    def traits(self, spec: Spec) -> Traits:
+    def traits(self, spec: ResolvedOp) -> OpTraits:
         if spec not in self._traits:
             self._traits[spec] = traits_of(spec, self.digest)
         return self._traits[spec]
 
-    def can_inline(self, spec: Spec) -> bool:
+    def can_inline(self, spec: ResolvedOp) -> bool:
         """Calls within calls can multiply without bound."""
         names = [function.name for function in spec.functions]
         return all(name in self._sizes and self._sizes[name] <= self._limit for name in names)
@@ -49,7 +49,7 @@ class Functions:
         """Label and digest of each function that only Python can call. Its declared arguments count too."""
         found = set()
         for name in self._bodies.keys() - self._called:
-            arguments = self._speller.types(self._library.declared_arguments(self._bodies[name]))
+            arguments = self._printer.types(self._library.declared_arguments(self._bodies[name]))
             whole = digest(f"{self.digest(FunctionRef(name))}{arguments}".encode()).hex()
             found.add((label_of(readable_function(name)), whole))
         return tuple(sorted(found))
@@ -77,13 +77,13 @@ class Functions:
                 finite.add(name)
         return self._bodies.keys() - finite
 
-    def _spelling(self, spec: Spec) -> tuple[bytes, frozenset[int]]:
+    def _spelling(self, spec: ResolvedOp) -> tuple[bytes, frozenset[int]]:
         def callee(function: FunctionRef) -> str:
             return "recursive" if function.name in self._recursive else self.digest(function)
 
         traits = traits_of(spec, callee)
         value = spec.attrs.get("value")
-        constant = spec.op == "Const" and hasattr(value, "shape") and (traits.literal or self._speller.type(value))  # type: ignore[arg-type]
+        constant = spec.op == "Const" and hasattr(value, "shape") and (traits.literal or self._printer.type(value))  # type: ignore[arg-type]
         return f"{traits.op}{traits.attrs}{spec.dtypes}{constant}".encode(), traits.seeds
 
     def _body_digest(self, graph: Graph) -> str:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 
-from tfshape.diff.description import INPUT_MARK, RETURN, Step
+from tfshape.diff.description import INPUT_MARK, RETURN, FlatNode
 from tfshape.diff.layers import layer_scopes, layers_of
-from tfshape.diff.spelling import unescaped
+from tfshape.diff.printer import unescaped
 
 CONTROL = -1  # in place of an operand's position
 
 
 class Indexed:
-    def __init__(self, steps: list[Step], by_name: bool = False) -> None:
+    def __init__(self, steps: list[FlatNode], by_name: bool = False) -> None:
         """`by_name`: both sides have their names with counters, which tell layers apart."""
         self.steps, self._by_name = steps, by_name
 
@@ -86,7 +86,7 @@ class Indexed:
         return layers_of(steps, scopes, self._by_name)
 
 
-def returned_as(step: Step) -> tuple[str | None, str]:
+def returned_as(step: FlatNode) -> tuple[str | None, str]:
     """The signature and the output's key."""
     attrs = {name: unescaped(value) for name, _, value in (attr.partition("=") for attr in step.attrs)}
     return attrs.get("signature"), attrs.get("output", "")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from tfshape.checks.needs import requirements
 from tfshape.diff.description import Dims, Fault, Interface, Port
-from tfshape.diff.spelling import Speller
+from tfshape.diff.printer import CanonicalPrinter
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.paths import Paths
 from tfshape.model.graph import MISSING, Node
+from tfshape.query.constraints import requirements
+from tfshape.query.paths import Paths
 from tfshape.types.expr import sole_atom
 from tfshape.types.findings import Finding
 from tfshape.types.shapes import Shape
@@ -22,14 +22,14 @@ _USUAL_METHODS = ("", "tensorflow/serving/predict")
 def entries_of(analysis: Analysis) -> list[Entry]:
     """With inputs and outputs sorted. The graph of a traced function has leftovers and captures that no caller uses."""
     entries = []
-    for key, context, inputs, outputs in analysis.entries:
+    for key, summary, inputs, outputs in analysis.entries:
         if key is None:
-            graph = context.graph
+            graph = summary.graph
             inputs = {name: slot for name, slot in inputs.items() if graph.dtypes[slot] != "resource"}
             is_traced = any("_user_specified_name" in graph.by_name[name].spec.attrs for name in inputs)
             results = {name: slot for name, slot in outputs.items() if re.fullmatch(r"Identity(_\d+)?", name)}
             outputs = results if is_traced and results else outputs
-        entries.append(Entry(key, context, dict(sorted(inputs.items())), dict(sorted(outputs.items()))))
+        entries.append(Entry(key, summary, dict(sorted(inputs.items())), dict(sorted(outputs.items()))))
     return entries
 
 
@@ -37,7 +37,7 @@ def symbol_names(entry: Entry) -> dict[Symbol, str]:
     """After the input's key and the axis, whatever the other signatures call theirs."""
     namer, names = Namer(), {}
     for key, slot in entry.inputs.items():
-        tensor = entry.context.types[slot]
+        tensor = entry.summary.types[slot]
         sizes = {key: tensor.value[0]} if tensor.value and tensor.shape == () else {}
         for hint, dim in (sizes | {f"{key}_{axis}": dim for axis, dim in enumerate(tensor.shape or ())}).items():
             if isinstance(symbol := sole_atom(dim), Symbol) and symbol not in names:
@@ -52,12 +52,12 @@ def interface_of(
     recorded: bool,
     steps_of: Callable[[Node], tuple[int, ...]] = lambda node: (),
 ) -> Interface:
-    speller, paths = Speller(symbol_names(entry), fixed=_fixed_sizes(analysis, entry)), Paths(analysis)
-    inputs = {key: _input(analysis, entry, key, speller) for key in entry.inputs}
-    outputs = {key: _output(analysis, entry, key, speller, recorded) for key in entry.outputs}
+    printer, paths = CanonicalPrinter(symbol_names(entry), fixed=_fixed_sizes(analysis, entry)), Paths(analysis)
+    inputs = {key: _input(analysis, entry, key, printer) for key in entry.inputs}
+    outputs = {key: _output(analysis, entry, key, printer, recorded) for key in entry.outputs}
     origins: dict[str | Fault, tuple[int, ...]] = {}
     for requirement in requirements(paths, entry):
-        if text := speller.condition(requirement.condition):
+        if text := printer.condition(requirement.condition):
             origins[text] = steps_of(requirement.node)
     requires = tuple(sorted(map(str, origins)))
     faults = []
@@ -70,30 +70,30 @@ def interface_of(
     )
 
 
-def _input(analysis: Analysis, entry: Entry, key: str, speller: Speller) -> Port:
+def _input(analysis: Analysis, entry: Entry, key: str, printer: CanonicalPrinter) -> Port:
     slot = entry.inputs[key]
-    tensor, node = entry.context.types[slot], entry.context.graph.producers[slot]
-    value = speller.dim(tensor.value[0]) if tensor.value and tensor.shape == () else ""
+    tensor, node = entry.summary.types[slot], entry.summary.graph.producers[slot]
+    value = printer.dim(tensor.value[0]) if tensor.value and tensor.shape == () else ""
     optional = node is not None and node.op == "PlaceholderWithDefault"
-    return Port(tensor.dtype or "?", speller.dims(tensor.shape), optional, value if value.isidentifier() else "")
+    return Port(tensor.dtype or "?", printer.dims(tensor.shape), optional, value if value.isidentifier() else "")
 
 
-def _output(analysis: Analysis, entry: Entry, key: str, speller: Speller, recorded: bool) -> Port:
+def _output(analysis: Analysis, entry: Entry, key: str, printer: CanonicalPrinter, recorded: bool) -> Port:
     slot = entry.outputs[key]
-    tensor, node = entry.context.types[slot], entry.context.graph.producers[slot]
-    dtype, dims = tensor.dtype, speller.dims(tensor.shape)
+    tensor, node = entry.summary.types[slot], entry.summary.graph.producers[slot]
+    dtype, dims = tensor.dtype, printer.dims(tensor.shape)
     if entry.key is not None:
         declared = analysis.meta.signatures[entry.key].outputs[key].declared
         dtype = dtype or declared.dtype
         # Some exporters write a scalar's shape for one that they don't know.
-        dims = _filled(dims, declared.shape or None, speller) if recorded else dims
+        dims = _filled(dims, declared.shape or None, printer) if recorded else dims
     if recorded and node and node.spec.recorded and slot - node.first < len(node.spec.recorded):
-        dims = _filled(dims, node.spec.recorded[slot - node.first], speller)
+        dims = _filled(dims, node.spec.recorded[slot - node.first], printer)
     return Port(dtype or "?", dims)
 
 
-def _filled(dims: Dims, record: Shape, speller: Speller) -> Dims:
-    claimed = speller.dims(record)
+def _filled(dims: Dims, record: Shape, printer: CanonicalPrinter) -> Dims:
+    claimed = printer.dims(record)
     if dims is None or claimed is None or len(dims) != len(claimed):
         return claimed if dims is None else dims
     return tuple(claim if dim == "?" else dim for dim, claim in zip(dims, claimed, strict=True))
@@ -103,7 +103,7 @@ def _fixed_sizes(analysis: Analysis, entry: Entry) -> dict[Symbol, int]:
     """Where a signature fixes a size that its placeholder leaves open."""
     fixed = {}
     for key, endpoint in analysis.meta.signatures[entry.key].inputs.items() if entry.key is not None else ():
-        shape, declared = entry.context.types[entry.inputs[key]].shape, endpoint.declared.shape
+        shape, declared = entry.summary.types[entry.inputs[key]].shape, endpoint.declared.shape
         for dim, size in (
             zip(shape, declared, strict=True) if shape and declared and len(shape) == len(declared) else ()
         ):
@@ -122,10 +122,10 @@ def _faults(paths: Paths, entry: Entry, findings: list[Finding]) -> Iterator[tup
             errors.setdefault(finding.site.function, []).append(finding)
     met: dict[Finding, tuple[Node, bool]] = {}
     for visit in paths.from_entry(entry) if errors else ():
-        context = visit.context
-        failing = {problem.node for problem in context.problems if problem.severity == "error"}
-        for finding in errors.get(context.graph.name, ()):
-            node = context.graph.by_name.get(finding.site.node)
+        summary = visit.summary
+        failing = {diagnostic.node for diagnostic in summary.diagnostics if diagnostic.severity == "error"}
+        for finding in errors.get(summary.graph.name, ()):
+            node = summary.graph.by_name.get(finding.site.node)
             # One that came with no way to it is in the node itself, whatever its inputs.
             is_here = node in failing or finding.entry == entry.key or (finding.entry is None and not finding.call_path)
             if node is not None and node in visit.live.nodes and is_here:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from tfshape.diff.description import INPUT_MARK, WEIGHTS, Step
-from tfshape.diff.spelling import label_of
+from tfshape.diff.description import INPUT_MARK, WEIGHTS, FlatNode
+from tfshape.diff.printer import label_of
 
 _MODEL_SCOPES = frozenset({"functional", "sequential", "model"})  # Keras's defaults
 _MODEL_SHARE = 0.6  # an outer scope with this much of the graph is the model's own
 
 
-def layer_scopes(steps: Sequence[Step], names: Sequence[str]) -> list[str]:
+def layer_scopes(steps: Sequence[FlatNode], names: Sequence[str]) -> list[str]:
     """For each step, the outermost scope that is no whole model; empty where it lies directly in a model."""
     scopes = [name.rpartition("/")[0] for name in names]
     direct = Counter(scope for scope, step in zip(scopes, steps, strict=True) if step.op not in WEIGHTS)
@@ -33,7 +33,7 @@ def layer_scopes(steps: Sequence[Step], names: Sequence[str]) -> list[str]:
     return [outer[scope] for scope in scopes]
 
 
-def layers_of(steps: Sequence[Step], scopes: Sequence[str], has_counters: bool) -> list[int]:
+def layers_of(steps: Sequence[FlatNode], scopes: Sequence[str], has_counters: bool) -> list[int]:
     """For each step, one step that stands for its layer. A weight goes with its first user.
 
     Without counters, two layers in a row can have one scope. The second begins where a step like the first's entry
@@ -76,7 +76,7 @@ def layers_of(steps: Sequence[Step], scopes: Sequence[str], has_counters: bool) 
     return layers
 
 
-def _may_end(steps: Sequence[Step], source: int, user: int) -> bool:
+def _may_end(steps: Sequence[FlatNode], source: int, user: int) -> bool:
     """A layer's result comes from its own scope, not from deeper within."""
     return steps[source].label.count("/") <= steps[user].label.count("/")
 

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, Step
+from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, FlatNode
 from tfshape.diff.indexed import CONTROL, Indexed
 
 Pair = tuple[int, int]
@@ -38,7 +38,7 @@ def match(
     return _Matcher(old, new, signatures).run(outputs)
 
 
-def _have_one_form(old: list[Step], new: list[Step]) -> bool:
+def _have_one_form(old: list[FlatNode], new: list[FlatNode]) -> bool:
     """The same edges, and all but a few of the same ops."""
     if len(old) != len(new):
         return False
@@ -48,7 +48,7 @@ def _have_one_form(old: list[Step], new: list[Step]) -> bool:
     return is_few and all(_edges(a) == _edges(b) for a, b in differing)
 
 
-def _edges(step: Step) -> tuple[object, ...]:
+def _edges(step: FlatNode) -> tuple[object, ...]:
     return step.after, *[None if isinstance(operand, str) else operand for operand in step.operands]
 
 
@@ -97,10 +97,10 @@ class _Matcher:
         self._replace_ops(stricter)
         return self.forward
 
-    def _keys(self, key: Callable[[Step], Hashable]) -> Keys:
+    def _keys(self, key: Callable[[FlatNode], Hashable]) -> Keys:
         return list(map(key, self.old.steps)), list(map(key, self.new.steps))
 
-    def _with_layer(self, key: Callable[[Step], Hashable]) -> Keys:
+    def _with_layer(self, key: Callable[[FlatNode], Hashable]) -> Keys:
         """A step's key together with those of its whole layer."""
         numbers: dict[Hashable, int] = {}
         found = []
@@ -249,7 +249,7 @@ def _layer_results(side: Indexed) -> list[Hashable]:
     return [frozen.get(layer) for layer in side.layers]
 
 
-def _own_traits(step: Step) -> Hashable:
+def _own_traits(step: FlatNode) -> Hashable:
     constants = [
         operand for operand in step.operands if isinstance(operand, str) and not operand.startswith(INPUT_MARK)
     ]

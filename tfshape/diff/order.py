@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from tfshape.diff.description import LOOP_NEXT, Step
+from tfshape.diff.description import LOOP_NEXT, FlatNode
 from tfshape.diff.flatten import Vertex
-from tfshape.diff.spelling import digest, label_of
-from tfshape.model.ordering import BACK_EDGES
+from tfshape.diff.printer import digest, label_of
+from tfshape.model.walk import BACK_EDGES
 
 _BACK_EDGES = BACK_EDGES | {LOOP_NEXT}
 _MAX_ROUNDS = 4
@@ -23,7 +23,7 @@ _MODULUS = 2**61 - 1
 
 def ordered_steps(
     vertices: list[Vertex], returns: list[Vertex], others: list[Vertex]
-) -> tuple[list[Step], dict[Vertex, int]]:
+) -> tuple[list[FlatNode], dict[Vertex, int]]:
     """The steps that the roots need, and each one's position. `vertices` has sources first, but for back edges."""
     order = _Order()
     order.walk(returns, controls=False)
@@ -33,7 +33,7 @@ def ordered_steps(
         order.walk(order.canonical(rest), controls=True)
     positions = order.positions
     steps = [
-        Step(
+        FlatNode(
             vertex.op,
             vertex.attrs,
             tuple([o if isinstance(o, str) else (positions[o[0]], o[1]) for o in vertex.operands]),
@@ -52,7 +52,7 @@ class _Order:
         self.positions: dict[Vertex, int] = {}
         self._entered: set[Vertex] = set()
         self._colours: dict[Vertex, int] = {}
-        self._footings: dict[Vertex, int] = {}  # valid until the next vertex is placed
+        self._source_hashes: dict[Vertex, int] = {}  # valid until the next vertex is placed
 
     def walk(self, roots: Iterable[Vertex], controls: bool) -> None:
         entered, positions = self._entered, self.positions
@@ -69,8 +69,8 @@ class _Order:
                 path.pop()
                 if vertex is not None:
                     positions[vertex] = len(positions)
-                    if self._footings:
-                        self._footings = {}
+                    if self._source_hashes:
+                        self._source_hashes = {}
 
     def canonical(self, vertices: Iterable[Vertex]) -> Iterator[Vertex]:
         """Lazy, since placing one vertex of a symmetric pair tells apart what depends on the two."""
@@ -113,11 +113,11 @@ class _Order:
         for _ in range(_LABEL_DEPTH):
             labels.append(sorted(label_of(each.name) for each in level))
             level = {source for each in level for source in (*_operands(each), *each.after)} - self._entered
-        return self._footing(vertex), labels
+        return self._placed_sources_hash(vertex), labels
 
-    def _footing(self, root: Vertex) -> int:
+    def _placed_sources_hash(self, root: Vertex) -> int:
         """Sums up the steps that have a position by now and that the vertex rests on, however far up they lie."""
-        known, pending, opened = self._footings, [root], set()
+        known, pending, opened = self._source_hashes, [root], set()
         while pending:
             vertex = pending.pop()
             if vertex in known:

@@ -6,9 +6,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from tfshape.diff.description import Description, Fault, Interface, Operand, Part, Port, Remark, Step
+from tfshape.diff.description import (
+    Description,
+    Fault,
+    FlatNode,
+    GraphDescription,
+    Interface,
+    Operand,
+    Port,
+    StoredFinding,
+)
 from tfshape.diff.formulas import BadFormula, Sizes, split_dims
-from tfshape.diff.spelling import escaped, unescaped
+from tfshape.diff.printer import escaped, unescaped
 from tfshape.types.findings import TfshapeError
 
 VERSION = 1
@@ -32,9 +41,9 @@ def snapshot_text(description: Description) -> str:
         for key, interface in part.interfaces.items():
             lines += ["", "signature" if key is None else f"signature {escaped(key)}"]
             lines += [f"  {line}" for line in _interface_lines(interface)]
-        remarks = [f"finding {' '.join(map(escaped, remark[:4]))}" for remark in part.remarks]
+        findings = [f"finding {' '.join(map(escaped, finding[:4]))}" for finding in part.findings]
         functions = [f"function {escaped(label)} {digest}" for label, digest in part.functions]
-        for section in (remarks, list(_step_lines(part.steps)), functions):
+        for section in (findings, list(_step_lines(part.steps)), functions):
             lines += ["", *section] if section else []
     return "\n".join([*lines, "", "end", ""])
 
@@ -50,7 +59,7 @@ def _interface_lines(interface: Interface) -> Iterator[str]:
         yield f"fails {'always' if always else 'sometimes'} {escaped(code)} {escaped(op)}"
 
 
-def _step_lines(steps: list[Step]) -> Iterator[str]:
+def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
     """Steps go by their labels, not their positions, so that an inserted layer leaves most other lines as they are."""
     seen: Counter[str] = Counter()
     names = []
@@ -107,7 +116,7 @@ class _PartReader:
     def __init__(self, tags: tuple[str, ...]) -> None:
         self._tags = tags
         self._interfaces: dict[str | None, Interface] = {}
-        self._remarks: list[Remark] = []
+        self._findings: list[StoredFinding] = []
         self._functions: list[tuple[str, str]] = []
         self._steps: dict[str, tuple[str, ...]] = {}
         self._sizes = Sizes({})
@@ -123,7 +132,7 @@ class _PartReader:
             self._sizes = Sizes({})
         elif word == "finding":
             severity, code, op, label = map(unescaped, rest.split())
-            self._remarks.append(Remark(severity, code, op, label))
+            self._findings.append(StoredFinding(severity, code, op, label))
         elif word == "function":
             label, digest = rest.split()
             self._functions.append((unescaped(label), digest))
@@ -131,7 +140,7 @@ class _PartReader:
             key = list(self._interfaces)[-1]
             self._interfaces[key] = self._extended(self._interfaces[key], word, rest)
 
-    def finish(self) -> Part:
+    def finish(self) -> GraphDescription:
         positions = {name: position for position, name in enumerate(self._steps)}
 
         def operand(text: str, user: str) -> Operand:
@@ -143,7 +152,7 @@ class _PartReader:
             return positions[user.rpartition("/")[0] + name if name.startswith("/") else name], int(port or 0)
 
         steps = [
-            Step(
+            FlatNode(
                 op,
                 tuple(attrs.split()),
                 tuple(operand(text, name) for text in operands.split(", ") if text),
@@ -153,7 +162,7 @@ class _PartReader:
             )
             for name, (op, operands, attrs, after, types) in self._steps.items()
         ]
-        return Part(self._tags, self._interfaces, steps, tuple(self._functions), tuple(self._remarks))
+        return GraphDescription(self._tags, self._interfaces, steps, tuple(self._functions), tuple(self._findings))
 
     def _extended(self, interface: Interface, word: str, rest: str) -> Interface:
         if word in ("input", "output"):

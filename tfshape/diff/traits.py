@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfshape.diff.description import CALL
-from tfshape.diff.spelling import Speller, digest, escaped
+from tfshape.diff.printer import CanonicalPrinter, digest, escaped
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.opdefs import OpDef
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.expr import Expr
 from tfshape.types.tensor import Type
 
@@ -24,35 +24,35 @@ _VOLATILE_ATTRS = frozenset(
 _SHOWN_BY_TYPE = frozenset({"Const", "VarHandleOp", "VariableV2", "Variable", "Placeholder", "PlaceholderWithDefault"})
 _CHOSEN_DTYPES = frozenset({"DstT", "out_type", "output_type", "out_idx"})
 _SEEDS = frozenset({"seed", "seed2", "counter"})
-_STEERING_DTYPES = {"int32": "", "int64": "L", "bool": ""}  # with the suffix of their literals
+_LITERAL_SUFFIXES = {"int32": "", "int64": "L", "bool": ""}  # with the suffix of their literals
 _MAX_LITERAL = 64  # elements
 _MAX_TEXT = 80  # characters of an attr; a longer one is cut, and followed by its digest
 
-_speller = Speller({})
+_printer = CanonicalPrinter({})
 
 
-class Veiled(str):
+class MaskedConstant(str):
     """A float or string constant as its type, with the `exact` text for where its value turns out to count."""
 
     exact: str
 
 
-class Traits(NamedTuple):
+class OpTraits(NamedTuple):
     op: str
     attrs: tuple[str, ...]
     seeds: frozenset[int]  # operands whose value is drawn anew for each export
     payload: frozenset[int]  # operands that the op computes with, as against those that tell it how
     literal: str | None  # for a constant that is small enough to steer shapes, or a scalar
     is_scalar: bool
-    veiled: Veiled | None
+    masked: MaskedConstant | None
 
 
-def traits_of(spec: Spec, function_digest: Callable[[FunctionRef], str]) -> Traits:
+def traits_of(spec: ResolvedOp, function_digest: Callable[[FunctionRef], str]) -> OpTraits:
     def text(value: Any) -> str:
         if isinstance(value, FunctionRef):
             return "@" + function_digest(value)
         if isinstance(value, Type):
-            return literal_of(value) or _speller.type(value).replace(" ", "")
+            return literal_of(value) or _printer.type(value).replace(" ", "")
         if isinstance(value, tuple):
             return f"[{','.join(map(text, value))}]"
         if isinstance(value, float):
@@ -65,11 +65,11 @@ def traits_of(spec: Spec, function_digest: Callable[[FunctionRef], str]) -> Trai
     value = spec.attrs.get("value") if spec.op == "Const" else None
     op, (seeds, payload) = CALL if spec.callee else escaped(spec.op), _operand_roles(spec)
     if not isinstance(value, Type):
-        return Traits(op, tuple(attrs), seeds, payload, None, False, None)
-    return Traits(op, tuple(attrs), seeds, payload, literal_of(value), value.shape == (), _veiled(value))
+        return OpTraits(op, tuple(attrs), seeds, payload, None, False, None)
+    return OpTraits(op, tuple(attrs), seeds, payload, literal_of(value), value.shape == (), _masked(value))
 
 
-def _veiled(tensor: Type) -> Veiled | None:
+def _masked(tensor: Type) -> MaskedConstant | None:
     if tensor.dtype not in ("float32", "float64", "string") or not tensor.value or len(tensor.shape or ()) > 1:
         return None
     digits = 7 if tensor.dtype == "float32" else 15
@@ -77,14 +77,14 @@ def _veiled(tensor: Type) -> Veiled | None:
         f"'{escaped(item.decode(errors='backslashreplace'))}'" if isinstance(item, bytes) else f"{item:.{digits}}"
         for item in tensor.value
     )
-    veiled = Veiled(_speller.type(tensor))
-    veiled.exact = _shortened(f"[{items}]" if tensor.shape else items)
-    return veiled
+    masked = MaskedConstant(_printer.type(tensor))
+    masked.exact = _shortened(f"[{items}]" if tensor.shape else items)
+    return masked
 
 
 def literal_of(tensor: Type) -> str | None:
     """Floats may be weights and strings may hold names, so a scalar of those is only its type."""
-    suffix = _STEERING_DTYPES.get(tensor.dtype or "")
+    suffix = _LITERAL_SUFFIXES.get(tensor.dtype or "")
     if suffix is None or tensor.value is None or tensor.shape is None or len(tensor.value) > _MAX_LITERAL:
         return f"{tensor.dtype}[]" if tensor.shape == () and tensor.handle is None else None
     if not tensor.value and len(tensor.shape) > 1:
@@ -96,7 +96,7 @@ def literal_of(tensor: Type) -> str | None:
     return items[0] + suffix
 
 
-def _telling_attrs(spec: Spec) -> list[str]:
+def _telling_attrs(spec: ResolvedOp) -> list[str]:
     """A default is left out, so that an attr which a later TensorFlow adds makes no difference."""
     if spec.op in _SHOWN_BY_TYPE:
         return []
@@ -111,7 +111,7 @@ def _telling_attrs(spec: Spec) -> list[str]:
     return sorted(name for name in spec.attrs if name not in implied and not name.startswith("_"))
 
 
-def _operand_roles(spec: Spec) -> tuple[frozenset[int], frozenset[int]]:
+def _operand_roles(spec: ResolvedOp) -> tuple[frozenset[int], frozenset[int]]:
     opdef: OpDef | None = spec.opdef
     if opdef is None or spec.inputs is None or spec.callee:
         return frozenset(), frozenset()

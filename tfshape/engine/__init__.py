@@ -1,1 +1,1 @@
-"""The walk over calls, branches and loops."""
+"""The abstract interpreter: it runs a model on types, and returns an Analysis."""

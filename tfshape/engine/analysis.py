@@ -5,17 +5,17 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from tfshape.engine.context import Context, reached_from
 from tfshape.engine.control import handler_for
+from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.engine.inputs import PLACEHOLDERS, Inputs, Place
+from tfshape.engine.interpreter import Interpreter
 from tfshape.engine.liveness import Liveness
 from tfshape.engine.options import Options
 from tfshape.engine.store import Store
 from tfshape.engine.uncalled import run_uncalled
-from tfshape.engine.walker import Walker
 from tfshape.model.graph import MISSING, Graph, Node
-from tfshape.model.model import MetaGraph
-from tfshape.model.spec import Spec
+from tfshape.model.model import MetaGraph, Model
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import join_shapes, refine
@@ -30,13 +30,13 @@ class Entry(NamedTuple):
     """A signature, or what stands in for one where the file has none."""
 
     key: str | None
-    context: Context  # the top level, as this signature feeds it
+    summary: FunctionSummary  # the top level, as this signature feeds it
     inputs: dict[str, int]  # slots; MISSING where the signature names a tensor that doesn't exist
     outputs: dict[str, int]
 
 
 class Listed(NamedTuple):
-    context: Context
+    summary: FunctionSummary
     dead: bool  # no live call leads to it
 
 
@@ -56,25 +56,25 @@ class Analysis:
         for round_number in range(1, MAX_ROUNDS + 1):
             store.start_round()
             store.given_up = round_number == MAX_ROUNDS
-            self.walker = Walker(meta.library, options, store, namer)
+            self.interpreter = Interpreter(meta.library, options, store, namer)
             self.signatures: dict[str, Entry] = {}
-            self.uncalled: list[Context] = []
+            self.uncalled: list[FunctionSummary] = []
             self._walk()
             if not store.stale:
                 break
         if store.given_up:
-            self.walker.losses["what variables and arrays hold did not settle, so it is unknown"] = None
+            self.interpreter.precision_losses["what variables and arrays hold did not settle, so it is unknown"] = None
 
     def _walk(self) -> None:
-        self.top = self.walker.run_graph(self.meta.top, (), fed=self._inputs.fed)
+        self.top = self.interpreter.run_graph(self.meta.top, (), fed=self._inputs.fed)
         self.signatures = self._run_signatures()
         if self.options.signature is None:
-            self.uncalled = run_uncalled(self.walker, self._inputs, self.roots)
+            self.uncalled = run_uncalled(self.interpreter, self._inputs, self.roots)
 
     @property
-    def losses(self) -> list[str]:
+    def precision_losses(self) -> list[str]:
         """Where precision was given up to stay within limits."""
-        return list(self.walker.losses)
+        return list(self.interpreter.precision_losses)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -97,27 +97,27 @@ class Analysis:
         return [node for node in graph.nodes if node not in used]
 
     @property
-    def roots(self) -> list[Context]:
-        return list(dict.fromkeys([self.top, *(entry.context for entry in self.signatures.values()), *self.uncalled]))
+    def roots(self) -> list[FunctionSummary]:
+        return list(dict.fromkeys([self.top, *(entry.summary for entry in self.signatures.values()), *self.uncalled]))
 
     @cached_property
     def listed(self) -> list[Listed]:
         """The contexts that between them cover every run, each after the first that calls it."""
         everything = list(reached_from(self.roots, dead_too=True))
         live = set(reached_from(self.roots, dead_too=False))
-        return [Listed(context, context not in live) for context in everything]
+        return [Listed(summary, summary not in live) for summary in everything]
 
     @property
     def graphs(self) -> list[Graph]:
         """The top level and every function that was analysed."""
-        return list(self.walker.plans)
+        return list(self.interpreter.schedules)
 
-    def has_rule(self, spec: Spec) -> bool:
-        return handler_for(spec) is not None or self.walker.rule(spec.op) is not None
+    def has_rule(self, spec: ResolvedOp) -> bool:
+        return handler_for(spec) is not None or self.interpreter.rule(spec.op) is not None
 
     def elements(self, handle: Handle) -> tuple[Type, ...]:
         """What fits everything that a handle holds, with a resource's writes taken into account."""
-        return contents_of(handle, self.walker.store)
+        return contents_of(handle, self.interpreter.store)
 
     def _run_signatures(self) -> dict[str, Entry]:
         top, entries = self.meta.top, {}
@@ -130,13 +130,13 @@ class Analysis:
                     }
                     for ends in signature
                 )
-                context = self.top
+                summary = self.top
                 unfed = [slot for slot in inputs.values() if slot != MISSING and slot not in self._inputs.fed]
-                if cuts := {slot: self._inputs.cut(slot, context.types[slot]) for slot in unfed}:
-                    context = self.walker.run_graph(top, (), fed=self._inputs.fed | cuts)
-                    needed = self.liveness.of(context, frozenset(outputs.values())).nodes
-                    context.nodes = [n for n in top.nodes if n in needed or not cuts.keys().isdisjoint(n.outputs)]
-                entries[key] = Entry(key, context, inputs, outputs)
+                if cuts := {slot: self._inputs.cut(slot, summary.types[slot]) for slot in unfed}:
+                    summary = self.interpreter.run_graph(top, (), fed=self._inputs.fed | cuts)
+                    needed = self.liveness.of(summary, frozenset(outputs.values())).nodes
+                    summary.nodes = [n for n in top.nodes if n in needed or not cuts.keys().isdisjoint(n.outputs)]
+                entries[key] = Entry(key, summary, inputs, outputs)
         return entries
 
 
@@ -154,5 +154,26 @@ def contents_of(handle: Handle, store: Store) -> tuple[Type, ...]:
     return (Type(declared.dtype, join_shapes(declared.shape, shape) if starts_set else refine(declared.shape, shape)),)
 
 
-def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:  # noqa: B008
+def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:
     return Analysis(meta, options)
+
+
+def analyse_in(model: Model, meta: MetaGraph, options: Options) -> Analysis:
+    """`analyse`, with the model's path in any refusal."""
+    try:
+        return analyse(meta, options)
+    except TfshapeError as error:
+        raise TfshapeError(f"{model.path}: {error}") from None
+
+
+def options_for(meta: MetaGraph, metas: list[MetaGraph], options: Options) -> Options:
+    """Without the inputs that belong to the other MetaGraphs. One that none has is left in, to be refused."""
+    foreign = {
+        name for name, _ in options.inputs if not _has_input(meta, name) and any(_has_input(m, name) for m in metas)
+    }
+    return options._replace(inputs=tuple(given for given in options.inputs if given[0] not in foreign))
+
+
+def _has_input(meta: MetaGraph, name: str) -> bool:
+    is_key = any(name in signature.inputs for signature in meta.signatures.values())
+    return is_key or meta.top.find_slot(name) is not None

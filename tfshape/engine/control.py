@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfshape.engine.choices import join_branches, without_choices
-from tfshape.engine.context import Call, Context
+from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.function_summary import Call, FunctionSummary
+from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
 from tfshape.engine.switches import forward, loop_cond, merge, switch
-from tfshape.engine.ties import with_tied_dims
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.compare import MAYBE, Truth, as_truth, greater, less, negate, unequal
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import Mismatch
@@ -19,12 +19,12 @@ from tfshape.types.shapes import element_count
 from tfshape.types.tensor import Type, scalar
 
 if TYPE_CHECKING:
-    from tfshape.engine.walker import Handler, Types, Walker
+    from tfshape.engine.interpreter import Handler, Interpreter, Types
 
 _BRANCH_ATTRS = ("then_branch", "else_branch")
 
 
-def handler_for(spec: Spec) -> Handler | None:
+def handler_for(spec: ResolvedOp) -> Handler | None:
     return _call if spec.callee else HANDLERS.get(spec.op)
 
 
@@ -32,54 +32,58 @@ def _unknown(node: Node) -> Types:
     return tuple(map(Type, node.spec.dtypes))
 
 
-def _body(walker: Walker, function: FunctionRef, given: int, wanted: int) -> Graph | None:
+def _body(interpreter: Interpreter, function: FunctionRef, given: int, wanted: int) -> Graph | None:
     """None where the function is missing or doesn't fit the node, which `checks.structure` reports."""
-    graph = walker.library.function(function)
+    graph = interpreter.library.function(function)
     return graph if graph is not None and (len(graph.arguments), len(graph.results)) == (given, wanted) else None
 
 
 def _enter(
-    walker: Walker, graph: Graph | None, arguments: Types, dtypes: tuple[str | None, ...], muted: bool
-) -> tuple[Types, Context | None]:
+    interpreter: Interpreter, graph: Graph | None, arguments: Types, dtypes: tuple[str | None, ...], unreachable: bool
+) -> tuple[Types, FunctionSummary | None]:
     called = None
     if graph is not None:
-        called = walker.call(graph, tuple(map(_as_dtype, arguments, graph.dtypes)), muted)
+        called = interpreter.call(graph, tuple(map(_as_dtype, arguments, graph.dtypes)), unreachable)
     if called is None:
-        walker.lose_track(arguments, muted)
+        interpreter.havoc(arguments, unreachable)
         return tuple(map(Type, dtypes)), None
-    return tuple(map(_as_dtype, called.results, dtypes)), called.context
+    return tuple(map(_as_dtype, called.results, dtypes)), called.summary
 
 
 def _as_dtype(tensor: Type, dtype: str | None) -> Type:
     return tensor if tensor.dtype == dtype or dtype is None else Type(dtype, tensor.shape)
 
 
-def _call(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _call(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     spec = node.spec
     function = spec.callee or spec.attrs.get("f") or spec.attrs["function"]
     arguments = {"RemoteCall": inputs[1:], "TPUPartitionedCall": inputs[:-1]}.get(node.op, inputs)
-    graph = _body(walker, function, len(arguments), node.count)
-    results, callee = _enter(walker, graph, arguments, spec.dtypes, muted)
+    graph = _body(interpreter, function, len(arguments), node.count)
+    results, callee = _enter(interpreter, graph, arguments, spec.dtypes, unreachable)
     if callee is not None:
         role = "call" if arguments is inputs else "function"
-        context.add_calls(node, [Call(role, callee, dead=muted)])  # type: ignore[arg-type]
+        summary.add_calls(node, [Call(role, callee, dead=unreachable)])  # type: ignore[arg-type]
     return results
 
 
-def _batch_function(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _batch_function(
+    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+) -> Types:
     """The function sees several callers' rows at once, and each caller gets its own rows back."""
     assert node.spec.inputs is not None
     batched = len(node.spec.inputs.ranges["in_tensors"])
     arguments = tuple(Type(t.dtype, t.shape and (UNKNOWN, *t.shape[1:])) for t in inputs[:batched]) + inputs[batched:]
-    graph = _body(walker, node.spec.attrs["f"], len(arguments), node.count)
-    results, callee = _enter(walker, graph, arguments, node.spec.dtypes, muted)
+    graph = _body(interpreter, node.spec.attrs["f"], len(arguments), node.count)
+    results, callee = _enter(interpreter, graph, arguments, node.spec.dtypes, unreachable)
     if callee is not None:
-        context.add_calls(node, [Call("function", callee, certain=False, dead=muted)])
+        summary.add_calls(node, [Call("function", callee, certain=False, dead=unreachable)])
     rows = inputs[0].shape[0] if inputs[0].shape else UNKNOWN
     return tuple(Type(t.dtype, t.shape and (rows, *t.shape[1:])) for t in results)
 
 
-def _symbolic_gradient(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _symbolic_gradient(
+    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+) -> Types:
     """One gradient for each of the function's inputs, and shaped like it."""
     return tuple(
         Type(dtype, None if tensor.dtype in ("resource", "variant") else tensor.shape)
@@ -97,13 +101,15 @@ def truth_of(predicate: Type) -> Truth:
     return bool(element) if isinstance(element, (float, bytes)) else as_truth(element)
 
 
-def _if(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _if(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     taken = truth_of(inputs[0])
     branches = [node.spec.attrs[name] for name in _BRANCH_ATTRS]
-    return _branch(walker, context, node, inputs, muted, list(zip(branches, (taken, negate(taken)), strict=True)))
+    return _branch(
+        interpreter, summary, node, inputs, unreachable, list(zip(branches, (taken, negate(taken)), strict=True))
+    )
 
 
-def _case(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _case(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     if inputs[0].shape:
         raise Mismatch(f"the branch index must be a scalar, but is {inputs[0]}", "rank-mismatch")
     index = inputs[0].value[0] if inputs[0].value else UNKNOWN
@@ -111,73 +117,80 @@ def _case(walker: Walker, context: Context, node: Node, inputs: Types, muted: bo
     taken = [negate(unequal(index, number)) for number in range(len(branches) - 1)]
     # An index out of range selects the last branch.
     otherwise = False if any(t is True for t in taken) else all(t is False for t in taken) or MAYBE
-    return _branch(walker, context, node, inputs, muted, list(zip(branches, [*taken, otherwise], strict=True)))
+    return _branch(
+        interpreter, summary, node, inputs, unreachable, list(zip(branches, [*taken, otherwise], strict=True))
+    )
 
 
 def _branch(
-    walker: Walker, context: Context, node: Node, inputs: Types, muted: bool, branches: list[tuple[FunctionRef, Truth]]
+    interpreter: Interpreter,
+    summary: FunctionSummary,
+    node: Node,
+    inputs: Types,
+    unreachable: bool,
+    branches: list[tuple[FunctionRef, Truth]],
 ) -> Types:
     decided = any(taken is True for _, taken in branches)
-    arguments = inputs[1:] if decided else tuple(map(without_choices, inputs[1:]))
+    arguments = inputs[1:] if decided else tuple(map(without_disjuncts, inputs[1:]))
     live = []
     for number, (function, taken) in enumerate(branches):
-        dead = muted or taken is False
-        graph = _body(walker, function, len(arguments), node.count)
-        results, callee = _enter(walker, graph, arguments, node.spec.dtypes, dead)
+        dead = unreachable or taken is False
+        graph = _body(interpreter, function, len(arguments), node.count)
+        results, callee = _enter(interpreter, graph, arguments, node.spec.dtypes, dead)
         if callee is not None:
-            context.add_calls(node, [Call("branch", callee, taken is True, dead, number=number)])
+            summary.add_calls(node, [Call("branch", callee, taken is True, dead, number=number)])
         if taken is not False:
             live.append(results)
     if len(live) == 1:
         return live[0]
-    site, first_taken = context.graph.site(node), branches[0][1] if len(branches) == 2 else MAYBE
+    site, first_taken = summary.graph.site(node), branches[0][1] if len(branches) == 2 else MAYBE
     return tuple(join_branches(site, options, first_taken) for options in zip(*live, strict=True))
 
 
-def _while(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
-    cond_graph = _body(walker, node.spec.attrs["cond"], len(inputs), 1)
-    body_graph = _body(walker, node.spec.attrs["body"], len(inputs), len(inputs))
+def _while(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+    cond_graph = _body(interpreter, node.spec.attrs["cond"], len(inputs), 1)
+    body_graph = _body(interpreter, node.spec.attrs["body"], len(inputs), len(inputs))
 
-    def cond(state: Types, dead: bool) -> tuple[Truth, Context | None]:
-        results, callee = _enter(walker, cond_graph, state, (None,), dead)
+    def cond(state: Types, dead: bool) -> tuple[Truth, FunctionSummary | None]:
+        results, callee = _enter(interpreter, cond_graph, state, (None,), dead)
         return truth_of(results[0]), callee
 
-    def body(state: Types, dead: bool) -> tuple[Types, Context | None]:
-        results, callee = _enter(walker, body_graph, state, node.spec.dtypes, dead)
-        return with_tied_dims(callee, state, results, callee.graph.results) if callee else results, callee
+    def body(state: Types, dead: bool) -> tuple[Types, FunctionSummary | None]:
+        results, callee = _enter(interpreter, body_graph, state, node.spec.dtypes, dead)
+        return refine_by_equalities(callee, state, results, callee.graph.results) if callee else results, callee
 
-    parts = LoopParts(context.graph.site(node), cond, body, _constants(body_graph))
-    loop, calls = solve_loop(walker, parts, inputs, muted)
-    context.add_calls(node, calls)
+    parts = LoopParts(summary.graph.site(node), cond, body, _constants(body_graph))
+    loop, calls = solve_loop(interpreter, parts, inputs, unreachable)
+    summary.add_calls(node, calls)
     return loop.exit
 
 
-def _for(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def _for(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     """A While over `range(start, limit, delta)` whose body gets the counter first."""
     limit, delta = (tensor.value[0] if tensor.value else UNKNOWN for tensor in inputs[1:3])
-    graph = _body(walker, node.spec.attrs["body"], node.count + 1, node.count)
+    graph = _body(interpreter, node.spec.attrs["body"], node.count + 1, node.count)
 
     def counter(state: Types) -> int | Expr:
         return state[0].value[0] if state[0].value else UNKNOWN
 
-    def cond(state: Types, dead: bool) -> tuple[Truth, Context | None]:
+    def cond(state: Types, dead: bool) -> tuple[Truth, FunctionSummary | None]:
         if not isinstance(delta, int) or delta == 0:
             return MAYBE, None
         return less(counter(state), limit) if delta > 0 else greater(counter(state), limit), None
 
-    def body(state: Types, dead: bool) -> tuple[Types, Context | None]:
-        results, callee = _enter(walker, graph, state, node.spec.dtypes, dead)
+    def body(state: Types, dead: bool) -> tuple[Types, FunctionSummary | None]:
+        results, callee = _enter(interpreter, graph, state, node.spec.dtypes, dead)
         return (scalar(counter(state) + delta, "int32"), *results), callee
 
     loop, calls = solve_loop(
-        walker, LoopParts(context.graph.site(node), cond, body, ()), inputs[:1] + inputs[3:], muted
+        interpreter, LoopParts(summary.graph.site(node), cond, body, ()), inputs[:1] + inputs[3:], unreachable
     )
-    context.add_calls(node, [call._replace(role="function", certain=False) for call in calls if call.role == "body"])
+    summary.add_calls(node, [call._replace(role="function", certain=False) for call in calls if call.role == "body"])
     return loop.exit[1:]
 
 
 def _constants(body: Graph | None) -> set[int]:
-    return set(filter(body.hands_on, range(len(body.results)))) if body else set()
+    return set(filter(body.is_loop_invariant, range(len(body.results)))) if body else set()
 
 
 _HANDLED: dict[str, Handler] = {

@@ -11,8 +11,8 @@ from tfshape.engine.store import Store
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.library import Library
 from tfshape.model.model import MetaGraph
-from tfshape.model.spec import Spec
-from tfshape.model.wiring import Wiring
+from tfshape.model.node_defs import Wiring
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.handles import Resource
 from tfshape.types.symbols import Namer
 from tfshape.types.tensor import Type
@@ -57,7 +57,7 @@ class EagerAnalysis(Analysis):
     """Of a top level that has one node. `output_count` counts only for an op without a definition."""
 
     def __init__(
-        self, library: Library, name: str, spec: Spec, inputs: Sequence[Type], written: Written, output_count: int
+        self, library: Library, name: str, spec: ResolvedOp, inputs: Sequence[Type], written: Written, output_count: int
     ) -> None:
         graph = Graph(None)
         graph.arguments = [Argument(f"inputs[{index}]", _declared(tensor)) for index, tensor in enumerate(inputs)]
@@ -73,7 +73,7 @@ class EagerAnalysis(Analysis):
         self._settle(meta, Options(recorded=False), store, Namer())
 
     def _walk(self) -> None:
-        self.top = self.walker.run_graph(self.meta.top, self._arguments)
+        self.top = self.interpreter.run_graph(self.meta.top, self._arguments)
 
 
 def _declared(tensor: Type) -> Type:

@@ -4,64 +4,66 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfshape.engine.context import Context
+from tfshape.engine.function_summary import FunctionSummary
+from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
-from tfshape.engine.plan import Frame
+from tfshape.engine.schedule import Frame
 from tfshape.engine.switches import predicate_truth
-from tfshape.engine.ties import with_tied_dims
 from tfshape.model.graph import MISSING, Node
-from tfshape.model.ordering import BACK_EDGES
+from tfshape.model.walk import BACK_EDGES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth
 from tfshape.types.symbols import next_serial
-from tfshape.types.tensor import Type, forgetting, join, mapped
+from tfshape.types.tensor import Type, join, map_dims, project_out
 
 if TYPE_CHECKING:
-    from tfshape.engine.walker import Types, Walker
+    from tfshape.engine.interpreter import Interpreter, Types
 
 
-def run_frame(walker: Walker, context: Context, frame: Frame, dead: bool) -> None:
-    walker.spend(len(frame.nodes))  # they are copied back, those of inner loops too
-    walker.run_steps(context, frame.enters, dead)
-    entries, back_edges = _merge_inputs(context, frame)
-    if entries and all(context.dead_slots.issuperset(slots) for slots in entries):
+def run_frame(interpreter: Interpreter, summary: FunctionSummary, frame: Frame, dead: bool) -> None:
+    interpreter.spend(len(frame.nodes))  # they are copied back, those of inner loops too
+    interpreter.run_steps(summary, frame.enters, dead)
+    entries, back_edges = _merge_inputs(summary, frame)
+    if entries and all(summary.dead_slots.issuperset(slots) for slots in entries):
         dead = True
-        context.dead.update(frame.nodes)
+        summary.dead.update(frame.nodes)
 
-    def start(state: Types, muted: bool) -> Context:
-        inner = _pass_context(context, frame)
-        _run_head(walker, inner, frame, state, muted)
+    def start(state: Types, unreachable: bool) -> FunctionSummary:
+        inner = _iteration_summary(summary, frame)
+        _run_head(interpreter, inner, frame, state, unreachable)
         return inner
 
-    def cond(state: Types, muted: bool) -> tuple[Truth, Context | None]:
-        inner = start(state, muted)
+    def cond(state: Types, unreachable: bool) -> tuple[Truth, FunctionSummary | None]:
+        inner = start(state, unreachable)
         return predicate_truth(inner.types[frame.anchor.first]) if frame.structured else MAYBE, inner
 
-    def body(state: Types, muted: bool) -> tuple[Types, Context | None]:
-        inner = start(state, muted)
-        walker.run_steps(inner, frame.body, muted)
+    def body(state: Types, unreachable: bool) -> tuple[Types, FunctionSummary | None]:
+        inner = start(state, unreachable)
+        interpreter.run_steps(inner, frame.body, unreachable)
         results = [join(*[inner.types[slot] for slot in slots]) for slots in back_edges]
-        return with_tied_dims(inner, state, results, [s[0] if len(s) == 1 else MISSING for s in back_edges]), inner
+        return refine_by_equalities(
+            inner, state, results, [s[0] if len(s) == 1 else MISSING for s in back_edges]
+        ), inner
 
-    born = next_serial()
-    entry = tuple(join(*[context.types[slot] for slot in slots]) for slots in entries)
-    loop, calls = solve_loop(walker, LoopParts(context.graph.site(frame.anchor), cond, body, ()), entry, dead)
-    context.add_calls(frame.anchor, calls, frame=True)
-    passes = {call.role: call for call in calls}
-    _copy_back(context, passes["body"].context, frame.body, passes["body"].dead)
+    scope_mark = next_serial()
+    entry = tuple(join(*[summary.types[slot] for slot in slots]) for slots in entries)
+    loop, calls = solve_loop(interpreter, LoopParts(summary.graph.site(frame.anchor), cond, body, ()), entry, dead)
+    summary.add_calls(frame.anchor, calls, frame=True)
+    iterations = {call.role: call for call in calls}
+    _copy_back(summary, iterations["body"].summary, frame.body, iterations["body"].dead)
     if frame.structured:
         ending = start(loop.exit, True)
         for switch in frame.switches:
-            context.types[switch.first] = ending.types[switch.first]
-            context.types[switch.first + 1] = passes["body"].context.types[switch.first + 1]
-    _copy_back(context, passes["cond"].context, [*frame.merges, *frame.head], False)
-    walker.run_steps(context, frame.tail, dead)
-    _close(context, frame, born)
+            summary.types[switch.first] = ending.types[switch.first]
+            summary.types[switch.first + 1] = iterations["body"].summary.types[switch.first + 1]
+    _copy_back(summary, iterations["cond"].summary, [*frame.merges, *frame.head], False)
+    interpreter.run_steps(summary, frame.tail, dead)
+    _close(summary, frame, scope_mark)
 
 
-def _merge_inputs(context: Context, frame: Frame) -> tuple[list[list[int]], list[list[int]]]:
+def _merge_inputs(summary: FunctionSummary, frame: Frame) -> tuple[list[list[int]], list[list[int]]]:
     """For each loop variable, the slots of its first value and those of its next."""
-    producers = context.graph.producers
+    producers = summary.graph.producers
     entries, back_edges = [], []
     for merge in frame.merges:
         back = [slot for slot in merge.inputs if (source := producers[slot]) and source.op in BACK_EDGES]
@@ -70,24 +72,26 @@ def _merge_inputs(context: Context, frame: Frame) -> tuple[list[list[int]], list
     return entries, back_edges
 
 
-def _pass_context(outer: Context, frame: Frame) -> Context:
-    inner = Context(outer.graph, outer.arguments, next_serial(), list(outer.types))
+def _iteration_summary(outer: FunctionSummary, frame: Frame) -> FunctionSummary:
+    inner = FunctionSummary(outer.graph, outer.arguments, next_serial(), list(outer.types))
     inner.frame, inner.nodes = frame, frame.nodes
     inner.dead, inner.dead_slots = set(outer.dead), set(outer.dead_slots)
     return inner
 
 
-def _run_head(walker: Walker, context: Context, frame: Frame, state: Types, muted: bool) -> None:
-    types = context.types
+def _run_head(
+    interpreter: Interpreter, summary: FunctionSummary, frame: Frame, state: Types, unreachable: bool
+) -> None:
+    types = summary.types
     for merge, tensor in zip(frame.merges, state, strict=True):
         types[merge.first : merge.first + 2] = tensor, Type("int32", ())
-    walker.run_steps(context, frame.head, muted)
+    interpreter.run_steps(summary, frame.head, unreachable)
     for switch in frame.switches:
         data = types[switch.inputs[0]]
         types[switch.first] = types[switch.first + 1] = data if switch.op == "RefSwitch" else dereferenced(data)
 
 
-def _copy_back(outer: Context, inner: Context, steps: list[Node | Frame], dead: bool) -> None:
+def _copy_back(outer: FunctionSummary, inner: FunctionSummary, steps: list[Node | Frame], dead: bool) -> None:
     for step in steps:
         for node in step.nodes if isinstance(step, Frame) else (step,):
             outer.types[node.first : node.first + node.count] = inner.outputs_of(node)
@@ -97,14 +101,14 @@ def _copy_back(outer: Context, inner: Context, steps: list[Node | Frame], dead: 
                 outer.calls[node] = inner.calls[node]
 
 
-def _close(context: Context, frame: Frame, born: int) -> None:
+def _close(summary: FunctionSummary, frame: Frame, scope_mark: int) -> None:
     """Marks dead exits, and keeps one pass's symbols from leaving through an exit that no loop Switch guards."""
     guarded = {switch.first for switch in frame.switches}
-    leaving = forgetting(lambda symbol: symbol.serial > born)
+    leaving = project_out(lambda symbol: symbol.serial > scope_mark)
     for node in frame.tail:
         if isinstance(node, Node):
-            if node in context.dead:
-                context.dead_slots.update(node.outputs)
+            if node in summary.dead:
+                summary.dead_slots.update(node.outputs)
             if not guarded.issuperset(node.inputs):
                 for slot in node.outputs:
-                    context.types[slot] = mapped(context.types[slot], leaving)
+                    summary.types[slot] = map_dims(summary.types[slot], leaving)

@@ -12,7 +12,7 @@ from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
 from tfshape.types.findings import TfshapeError
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol
-from tfshape.types.tensor import Type, forgetting, mapped, scalar
+from tfshape.types.tensor import Type, map_dims, project_out, scalar
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
 _CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
@@ -55,7 +55,7 @@ class Inputs:
         """A signature's input that is no placeholder. If it declares no shape, it keeps the tensor's own."""
         if slot not in self._cuts:
             if self._declared[slot] is None:
-                self._declared[slot] = mapped(computed, forgetting()).shape
+                self._declared[slot] = map_dims(computed, project_out()).shape
             self._cuts[slot] = self._describe(slot)
         return self._cuts[slot]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfshape.engine.context import Call, Context
+from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.model.graph import Node
 
 
@@ -16,37 +16,37 @@ class Live(NamedTuple):
 
 class Liveness:
     def __init__(self) -> None:
-        self._known: dict[tuple[Context, frozenset[int], frozenset[Node]], Live] = {}
+        self._known: dict[tuple[FunctionSummary, frozenset[int], frozenset[Node]], Live] = {}
 
-    def of(self, context: Context, slots: frozenset[int], nodes: frozenset[Node] = frozenset()) -> Live:
-        key = context, slots, nodes
+    def of(self, summary: FunctionSummary, slots: frozenset[int], nodes: frozenset[Node] = frozenset()) -> Live:
+        key = summary, slots, nodes
         if key not in self._known:
-            self._known[key] = self._trace(context, slots, nodes)
+            self._known[key] = self._trace(summary, slots, nodes)
         return self._known[key]
 
     def within(self, node: Node, calls: list[Call], call: Call, outer: Live) -> Live:
         """What is needed of a context that the node calls."""
-        wanted: Iterable[int] = range(len(call.context.graph.results))
+        wanted: Iterable[int] = range(len(call.summary.graph.results))
         if call.role in ("call", "branch"):
             wanted = _wanted_outputs(node, outer.slots)
-        elif call.role in ("body", "pass"):
+        elif call.role in ("body", "iteration"):
             wanted = self._loop_variables(node, calls, outer.slots)
-        return self._of_results(call.context, wanted)
+        return self._of_results(call.summary, wanted)
 
-    def _of_results(self, context: Context, wanted: Iterable[int]) -> Live:
-        graph = context.graph
-        return self.of(context, frozenset(graph.results[index] for index in wanted), frozenset(graph.control_results))
+    def _of_results(self, summary: FunctionSummary, wanted: Iterable[int]) -> Live:
+        graph = summary.graph
+        return self.of(summary, frozenset(graph.results[index] for index in wanted), frozenset(graph.control_results))
 
-    def _arguments(self, context: Context, wanted: Iterable[int]) -> set[int]:
-        slots = self._of_results(context, wanted).slots
-        return {position for position in range(len(context.arguments)) if position in slots}
+    def _arguments(self, summary: FunctionSummary, wanted: Iterable[int]) -> set[int]:
+        slots = self._of_results(summary, wanted).slots
+        return {position for position in range(len(summary.arguments)) if position in slots}
 
     def _loop_variables(self, node: Node, calls: list[Call], slots: set[int]) -> set[int]:
-        contexts = {call.role: call.context for call in calls}
-        if "body" not in contexts or "cond" not in contexts:
+        summaries = {call.role: call.summary for call in calls}
+        if "body" not in summaries or "cond" not in summaries:
             return set(range(node.count))
-        wanted = set(_wanted_outputs(node, slots)) | self._arguments(contexts["cond"], (0,))
-        while not (more := self._arguments(contexts["body"], wanted)) <= wanted:
+        wanted = set(_wanted_outputs(node, slots)) | self._arguments(summaries["cond"], (0,))
+        while not (more := self._arguments(summaries["body"], wanted)) <= wanted:
             wanted |= more
         return wanted
 
@@ -57,11 +57,11 @@ class Liveness:
         if role not in ("call", "branch"):
             return [node.inputs[position] for position in self._loop_variables(node, calls, slots)]
         offset, wanted = int(role == "branch"), _wanted_outputs(node, slots)
-        positions = {position + offset for call in calls for position in self._arguments(call.context, wanted)}
+        positions = {position + offset for call in calls for position in self._arguments(call.summary, wanted)}
         return [*node.inputs[:offset], *(node.inputs[position] for position in positions)]
 
-    def _trace(self, context: Context, roots: frozenset[int], root_nodes: frozenset[Node]) -> Live:
-        producers, calls, fed = context.graph.producers, context.calls, context.fed
+    def _trace(self, summary: FunctionSummary, roots: frozenset[int], root_nodes: frozenset[Node]) -> Live:
+        producers, calls, fed = summary.graph.producers, summary.calls, summary.fed
         live = Live(set(), set(roots))
         nodes, slots = live
         pending = [*root_nodes, *(node for slot in roots if slot not in fed and (node := producers[slot]))]

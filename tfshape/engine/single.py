@@ -6,9 +6,9 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from tfshape.model.attrs import FunctionRef
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.apply import apply_rule
-from tfshape.rules.op import Need, Op
+from tfshape.rules.op import Constraint, Op
 from tfshape.rules.registry import find_rule
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
@@ -18,7 +18,7 @@ from tfshape.types.tensor import Type, join
 
 class Inferred(NamedTuple):
     outputs: tuple[Type, ...]
-    needs: list[Need]
+    constraints: list[Constraint]
 
 
 class LoneHost:
@@ -53,10 +53,10 @@ class LoneHost:
         self._store[key] = join(self._store.get(key, content), content)
 
 
-def infer_single(spec: Spec, inputs: Sequence[Type], host: LoneHost | None = None) -> Inferred:
+def infer_single(spec: ResolvedOp, inputs: Sequence[Type], host: LoneHost | None = None) -> Inferred:
     """Raises Mismatch where the op cannot run. An op without a rule gives unknown shapes."""
     rule = find_rule(spec.op)
     if rule is None or not spec.usable:
         return Inferred(tuple(map(Type, spec.dtypes)), [])
     op = Op(spec, tuple(inputs), host or LoneHost())
-    return Inferred(apply_rule(rule, op, len(spec.dtypes)), op.needs)
+    return Inferred(apply_rule(rule, op, len(spec.dtypes)), op.constraints)

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from tfshape.types.tensor import ANYTHING, Type, forgetting, join, mapped
+from tfshape.types.tensor import ANYTHING, Type, join, map_dims, project_out
 
-without_local_symbols = forgetting(lambda symbol: not symbol.is_given)
+without_local_symbols = project_out(lambda symbol: not symbol.is_given)
 
 
 class Store:
@@ -35,7 +35,7 @@ class Store:
         return self._contents.get(key)
 
     def write(self, key: Hashable, content: Type) -> None:
-        content = mapped(content._replace(hint=None), without_local_symbols)
+        content = map_dims(content._replace(hint=None), without_local_symbols)
         old = self._contents.get(key)
         new = self._contents[key] = content if old is None else join(old, content)
         if new != old and key in self._read:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfshape.engine.choices import join_branches, without_choices
-from tfshape.engine.context import Context
+from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
-from tfshape.model.ordering import BACK_EDGES, MERGES
+from tfshape.model.walk import BACK_EDGES, MERGES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth, as_truth
 from tfshape.types.expr import UNKNOWN
@@ -16,22 +16,22 @@ from tfshape.types.shapes import shape_text
 from tfshape.types.tensor import Type, scalar
 
 if TYPE_CHECKING:
-    from tfshape.engine.walker import Types, Walker
+    from tfshape.engine.interpreter import Interpreter, Types
 
 SWITCHES = frozenset({"Switch", "RefSwitch", "_SwitchN"})
 
 
-def is_dead(context: Context, node: Node) -> bool:
+def is_dead(summary: FunctionSummary, node: Node) -> bool:
     """Also notes the answer, for the nodes that follow."""
-    dead_slots = context.dead_slots
-    if not dead_slots and not context.dead:
+    dead_slots = summary.dead_slots
+    if not dead_slots and not summary.dead:
         return False
     if node.op in MERGES:
         dead = dead_slots.issuperset(node.inputs)
     else:
-        dead = not (dead_slots.isdisjoint(node.inputs) and context.dead.isdisjoint(node.controls))
-    if dead and node.op != "ControlTrigger" and context.fed.keys().isdisjoint(node.outputs):
-        context.dead.add(node)
+        dead = not (dead_slots.isdisjoint(node.inputs) and summary.dead.isdisjoint(node.controls))
+    if dead and node.op != "ControlTrigger" and summary.fed.keys().isdisjoint(node.outputs):
+        summary.dead.add(node)
         dead_slots.update(node.outputs)
         return True
     return False
@@ -41,27 +41,29 @@ def predicate_truth(predicate: Type) -> Truth:
     return as_truth(predicate.value[0]) if predicate.value and predicate.shape == () else MAYBE
 
 
-def switch(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def switch(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     data, predicate = inputs
     _require_scalar(predicate)
     taken = predicate.value[0] if predicate.value else None
     if isinstance(taken, int):
         taken = taken if 0 <= taken < node.count else node.count - 1
-        context.dead_slots.update(slot for slot in node.outputs if slot != node.first + taken)
-    return (without_choices(data if node.op == "RefSwitch" else dereferenced(data)),) * node.count
+        summary.dead_slots.update(slot for slot in node.outputs if slot != node.first + taken)
+    return (without_disjuncts(data if node.op == "RefSwitch" else dereferenced(data)),) * node.count
 
 
-def merge(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
-    live = [index for index, slot in enumerate(node.inputs) if slot not in context.dead_slots]
+def merge(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+    live = [index for index, slot in enumerate(node.inputs) if slot not in summary.dead_slots]
     options = [inputs[index] if node.op == "RefMerge" else dereferenced(inputs[index]) for index in live] or inputs
-    return join_branches(context.graph.site(node), options), scalar(live[0] if len(live) == 1 else UNKNOWN, "int32")
+    return join_branches(summary.graph.site(node), options), scalar(live[0] if len(live) == 1 else UNKNOWN, "int32")
 
 
-def forward(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def forward(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     return inputs if node.op.startswith("Ref") else (dereferenced(inputs[0]),)
 
 
-def loop_cond(walker: Walker, context: Context, node: Node, inputs: Types, muted: bool) -> Types:
+def loop_cond(
+    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+) -> Types:
     _require_scalar(inputs[0])
     return (inputs[0]._replace(shape=()),)
 
@@ -71,19 +73,19 @@ def _require_scalar(predicate: Type) -> None:
         raise Mismatch(f"the predicate must be a scalar, but is {shape_text(predicate.shape)}", "rank-mismatch")
 
 
-def conditional_nodes(context: Context) -> set[Node]:
+def conditional_nodes(summary: FunctionSummary) -> set[Node]:
     """The nodes between an undecided Switch and its Merge."""
-    producers = context.graph.producers
+    producers = summary.graph.producers
     depths: dict[Node | None, int] = {}
-    for node in context.nodes:
-        sources = [producers[slot] for slot in node.inputs if slot not in context.dead_slots]
+    for node in summary.nodes:
+        sources = [producers[slot] for slot in node.inputs if slot not in summary.dead_slots]
         if node.op in MERGES:  # that of a loop closes no branch
             sources = [source for source in sources if source is None or source.op not in BACK_EDGES]
         if node.op in MERGES and len(sources) > 1:
             depth = min(depths.get(source, 0) for source in sources) - 1
         else:
             depth = max((depths.get(source, 0) for source in (*sources, *node.controls)), default=0)
-        if node.op in SWITCHES and context.dead_slots.isdisjoint(node.outputs):
+        if node.op in SWITCHES and summary.dead_slots.isdisjoint(node.outputs):
             predicate = producers[node.inputs[1]] if len(node.inputs) == 2 else None
             depth += predicate is None or predicate.op != "LoopCond"
         if depth > 0:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from functools import cache
 
-from tfshape.engine.context import Context, reached_from
+from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.engine.inputs import Inputs
-from tfshape.engine.walker import Walker
+from tfshape.engine.interpreter import Interpreter
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph
-from tfshape.model.ordering import sources_first
+from tfshape.model.walk import sources_first
 
 
-def run_uncalled(walker: Walker, inputs: Inputs, roots: list[Context]) -> list[Context]:
+def run_uncalled(interpreter: Interpreter, inputs: Inputs, roots: list[FunctionSummary]) -> list[FunctionSummary]:
     """Callers go first, so that a function gets declared arguments only if nothing gives it real ones."""
-    library = walker.library
+    library = interpreter.library
     seen = set(reached_from(roots, dead_too=True))
-    done = {context.graph.name for context in seen}
+    done = {summary.graph.name for summary in seen}
     names = [name for name in sorted(library.function_defs) if name not in done]
     bodies = {name: body for name in names if (body := library.function(FunctionRef(name)))}
 
@@ -30,29 +30,29 @@ def run_uncalled(walker: Walker, inputs: Inputs, roots: list[Context]) -> list[C
     def turn(name: str) -> int:
         return 2 if name in called else 0 if library.interface(name) is None else 1
 
-    contexts = []
-    implementations: dict[tuple[object, ...], list[Context]] = {}
+    summaries = []
+    implementations: dict[tuple[object, ...], list[FunctionSummary]] = {}
 
-    def note(context: Context) -> None:
-        done.add(context.graph.name)
-        if key := _interface_key(walker, context.graph):
-            implementations.setdefault(key, []).append(context)
+    def note(summary: FunctionSummary) -> None:
+        done.add(summary.graph.name)
+        if key := _interface_key(interpreter, summary.graph):
+            implementations.setdefault(key, []).append(summary)
 
-    for context in sorted(seen, key=lambda context: context.born):
-        note(context)
+    for summary in sorted(seen, key=lambda summary: summary.scope_mark):
+        note(summary)
     for name in sorted(callers_first, key=turn):
         if name not in done:
             # On a GPU, TensorFlow swaps in another implementation of what a call asks for, with the same arguments.
-            originals = implementations.get(_interface_key(walker, bodies[name]), [])
-            argument_sets = dict.fromkeys(context.arguments for context in originals if context not in contexts)
+            originals = implementations.get(_interface_key(interpreter, bodies[name]), [])
+            argument_sets = dict.fromkeys(summary.arguments for summary in originals if summary not in summaries)
             for arguments in argument_sets or [inputs.arguments(bodies[name])]:
-                contexts.append(walker.run_graph(bodies[name], arguments))
-                for context in reached_from(contexts[-1:], True, seen):
-                    note(context)
-    return contexts
+                summaries.append(interpreter.run_graph(bodies[name], arguments))
+                for summary in reached_from(summaries[-1:], True, seen):
+                    note(summary)
+    return summaries
 
 
-def _interface_key(walker: Walker, graph: Graph) -> tuple[object, ...]:
+def _interface_key(interpreter: Interpreter, graph: Graph) -> tuple[object, ...]:
     """Equal for functions that can stand in for each other; empty for one that can't."""
-    interface = walker.library.interface(graph.name) if graph.name else None
+    interface = interpreter.library.interface(graph.name) if graph.name else None
     return () if interface is None else (interface, *graph.dtypes[: len(graph.arguments)])

@@ -1,1 +1,1 @@
-"""Files in, graphs out."""
+"""The IR: graphs with resolved ops and edges, their functions and their signatures."""

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import base_dtype, dtype_name
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, ItemList, Slot, declare
+from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, Slot, TensorListType, declare
 from tfshape.types.shapes import MAX_RANK, Shape, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
@@ -64,7 +64,7 @@ def _elements(tensor: Message, dtype: str, count: int) -> tuple[Element, ...] | 
     return given + (given[-1] if given else _ZEROS.get(dtype, 0),) * (count - len(given))
 
 
-def _list_constant(tensor: Message) -> ItemList | None:
+def _list_constant(tensor: Message) -> TensorListType | None:
     if len(tensor.variant_val) != 1 or tensor.variant_val[0].type_name != "tensorflow::TensorList":
         return None
     data = tensor.variant_val[0]
@@ -75,7 +75,7 @@ def _list_constant(tensor: Message) -> ItemList | None:
     except (IndexError, DecodeError):
         return None
     length = len(data.tensors) + len(holes)
-    items = ItemList(dtype_name(dtype), declared, length, capacity=capacity if capacity < 2**31 else OPEN)
+    items = TensorListType(dtype_name(dtype), declared, length, capacity=capacity if capacity < 2**31 else OPEN)
     if len(set(holes)) < len(holes) or any(hole >= length for hole in holes):
         return None
     written = (Slot(decode_tensor(item), True) for item in data.tensors)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfshape.model.spec import Defect, Spec
+from tfshape.model.resolved_op import Defect, ResolvedOp
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
@@ -18,7 +18,7 @@ MISSING = -1  # the slot of an input that doesn't exist; the last of every graph
 class Node:
     __slots__ = ("controls", "count", "first", "inputs", "name", "op", "spec")
 
-    def __init__(self, name: str, spec: Spec, first: int, count: int) -> None:
+    def __init__(self, name: str, spec: ResolvedOp, first: int, count: int) -> None:
         self.name, self.op, self.spec = name, spec.op, spec
         self.first, self.count = first, count
         self.inputs: tuple[int, ...] = ()
@@ -50,7 +50,7 @@ class Graph:
         self.control_results: list[Node] = []
         self.defects: dict[Node, list[Defect]] = {}
         self.unusable: set[Node] = set()  # nodes whose inputs are too broken for a rule to look at
-        self.specs: set[Spec] = set()
+        self.specs: set[ResolvedOp] = set()
         self._consumers: dict[int, list[Node]] | None = None
 
     def site(self, node: Node) -> Site:
@@ -67,7 +67,7 @@ class Graph:
     def is_used(self, slot: int) -> bool:
         return slot in self.results or bool(self.consumers(slot))
 
-    def hands_on(self, position: int) -> bool:
+    def is_loop_invariant(self, position: int) -> bool:
         """Whether a loop's body visibly returns this argument unchanged."""
         slot = self.results[position]
         while (node := self.producers[slot]) and node.op == "Identity" and node.inputs and node not in self.unusable:

@@ -12,10 +12,10 @@ from tfshape.model.attrs import Attr, FunctionRef, decode_entry
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.limits import MAX_TENSORS
+from tfshape.model.node_defs import Wiring
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.model.schema import Message, quick
-from tfshape.model.spec import Spec
-from tfshape.model.wiring import Wiring
 from tfshape.types.dtypes import base_dtype, dtype_name
 from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
@@ -43,7 +43,7 @@ class Library:
         self._room = MAX_TENSORS
         self._opdefs: dict[str, OpDef | None] = {}
         self._entries: dict[bytes, tuple[str, Attr]] = {}
-        self._specs: dict[tuple[str, frozenset[bytes]], Spec] = {}
+        self._specs: dict[tuple[str, frozenset[bytes]], ResolvedOp] = {}
         self._bodies: dict[tuple[str, Bindings], Graph] = {}
 
     def opdef(self, op: str) -> OpDef | None:
@@ -57,8 +57,8 @@ class Library:
                     self._opdefs[op] = decode_opdef(found)
         return self._opdefs[op]
 
-    def spec(self, op: str, attrs: Mapping[str, Attr]) -> Spec:
-        return Spec(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
+    def spec(self, op: str, attrs: Mapping[str, Attr]) -> ResolvedOp:
+        return ResolvedOp(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
 
     def top_level(self, node_defs: Message) -> Graph:
         graph = Graph(None)
@@ -130,7 +130,7 @@ class Library:
         returned = definition.ret
         results = [returned.get(result, "") for result in graph.result_names]
 
-        def bound_spec(op: str, entries: frozenset[bytes]) -> Spec:
+        def bound_spec(op: str, entries: frozenset[bytes]) -> ResolvedOp:
             return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
 
         specs = (bound_spec, {}) if bindings else (self._unbound_spec, self._specs)
@@ -138,7 +138,7 @@ class Library:
         self._room = Wiring(graph, definition.node_def, *specs).build(results, controls, self._room)
         return graph
 
-    def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> Spec:
+    def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
         return self.spec(op, dict(map(self._entry, entries)))
 
     def _entry(self, entry: bytes) -> tuple[str, Attr]:
@@ -156,7 +156,7 @@ def _of_dtype(number: int) -> Type:
     return Type(base_dtype(dtype_name(number)) if number else None)
 
 
-def _bound_arguments(signature: Spec) -> list[Argument]:
+def _bound_arguments(signature: ResolvedOp) -> list[Argument]:
     """Of a function whose attrs give its arguments' dtypes, or how many there are."""
     assert signature.opdef is not None
     arguments = []

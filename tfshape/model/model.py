@@ -78,8 +78,8 @@ class Model(NamedTuple):
         if exact or tags is None:
             return (exact or [meta for meta in self.meta_graphs if "serve" in meta.tags] or self.meta_graphs)[0]
         existing = "; ".join(",".join(meta.tags) for meta in self.meta_graphs if meta.tags)
-        way_out = f"its tag sets are: {existing}" if existing else "it has no tags, so leave out --tags"
-        raise TfshapeError(f"{self.path}: no MetaGraph is tagged {','.join(sorted(wanted))}; {way_out}")
+        hint = f"its tag sets are: {existing}" if existing else "it has no tags, so leave out --tags"
+        raise TfshapeError(f"{self.path}: no MetaGraph is tagged {','.join(sorted(wanted))}; {hint}")
 
 
 def _endpoints(infos: Message) -> dict[str, Endpoint]:

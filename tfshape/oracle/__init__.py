@@ -1,1 +1,1 @@
-"""The only code that imports TensorFlow, and only once it is asked for something."""
+"""Asks TensorFlow itself. No other package imports it."""

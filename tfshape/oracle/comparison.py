@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from tfshape.checks.needs import Requirement
 from tfshape.engine.analysis import Entry
-from tfshape.engine.context import Context, reached_from
+from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library
 from tfshape.oracle.fit import Bindings
@@ -16,9 +15,10 @@ from tfshape.oracle.instrument import Probe
 from tfshape.oracle.plan import with_callees
 from tfshape.oracle.runner import Shapes, Trace
 from tfshape.oracle.sizes import Sizes
+from tfshape.query.constraints import Requirement
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned, substitute
-from tfshape.types.lists import ItemList, is_partial
+from tfshape.types.lists import TensorListType, is_partial
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Site, Symbol
 
@@ -53,28 +53,28 @@ class Comparison:
 
     def __init__(self, library: Library, entry: Entry, tally: Tally) -> None:
         self._key, self._tally = entry.key, tally
-        self.contexts: dict[str | None, list[Context]] = {}
+        self.summaries: dict[str | None, list[FunctionSummary]] = {}
         self._graphs: dict[str | None, Graph] = {}
-        self._needs: dict[tuple[Context, Node], list[Condition]] = {}
-        for context in reached_from([entry.context], dead_too=False):
-            self.contexts.setdefault(context.graph.name, []).append(context)
-            for node, need in context.needs:
-                self._needs.setdefault((context, node), []).append(need.condition)
+        self._constraints: dict[tuple[FunctionSummary, Node], list[Condition]] = {}
+        for summary in reached_from([entry.summary], dead_too=False):
+            self.summaries.setdefault(summary.graph.name, []).append(summary)
+            for node, constraint in summary.constraints:
+                self._constraints.setdefault((summary, node), []).append(constraint.condition)
         unfollowed = []
-        for context in reached_from([entry.context], dead_too=True):
-            self._graphs[context.graph.name] = context.graph
-            unfollowed += [node for node in context.nodes if node.spec.functions and node not in context.calls]
+        for summary in reached_from([entry.summary], dead_too=True):
+            self._graphs[summary.graph.name] = summary.graph
+            unfollowed += [node for node in summary.nodes if node.spec.functions and node not in summary.calls]
         # What a recursive call or an op without a rule does in its function, the analysis says nothing about.
         self._uncovered = {f.name for node in with_callees(library, unfollowed) for f in node.spec.functions}
 
     def list_slots(self) -> Iterator[tuple[Graph, int]]:
         """The tensors that are surely single lists."""
-        for contexts in self.contexts.values():
-            graph = contexts[0].graph
+        for summaries in self.summaries.values():
+            graph = summaries[0].graph
             for node in graph.nodes:
                 if "TensorList" in node.op or node.op.endswith("While"):
                     for slot in node.outputs:
-                        tensors = [context.types[slot] for context in contexts if context.graph is graph]
+                        tensors = [summary.types[slot] for summary in summaries if summary.graph is graph]
                         if all(t.shape == () and t.handle and t.handle.kind == "list" for t in tensors):
                             yield graph, slot
 
@@ -84,11 +84,11 @@ class Comparison:
             graph = self._graphs.get(probe.function)
             if graph is None or probe.function in self._uncovered or (node := graph.by_name.get(probe.node)) is None:
                 continue
-            contexts = [c for c in self.contexts.get(probe.function, ()) if c.graph.by_name[node.name] not in c.dead]
-            if not contexts:
+            summaries = [c for c in self.summaries.get(probe.function, ()) if c.graph.by_name[node.name] not in c.dead]
+            if not summaries:
                 self._contradict(graph.site(node), [(None, "reachability", "never runs", "ran")])
-            for shapes in seen if contexts else ():
-                misfits = [self._misfit(context, probe, shapes, seen) for context in contexts]
+            for shapes in seen if summaries else ():
+                misfits = [self._misfit(summary, probe, shapes, seen) for summary in summaries]
                 if all(misfits):
                     self._contradict(graph.site(node), [misfit for misfit in misfits if misfit])
 
@@ -98,11 +98,11 @@ class Comparison:
         for condition, visit, node, _ in required:
             if Bindings(sizes).refutes(condition):
                 misfit = None, "requirement", f"needs {condition}", "ran without it"
-                self._contradict(visit.context.graph.site(node), [misfit])
+                self._contradict(visit.summary.graph.site(node), [misfit])
 
-    def _misfit(self, context: Context, probe: Probe, shapes: Shapes, seen: Counter[Shapes]) -> Misfit | None:
-        node = context.graph.by_name[probe.node]
-        outputs, bindings = context.outputs_of(node), Bindings(self._known)
+    def _misfit(self, summary: FunctionSummary, probe: Probe, shapes: Shapes, seen: Counter[Shapes]) -> Misfit | None:
+        node = summary.graph.by_name[probe.node]
+        outputs, bindings = summary.outputs_of(node), Bindings(self._known)
         if probe.list_output is not None:
             self._tally.lists.add((probe.function, probe.node, probe.list_output))
             handle, length = outputs[probe.list_output].handle, shapes[0][1][0]
@@ -117,32 +117,32 @@ class Comparison:
                     self._tally.undetermined.add((probe.function, probe.node, index))
                 if not bindings.fits_shape(shape, real):
                     return index, "shape", shape_text(shape), shape_text(real)
-        for condition in self._needs.get((context, node), ()):
+        for condition in self._constraints.get((summary, node), ()):
             # A loop's index may stand for another pass in the condition than in the shapes.
             if mentioned(condition) <= self._sizes.keys() and bindings.refutes(condition):
                 return None, "requirement", f"needs {condition}", "ran without it"
-        if seen.total() == 1 and len(self.contexts[probe.function]) == 1:
-            self._remember(bindings, context.graph.site(node))
-        return self._item_misfit(context, node)
+        if seen.total() == 1 and len(self.summaries[probe.function]) == 1:
+            self._remember(bindings, summary.graph.site(node))
+        return self._item_misfit(summary, node)
 
     def _remember(self, bindings: Bindings, site: Site) -> None:
         """A size that a node computed once holds for everything after it."""
         made_here: dict[Symbol, int] = {s: v for s, v in bindings.values.items() if s.site == site and s.kind == "data"}
         self._known |= made_here
 
-    def _item_misfit(self, context: Context, node: Node) -> Misfit | None:
+    def _item_misfit(self, summary: FunctionSummary, node: Node) -> Misfit | None:
         """Items are seen as they are written to a list or stacked. With several contexts, that is ambiguous."""
-        graph = context.graph
-        if len(self.contexts[graph.name]) > 1:
+        graph = summary.graph
+        if len(self.summaries[graph.name]) > 1:
             return None
         if node.op in _ITEM_INPUTS:
             position, leading = _ITEM_INPUTS[node.op]
-            slot, items = node.inputs[position], context.types[node.first].handle
+            slot, items = node.inputs[position], summary.types[node.first].handle
         elif node.op in _ITEM_OUTPUTS:
             position, leading = _ITEM_OUTPUTS[node.op]
-            slot, items = node.first + position, context.types[node.inputs[0]].handle
+            slot, items = node.first + position, summary.types[node.inputs[0]].handle
             # With a complete declaration the kernel never looks at the items' shapes, and unset slots give zeros.
-            if not isinstance(items, ItemList) or is_partial(items.declared) is not True or not items.all_set:
+            if not isinstance(items, TensorListType) or is_partial(items.declared) is not True or not items.all_set:
                 return None
         else:
             return None

@@ -49,8 +49,8 @@ class Runner:
             with self._graph.as_default():
                 tf.import_graph_def(tf.compat.v1.GraphDef.FromString(graph_def.SerializeToString()), name="")
         except (ValueError, TypeError, tf.errors.OpError) as error:
-            way_out = "load custom ops with --op-library" if "not registered" in str(error) else "see `tfshape check`"
-            raise TfshapeError(f"TensorFlow refuses the graph: {self._explain(error)}; {way_out}") from None
+            hint = "load custom ops with --op-library" if "not registered" in str(error) else "see `tfshape check`"
+            raise TfshapeError(f"TensorFlow refuses the graph: {self._explain(error)}; {hint}") from None
         config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.opt_level = -1

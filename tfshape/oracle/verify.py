@@ -9,20 +9,20 @@ import os
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from tfshape.checks.needs import requirements
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.inputs import PLACEHOLDERS
-from tfshape.engine.paths import Paths
-from tfshape.model.content import read_content
+from tfshape.files.content import read_content
+from tfshape.files.reader import build_model
+from tfshape.files.sources import open_path
 from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.model import Model
-from tfshape.model.reader import build_model
-from tfshape.model.sources import open_path
 from tfshape.oracle.comparison import Comparison, Contradiction, Tally
 from tfshape.oracle.isolation import Guard, unguarded
 from tfshape.oracle.plan import VARIABLES, Preparation, ancestors, entry_targets, plan_preparation, require_harmless
 from tfshape.oracle.runner import Crashed, Feed, RunFailed, Runner
 from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
+from tfshape.query.constraints import requirements
+from tfshape.query.paths import Paths
 from tfshape.types.compare import Condition, negate
 from tfshape.types.dims import substitute
 from tfshape.types.findings import TfshapeError
@@ -118,7 +118,7 @@ class _Trial:
     """The runs of one signature."""
 
     def __init__(self, analysis: Analysis, entry: Entry, tally: Tally) -> None:
-        meta, context = analysis.meta, entry.context
+        meta, summary = analysis.meta, entry.summary
         self._key, self._top, self._tally = entry.key, meta.top, tally
         self.comparison = Comparison(meta.library, entry, tally)
         self.targets = entry_targets(analysis, entry)
@@ -126,23 +126,23 @@ class _Trial:
         self._fetches = [
             meta.top.tensor_name(s) for s in entry.outputs.values() if entry.key is not None and s != MISSING
         ]
-        needed = {slot for node in ancestors(meta, self.targets, context.fed) for slot in node.inputs}
+        needed = {slot for node in ancestors(meta, self.targets, summary.fed) for slot in node.inputs}
         needed.update(entry.outputs.values() if entry.key is not None else ())
         self.inputs: dict[int, Type] = {
             slot: tensor
-            for slot, tensor in context.fed.items()
+            for slot, tensor in summary.fed.items()
             if slot in needed and not _keeps_default(meta.top.producers[slot], slot, entry)
         }
         symbols = sorted(symbols_in(self.inputs.values()), key=lambda symbol: symbol.serial)
         self._is_batch: dict[Symbol, bool] = {
             symbol: any(place.axis == 0 for place in analysis.places.get(symbol, ())) for symbol in symbols
         }
-        contexts = [context for group in self.comparison.contexts.values() for context in group]
-        needs = (need.condition for context in contexts for _, need in context.needs)
+        summaries = [summary for group in self.comparison.summaries.values() for summary in group]
+        constraints = (constraint.condition for summary in summaries for _, constraint in summary.constraints)
         self._required = requirements(Paths(analysis), entry)
         self._runs_all = entry.key is not None or all(n in self.targets or n.op in PLACEHOLDERS for n in analysis.sinks)
         # What only some calls need is worth satisfying too.
-        conditions = dict.fromkeys([*(requirement.condition for requirement in self._required), *needs])
+        conditions = dict.fromkeys([*(requirement.condition for requirement in self._required), *constraints])
         self._conditions = [condition for condition in conditions if condition.symbols <= self._is_batch.keys()]
 
     def runs(self, runner: Runner, rounds: int, progress: Callable[[Run], None]) -> list[Run]:
@@ -228,7 +228,7 @@ class _Trial:
 
 def _keeps_default(node: Node | None, slot: int, entry: Entry) -> bool:
     """A flag such as `is_training` is better left alone, but an open size must be known."""
-    tensor = entry.context.fed[slot]
+    tensor = entry.summary.fed[slot]
     optional = node is not None and node.op == "PlaceholderWithDefault"
     return optional and (entry.key is None or slot not in entry.inputs.values()) and not symbols_in([tensor])
 

@@ -1,1 +1,1 @@
-"""Renders results. Computes nothing."""
+"""Results as text, JSON, SARIF and HTML."""

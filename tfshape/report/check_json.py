@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfshape.checks.batch import Outcome, Totals
+from tfshape.driver.batch import JobResult, Totals
 from tfshape.report.infer_json import SCHEMA_VERSION, Json, finding_json
 
 _RESULTS = ("passed", "failed", "refused")  # by exit status
 
 
-def check_json(outcomes: Sequence[Outcome]) -> Json:
+def check_json(outcomes: Sequence[JobResult]) -> Json:
     return {
         "schema_version": SCHEMA_VERSION,
         "findings": [finding_json(outcome.path, finding) for outcome in outcomes for finding in outcome.findings],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tfshape.checks.summary import OpCoverage
+from tfshape.driver.statistics import OpCoverage
 from tfshape.report.colours import Paint
 from tfshape.report.infer_json import SCHEMA_VERSION, Json
 from tfshape.report.layout import cells, wrapped

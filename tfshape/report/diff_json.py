@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from tfshape.diff.changes import Change, DiffResult
-from tfshape.diff.repository import Compared
+from tfshape.driver.repository import Compared
 from tfshape.report.infer_json import SCHEMA_VERSION, Json
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tfshape.checks.batch import Outcome, Totals
-from tfshape.checks.names import call_steps, site_steps
+from tfshape.driver.batch import JobResult, Totals
+from tfshape.model.names import call_steps, site_steps
 from tfshape.report.colours import Paint, uncoloured
 from tfshape.report.layout import hanging, wrapped
 from tfshape.report.text import counted, plain
 from tfshape.types.findings import Finding, Related
 
 
-def full_report(outcomes: Sequence[Outcome], paint: Paint, width: int | None) -> Iterator[str]:
+def full_report(outcomes: Sequence[JobResult], paint: Paint, width: int | None) -> Iterator[str]:
     for outcome in outcomes:
         for finding in outcome.findings:
             yield from finding_lines(outcome.path, finding, paint, width)
@@ -20,7 +20,7 @@ def full_report(outcomes: Sequence[Outcome], paint: Paint, width: int | None) ->
     yield from wrapped(verdict(outcomes), width)
 
 
-def concise_report(outcomes: Sequence[Outcome], paint: Paint) -> Iterator[str]:
+def concise_report(outcomes: Sequence[JobResult], paint: Paint) -> Iterator[str]:
     for outcome in outcomes:
         for finding in outcome.findings:
             place = plain(place_text(outcome.path, finding))
@@ -68,7 +68,7 @@ def counts_text(errors: int, warnings: int, notes: int) -> str:
     return ", ".join(counted(number, noun) for number, noun in counts if number) or "no findings"
 
 
-def verdict(outcomes: Sequence[Outcome]) -> str:
+def verdict(outcomes: Sequence[JobResult]) -> str:
     totals = Totals.of(outcomes)
     found = counts_text(totals.errors, totals.warnings, totals.notes)
     parts = [f"Checked {counted(totals.checked, 'model')}: {found}." if totals.checked else "No model was checked."]

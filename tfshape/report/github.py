@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tfshape.checks.batch import Outcome
-from tfshape.checks.config import relative_path
-from tfshape.checks.jobs import graph_file
+from tfshape.driver.batch import JobResult
+from tfshape.files.discovery import graph_file, relative_path
 from tfshape.report.findings_text import detail_lines, verdict
 from tfshape.report.text import plain
 
@@ -15,7 +14,7 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def github_report(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def github_report(outcomes: Sequence[JobResult]) -> Iterator[str]:
     for outcome in outcomes:
         if outcome.failure is not None:
             yield _command("error", outcome.path, "tfshape", [plain(outcome.failure)])

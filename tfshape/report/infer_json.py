@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tfshape.checks.listing import Group, NodeFilter, every_node, served_entries
-from tfshape.checks.summary import summarise
+from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
+from tfshape.query.listing import Group, NodeFilter, every_node, served_entries
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Finding
 from tfshape.types.handles import Resource
-from tfshape.types.lists import ItemList, declared_shape
+from tfshape.types.lists import TensorListType, declared_shape
 from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Handle, Type
@@ -58,7 +58,7 @@ class TypeWriter:
     def _handle(self, handle: Handle) -> Json:
         elements = list(map(self.tensor, self._analysis.elements(handle)))
         written: Json = {"kind": handle.kind, "length": self.dim(handle.length), "elements": elements}
-        if isinstance(handle, ItemList):
+        if isinstance(handle, TensorListType):
             written["declared_shape"] = self.shape(declared_shape(handle.declared))
         elif isinstance(handle, Resource):
             written["declared_shape"] = self.shape(handle.declared.shape)
@@ -89,7 +89,7 @@ def infer_json(
     analysis: Analysis,
     findings: Sequence[Finding],
     requires: Mapping[str | None, Sequence[Condition]],
-    wanted: NodeFilter = NodeFilter(),  # noqa: B008
+    wanted: NodeFilter = NodeFilter(),
 ) -> Json:
     writer = TypeWriter(analysis)
     entries = {
@@ -106,18 +106,18 @@ def infer_json(
         "ends": stand_in,
         "graphs": graphs,
         "findings": [finding_json(path, finding) for finding in findings],
-        "summary": summarise(analysis, findings)._asdict(),
+        "summary": statistics_of(analysis, findings)._asdict(),
     }
 
 
 def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Json:
-    context, written = entry.context, {}
+    summary, written = entry.summary, {}
     declared = (None, None) if entry.key is None else analysis.meta.signatures[entry.key]
     for side, slots, ends in zip(("inputs", "outputs"), (entry.inputs, entry.outputs), declared, strict=True):
         written[side] = {
             name: {
-                "tensor": ends[name].tensor if ends else context.graph.tensor_name(slot),
-                **writer.tensor(context.types[slot]),
+                "tensor": ends[name].tensor if ends else summary.graph.tensor_name(slot),
+                **writer.tensor(summary.types[slot]),
             }
             for name, slot in slots.items()
         }
@@ -125,14 +125,14 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
 
 
 def _graph_json(writer: TypeWriter, group: Group) -> Json:
-    context, nodes = group.context, []
+    summary, nodes = group.summary, []
     for node in group.nodes:
         written: Json = {
             "name": node.name,
             "op": node.op,
-            "outputs": list(map(writer.tensor, context.outputs_of(node))),
+            "outputs": list(map(writer.tensor, summary.outputs_of(node))),
         }
-        if group.dead or node in context.dead:
+        if group.dead or node in summary.dead:
             written["dead"] = True
         nodes.append(written)
-    return {"function": context.graph.name, "nodes": nodes}
+    return {"function": summary.graph.name, "nodes": nodes}

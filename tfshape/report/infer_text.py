@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tfshape.checks.listing import Listing, NodeFilter, computing_nodes, every_node, served_entries
-from tfshape.checks.summary import Summary, summarise
+from tfshape.driver.statistics import Statistics, statistics_of
 from tfshape.engine.analysis import Analysis
+from tfshape.query.listing import Listing, NodeFilter, computing_nodes, every_node, served_entries
 from tfshape.report.colours import Paint, uncoloured
 from tfshape.report.findings_text import counts_text, finding_lines
 from tfshape.report.layout import wrapped
@@ -23,7 +23,7 @@ def infer_text(
     findings: Sequence[Finding],
     requires: Mapping[str | None, Sequence[Condition]],
     *,
-    wanted: NodeFilter = NodeFilter(),  # noqa: B008
+    wanted: NodeFilter = NodeFilter(),
     everything: bool = False,
     paint: Paint = uncoloured,
     width: int | None = None,
@@ -45,10 +45,10 @@ def infer_text(
     for finding in findings:
         yield from finding_lines(path, finding, paint, width)
         yield ""
-    yield from wrapped(summary_text(summarise(analysis, findings)), width)
+    yield from wrapped(summary_text(statistics_of(analysis, findings)), width)
 
 
-def summary_text(summary: Summary) -> str:
+def summary_text(summary: Statistics) -> str:
     size = counted(summary.nodes, "node") + (f", {counted(summary.functions, 'function')}" if summary.functions else "")
     known = f"{summary.known:,} of {counted(summary.tensors, 'shape')} known"
     recorded = summary.recorded and f"{summary.recorded:,} rest on records"

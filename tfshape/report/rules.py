@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from tfshape.checks.catalogue import Code, sections
-from tfshape.checks.selection import OFF_BY_DEFAULT
+from tfshape.checks.findings import OFF_BY_DEFAULT
 from tfshape.report.colours import Paint
 from tfshape.report.infer_json import SCHEMA_VERSION, Json
 from tfshape.report.layout import hanging, wrapped

@@ -9,11 +9,10 @@ from hashlib import sha256
 from urllib.parse import quote
 
 from tfshape import __version__
-from tfshape.checks.baseline import Identity, identity
-from tfshape.checks.batch import Outcome
 from tfshape.checks.catalogue import codes
-from tfshape.checks.config import relative_path
-from tfshape.checks.jobs import graph_file
+from tfshape.driver.baseline import Identity, identity
+from tfshape.driver.batch import JobResult
+from tfshape.files.discovery import graph_file, relative_path
 from tfshape.report.findings_text import detail_lines
 from tfshape.report.infer_json import Json
 from tfshape.report.rules import rule_markdown, sentence
@@ -21,7 +20,7 @@ from tfshape.report.text import plain
 from tfshape.types.symbols import Site
 
 
-def sarif_log(outcomes: Sequence[Outcome]) -> Json:
+def sarif_log(outcomes: Sequence[JobResult]) -> Json:
     names = sorted({finding.code for outcome in outcomes for finding in outcome.findings})
     failures = [
         {"level": "error", "message": _message(plain(outcome.failure)), "locations": [_location(_uri(outcome.path))]}
@@ -48,7 +47,7 @@ def _rule(name: str) -> Json:
     }
 
 
-def _results(outcome: Outcome, names: list[str]) -> Iterator[Json]:
+def _results(outcome: JobResult, names: list[str]) -> Iterator[Json]:
     uri = _uri(outcome.path)
     seen: Counter[Identity] = Counter()
     for finding in outcome.findings:

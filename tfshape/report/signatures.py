@@ -37,7 +37,7 @@ def signature_lines(
 def _ends(analysis: Analysis, entry: Entry, slots: dict[str, int], limit: int | None) -> list[str]:
     texts = []
     for name, slot in list(slots.items())[:limit]:
-        tensor = entry.context.types[slot]
+        tensor = entry.summary.types[slot]
         handle = f" ({handle_text(tensor.handle, analysis)})" if tensor.handle else ""
         described = "missing" if slot == MISSING else type_text(tensor) + (" recorded" if tensor.recorded else "")
         texts.append(plain(f"{name}: {described}{handle}"))
@@ -46,7 +46,7 @@ def _ends(analysis: Analysis, entry: Entry, slots: dict[str, int], limit: int | 
 
 def _made_sizes(entry: Entry) -> list[str]:
     """What the outputs' symbols stand for, where that is no input's size."""
-    shapes = (entry.context.types[slot].shape or () for slot in entry.outputs.values())
+    shapes = (entry.summary.types[slot].shape or () for slot in entry.outputs.values())
     symbols = {symbol for shape in shapes for dim in shape for symbol in mentioned(dim)}
     return [
         plain(f"{symbol} is {_MEANINGS[symbol.kind]} {symbol.site.node} ({symbol.site.op})")

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tfshape.checks.listing import Group
-from tfshape.checks.names import readable_function
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.context import Context
+from tfshape.engine.function_summary import FunctionSummary
+from tfshape.model.names import readable_function
+from tfshape.query.listing import Group
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, wrapped
 from tfshape.report.text import handle_text, plain, type_text
@@ -69,20 +69,20 @@ class _Headings:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._counts: Counter[str | None] = Counter()
-        self._numbers: dict[Context, int] = {}
-        for context, _ in analysis.listed:
-            self._counts[context.graph.name] += 1
-            self._numbers[context] = self._counts[context.graph.name]
+        self._numbers: dict[FunctionSummary, int] = {}
+        for summary, _ in analysis.listed:
+            self._counts[summary.graph.name] += 1
+            self._numbers[summary] = self._counts[summary.graph.name]
 
     def of(self, group: Group) -> str:
-        context, name = group.context, group.context.graph.name
+        summary, name = group.summary, group.summary.graph.name
         if name is None:
-            cutting = [key for key, entry in self._analysis.signatures.items() if entry.context is context]
-            return "Top level" if context is self._analysis.top else plain(f"Top level, as {cutting[0]} feeds it")
+            cutting = [key for key, entry in self._analysis.signatures.items() if entry.summary is summary]
+            return "Top level" if summary is self._analysis.top else plain(f"Top level, as {cutting[0]} feeds it")
         notes = [
             name != readable_function(name) and name,
-            self._counts[name] > 1 and f"context {self._numbers[context]} of {self._counts[name]}",
-            context in self._analysis.uncalled and "never called",
+            self._counts[name] > 1 and f"context {self._numbers[summary]} of {self._counts[name]}",
+            summary in self._analysis.uncalled and "never called",
             group.dead and "dead",
         ]
         known = ", ".join(note for note in notes if note)
@@ -90,7 +90,7 @@ class _Headings:
 
 
 def _rows(group: Group, texts: _TypeTexts) -> Iterator[Row]:
-    types, dead = group.context.types, group.context.dead
+    types, dead = group.summary.types, group.summary.dead
     for node in group.nodes:
         name, op = plain(node.name), plain(node.op)
         mark = " dead" if dead and node in dead else ""

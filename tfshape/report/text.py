@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Resource
-from tfshape.types.lists import ItemList, declared_shape
+from tfshape.types.lists import TensorListType, declared_shape
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.tensor import Handle, Type
 
@@ -49,6 +49,6 @@ def handle_text(handle: Handle, analysis: Analysis | None = None) -> str:
 
 def declared_shape_of(handle: Handle) -> Shape:
     """What the graph says of a handle's first component, whatever was written."""
-    if isinstance(handle, ItemList):
+    if isinstance(handle, TensorListType):
         return declared_shape(handle.declared)
     return handle.declared.shape if isinstance(handle, Resource) else handle.elements[0].shape

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.provenance.explain import Answer, Case, Explanation
-from tfshape.engine.provenance.trace import Step
+from tfshape.provenance.explain import Answer, ExplainedCase, Explanation
+from tfshape.provenance.trace import TraceStep
 from tfshape.report.infer_json import SCHEMA_VERSION, Json, TypeWriter, site_json
 
 
@@ -21,7 +21,7 @@ def why_json(path: str, analysis: Analysis, explanation: Explanation) -> Json:
     }
 
 
-def _case_json(writer: TypeWriter, case: Case) -> Json:
+def _case_json(writer: TypeWriter, case: ExplainedCase) -> Json:
     return {
         "signature": case.signature,
         "call_path": list(map(site_json, case.call_path)),
@@ -47,7 +47,7 @@ def _answer_json(writer: TypeWriter, answer: Answer) -> Json:
     }
 
 
-def _step_json(step: Step) -> Json:
+def _step_json(step: TraceStep) -> Json:
     return {
         "kind": step.kind,
         **site_json(step.site),

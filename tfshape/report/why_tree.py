@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from tfshape.checks.names import site_steps
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.provenance.explain import Answer, Case, Explanation
-from tfshape.engine.provenance.history import Event
-from tfshape.engine.provenance.parts import Part
-from tfshape.engine.provenance.trace import Step
+from tfshape.model.names import site_steps
+from tfshape.provenance.explain import Answer, ExplainedCase, Explanation
+from tfshape.provenance.history import Event
+from tfshape.provenance.parts import TypePart
+from tfshape.provenance.trace import TraceStep
 from tfshape.report.colours import Paint, coloured
 from tfshape.report.text import counted, handle_text, plain, type_text
 from tfshape.types.symbols import Site
@@ -36,7 +36,7 @@ def why_tree(analysis: Analysis, explanation: Explanation, paint: Paint, width: 
         yield from _drawn(_Drawing(analysis, paint).of_case(explanation, case), paint, width)
     if explanation.left_out:
         yield ""
-        yield f"It has other types in {counted(explanation.left_out, 'more context')}; --signature narrows them down."
+        yield f"It has other types in {counted(explanation.left_out, 'more summary')}; --signature narrows them down."
 
 
 def _drawn(tree: Tree, paint: Paint, width: int | None) -> list[str]:
@@ -58,7 +58,7 @@ class _Drawing:
     def __init__(self, analysis: Analysis, paint: Paint) -> None:
         self._analysis, self._paint = analysis, paint
 
-    def of_case(self, explanation: Explanation, case: Case) -> Tree:
+    def of_case(self, explanation: Explanation, case: ExplainedCase) -> Tree:
         title = [(explanation.name, "strong"), (": ", ""), (self._type(case.tensor), "shape")]
         if len(explanation.cases) > 1:
             callers = [site_steps(site) for site in case.call_path[-1:]]
@@ -80,7 +80,7 @@ class _Drawing:
         for advice in answer.advice[:_MAX_SIBLINGS]:
             branch.add(self._line(("help", "note"), (f": {advice}", "")))
 
-    def _add_steps(self, tree: Tree, steps: Sequence[Step]) -> None:
+    def _add_steps(self, tree: Tree, steps: Sequence[TraceStep]) -> None:
         shown = _first(steps, _MAX_SIBLINGS)
         for step in shown:
             if step.kind in ("input", "weight", "constant"):  # the text names the node
@@ -123,7 +123,7 @@ def _place(site: Site) -> list[tuple[str, str]]:
     return [("  at ", "faint"), (" > ".join(site_steps(site)), "accent"), (op, "faint")]
 
 
-def _part_text(part: Part, tensor: Type) -> str:
+def _part_text(part: TypePart, tensor: Type) -> str:
     if part.kind == "element":
         return f"element {part.position}" if tensor.shape else "value"
     if part.kind == "length" and tensor.handle is None:

@@ -1,1 +1,1 @@
-"""One module per op family: input types and attrs to output types."""
+"""Each op's output types, from its input types and attrs."""

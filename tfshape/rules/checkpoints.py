@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tfshape.rules.components import length, scalars, single
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, optional_scalars, single
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Shape, element_count
@@ -72,5 +72,5 @@ def merge(op: Op) -> Outputs:
 
 @rule("ShardedFilename ShardedFilespec")
 def shard_name(op: Op) -> Output:
-    scalars(op, "basename shard num_shards")
+    optional_scalars(op, "basename shard num_shards")
     return ()

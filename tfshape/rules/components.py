@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfshape.rules.op import Key, Op
-from tfshape.types.compare import equal
-from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Contents
-from tfshape.types.shapes import Shape, element_count, shape_text
+from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.tensor import Type
 
 MISMATCH = "component-mismatch"
@@ -19,46 +18,12 @@ def contents(op: Op, key: Key, kind: str) -> Contents | None:
     return handle if isinstance(handle, Contents) and handle.kind == kind else None
 
 
-def holding(op: Op, handle: Contents | None = None) -> Type:
+def new_resource(op: Op, handle: Contents | None = None) -> Type:
     """The output of an op that creates a resource. Older ops name theirs by a pair of strings."""
     return Type(None, (2,) if op.dtypes[0] == "string" else (), handle=handle)
 
 
-def scalars(op: Op, names: str) -> None:
-    """Checks that these inputs, as far as the op has them, are scalars."""
-    for name in names.split():
-        if op.has_input(name):
-            op.ranked(name, 0)
-
-
-def single(op: Op, key: Key) -> None:
-    """Checks that an input has one element, of whatever rank."""
-    shape = op.shape(key)
-    op.require(
-        equal(element_count(shape), 1),
-        lambda: f"{op.input_name(key)} must have one element, but is {shape_text(shape)}",
-    )
-
-
-def max_rank(op: Op, key: Key, rank: int) -> Shape:
-    shape = op.shape(key)
-    if shape is not None and len(shape) > rank:
-        op.fail(f"{op.input_name(key)} must have rank {rank} or less, but is {shape_text(shape)}", "rank-mismatch")
-    return shape
-
-
-def length(op: Op, key: Key) -> Dim:
-    """The size of an input that must be a vector."""
-    return op.ranked(key, 1)[0]
-
-
-def positions(op: Op, name: str) -> range:
-    """Where the tensors of a list input are, as keys."""
-    assert op.spec.inputs is not None
-    return op.spec.inputs.ranges[name]
-
-
-def named(op: Op, shape: Shape) -> Shape:
+def with_fresh_dims(op: Op, shape: Shape) -> Shape:
     """The shape with a new symbol for each size that only the data decides."""
     return None if shape is None else tuple([op.fresh() if dim is UNKNOWN else dim for dim in shape])
 

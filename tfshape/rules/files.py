@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import holding, max_rank, scalars
+from tfshape.rules.components import new_resource
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import max_rank, optional_scalars
 from tfshape.rules.registry import rule
 
 
@@ -12,7 +13,7 @@ from tfshape.rules.registry import rule
     "FixedLengthRecordReader FixedLengthRecordReaderV2 IdentityReader IdentityReaderV2",
 )
 def reader(op: Op) -> Output:
-    return holding(op)
+    return new_resource(op)
 
 
 @rule(
@@ -21,7 +22,7 @@ def reader(op: Op) -> Output:
     "ReaderNumWorkUnitsCompleted ReaderNumWorkUnitsCompletedV2 ReadFile WriteFile FileSystemSetConfiguration",
 )
 def one_at_a_time(op: Op) -> Outputs:
-    scalars(op, "state filename contents scheme key value")
+    optional_scalars(op, "state filename contents scheme key value")
     return [()] * len(op.dtypes)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length
 from tfshape.rules.registry import rule
 
 _STATE_COLUMNS = 4  # dual, primal loss, dual loss and weight

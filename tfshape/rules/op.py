@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from tfshape.model.attrs import FunctionRef
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.compare import Condition, Truth, any_of, as_truth, at_least, equal
 from tfshape.types.dims import absorbs, broadcast
 from tfshape.types.expr import UNKNOWN, Dim
@@ -22,7 +22,7 @@ Outputs: TypeAlias = "list[Shape | Type]"
 Key: TypeAlias = "int | str"  # an input, by flat position or by its name in the OpDef
 
 
-class Need(NamedTuple):
+class Constraint(NamedTuple):
     """A condition on symbols without which a node fails."""
 
     condition: Condition
@@ -60,13 +60,13 @@ class Host(Protocol):
 
 
 class Op:
-    __slots__ = ("_host", "attrs", "dtypes", "inputs", "name", "needs", "pure", "spec")
+    __slots__ = ("_host", "attrs", "constraints", "dtypes", "inputs", "name", "pure", "spec")
 
-    def __init__(self, spec: Spec, inputs: tuple[Type, ...], host: Host) -> None:
+    def __init__(self, spec: ResolvedOp, inputs: tuple[Type, ...], host: Host) -> None:
         self.spec, self.name, self.inputs = spec, spec.op, inputs
         self.attrs: dict[str, Any] = spec.attrs  # with defaults filled in
         self.dtypes = spec.dtypes  # of the outputs
-        self.needs: list[Need] = []
+        self.constraints: list[Constraint] = []
         self.pure = True
         self._host = host
 
@@ -187,7 +187,7 @@ class Op:
         message = failure if isinstance(failure, str) else failure()
         if truth is False:
             raise Mismatch(message, code, sizes=sizes, related=related, help=help)
-        self.needs.append(Need(truth, message, code, related))
+        self.constraints.append(Constraint(truth, message, code, related))
 
     def require_size(self, size: Dim, what: str) -> None:
         self.require(

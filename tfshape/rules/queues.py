@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, attr_shapes, check_dtypes, contents, fit, holding, length, named
+from tfshape.rules.components import MISMATCH, attr_shapes, check_dtypes, contents, fit, new_resource, with_fresh_dims
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
@@ -23,12 +24,12 @@ def queue(op: Op) -> Output:
     elements = tuple(map(Type, dtypes, shapes))
     if op.name.startswith("Priority"):
         elements = (Type("int64", () if shaped else None),) + elements
-    return holding(op, Contents("queue", elements, detail=None if shaped else _UNSHAPED))
+    return new_resource(op, Contents("queue", elements, detail=None if shaped else _UNSHAPED))
 
 
 @rule("FakeQueue")
 def fake_queue(op: Op) -> Output:
-    return holding(op, contents(op, 0, "queue"))
+    return new_resource(op, contents(op, 0, "queue"))
 
 
 def _shapes(op: Op, dtypes: tuple[str | None, ...]) -> list[Shape]:
@@ -52,7 +53,7 @@ def enqueue(op: Op) -> Outputs:
 
 @rule("QueueDequeue QueueDequeueV2")
 def dequeue(op: Op) -> Outputs:
-    return [named(op, shape) for shape in _shapes(op, op.dtypes)]
+    return [with_fresh_dims(op, shape) for shape in _shapes(op, op.dtypes)]
 
 
 @rule("QueueDequeueMany QueueDequeueManyV2 QueueDequeueUpTo QueueDequeueUpToV2")
@@ -61,7 +62,7 @@ def dequeue_many(op: Op) -> Outputs:
         op.fail(f"{op.name} needs a queue that was given its components' shapes", MISMATCH, help="pass `shapes=`")
     count = op.size("n")
     count = count if "Many" in op.name else op.fresh(count)
-    return [concat([count], named(op, shape)) for shape in _shapes(op, op.dtypes)]
+    return [concat([count], with_fresh_dims(op, shape)) for shape in _shapes(op, op.dtypes)]
 
 
 @rule("QueueSize QueueSizeV2 QueueIsClosed QueueIsClosedV2 BarrierReadySize BarrierIncompleteSize")

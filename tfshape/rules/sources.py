@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tfshape.model.spec import Spec
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Shape
-from tfshape.types.tensor import FILLER, Type
+from tfshape.types.tensor import FAKE_PARAM, Type
 
 _LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS = 21
 
@@ -26,7 +26,7 @@ def constant(op: Op) -> Output:
     return tensor
 
 
-def declared_input_shape(spec: Spec, producer: int) -> Shape:
+def declared_input_shape(spec: ResolvedOp, producer: int) -> Shape:
     if spec.op == "_Arg":
         return spec.recorded[0] if spec.recorded else None
     shape: Shape = spec.attrs["shape"]
@@ -42,7 +42,7 @@ def declared(op: Op) -> Output:
 
 @rule("FakeParam")
 def fake_param(op: Op) -> Output:
-    return Type(None, op.attrs["shape"], hint=FILLER)
+    return Type(None, op.attrs["shape"], hint=FAKE_PARAM)
 
 
 @rule("Identity StopGradient PreventGradient Snapshot DeepCopy GuaranteeConst DebugGradientIdentity Print")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import check_dtypes, contents, holding, named, scalars, single
+from tfshape.rules.components import check_dtypes, contents, new_resource, with_fresh_dims
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import optional_scalars, single
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import Shape, concat
-from tfshape.types.tensor import Type, forgetting, mapped
+from tfshape.types.tensor import Type, map_dims, project_out
 
 
 def _slot(op: Op, index: int) -> tuple[object, ...]:
@@ -28,7 +29,7 @@ def stage(op: Op) -> Outputs:
     else:
         staged = [(index, Type(part.dtype, part.shape)) for index, part in zip(indices, values, strict=True)]
     for index, part in staged:
-        op.host.write(_slot(op, index), mapped(part, forgetting()))  # a later run takes it out
+        op.host.write(_slot(op, index), map_dims(part, project_out()))  # a later run takes it out
     return []
 
 
@@ -37,13 +38,13 @@ def stage(op: Op) -> Outputs:
     "OrderedMapPeek OrderedMapUnstage OrderedMapUnstageNoKey",
 )
 def unstage(op: Op) -> Outputs:
-    scalars(op, "index")
+    optional_scalars(op, "index")
     count = op.output_count("values")
     indices = op.ints("indices") if op.has_input("indices") else tuple(range(count))
     shapes: Outputs = [None] * count
     if indices is not None and len(indices) == count and op.attrs["shared_name"]:
         staged = [op.host.read(_slot(op, index)) for index in indices]
-        shapes = [part and named(op, part.shape) for part in staged]
+        shapes = [part and with_fresh_dims(op, part.shape) for part in staged]
     return [None, *shapes] if op.name.endswith("NoKey") else shapes
 
 
@@ -54,17 +55,17 @@ def unstage(op: Op) -> Outputs:
     "MutexV2 MutexLock ConsumeMutexLock GetSessionHandle GetSessionHandleV2 DeleteSessionTensor",
 )
 def bookkeeping(op: Op) -> Outputs:
-    scalars(op, "handle" if op.name == "DeleteSessionTensor" else "new_global_step")
+    optional_scalars(op, "handle" if op.name == "DeleteSessionTensor" else "new_global_step")
     return [()] * len(op.dtypes)
 
 
 @rule("ConditionalAccumulator ResourceConditionalAccumulator SparseConditionalAccumulator")
 def accumulator(op: Op) -> Output:
-    return holding(op, Contents("accumulator", (Type(op.attrs["dtype"], op.attrs["shape"]),)))
+    return new_resource(op, Contents("accumulator", (Type(op.attrs["dtype"], op.attrs["shape"]),)))
 
 
 def _gradient(op: Op) -> Shape:
-    scalars(op, "local_step num_required")
+    optional_scalars(op, "local_step num_required")
     held = contents(op, 0, "accumulator")
     if held is None:
         return None
@@ -75,19 +76,19 @@ def _gradient(op: Op) -> Shape:
 @rule("AccumulatorApplyGradient ResourceAccumulatorApplyGradient SparseAccumulatorApplyGradient")
 def apply_gradient(op: Op) -> Outputs:
     """A stale gradient is dropped unseen, so a misfit is no proof of a failure."""
-    scalars(op, "local_step")
+    optional_scalars(op, "local_step")
     return []
 
 
 @rule("AccumulatorTakeGradient ResourceAccumulatorTakeGradient")
 def take_gradient(op: Op) -> Output:
-    return named(op, _gradient(op))
+    return with_fresh_dims(op, _gradient(op))
 
 
 @rule("SparseAccumulatorTakeGradient")
 def take_sparse_gradient(op: Op) -> Outputs:
     shape, rows = _gradient(op), op.fresh()
-    return [(rows,), concat([rows], named(op, shape[1:])) if shape else None, (UNKNOWN,)]
+    return [(rows,), concat([rows], with_fresh_dims(op, shape[1:])) if shape else None, (UNKNOWN,)]
 
 
 @rule("Batch")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, optional_scalars
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.expr import UNKNOWN
@@ -17,7 +17,7 @@ from tfshape.types.tensor import vector
     "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace _TensorToHashBucketFast",
 )
 def elementwise(op: Op) -> Output:
-    scalars(op, "pattern rewrite")
+    optional_scalars(op, "pattern rewrite")
     return op.shape(0)
 
 

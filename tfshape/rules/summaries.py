@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import max_rank, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import max_rank, optional_scalars
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
 from tfshape.types.shapes import shape_text
@@ -15,7 +15,7 @@ from tfshape.types.shapes import shape_text
     "StatsAggregatorSummary ExperimentalStatsAggregatorSummary",
 )
 def summary(op: Op) -> Output:
-    scalars(op, "tag")
+    optional_scalars(op, "tag")
     return ()
 
 
@@ -39,7 +39,7 @@ def image_summary(op: Op) -> Outputs:
 
 @rule("AudioSummary AudioSummaryV2")
 def audio_summary(op: Op) -> Output:
-    scalars(op, "tag")
+    optional_scalars(op, "tag")
     op.min_rank("tensor", 2)
     max_rank(op, "tensor", 3)
     return ()
@@ -51,5 +51,5 @@ def audio_summary(op: Op) -> Output:
     "StatsAggregatorSetSummaryWriter",
 )
 def write(op: Op) -> Outputs:
-    scalars(op, "logdir max_queue flush_millis filename_suffix")
+    optional_scalars(op, "logdir max_queue flush_millis filename_suffix")
     return []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit, holding, length, max_rank, scalars, single
+from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit, new_resource
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, max_rank, optional_scalars, single
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
 from tfshape.types.handles import Contents
@@ -27,7 +28,7 @@ def table(op: Op) -> Output:
     if value is None or len(value) > 1 or (not value and "OfTensors" in op.name):
         op.fail(f"{op.name} cannot hold values of shape {shape_text(value)}", "invalid-attr")
     elements = Type(op.attrs["key_dtype"], key), Type(op.attrs["value_dtype"], value)
-    return holding(op, Contents("table", elements, detail=_BUCKETS if op.inputs else _ENTRIES))
+    return new_resource(op, Contents("table", elements, detail=_BUCKETS if op.inputs else _ENTRIES))
 
 
 def _entry(op: Op, key_dtype: str | None, value_dtype: str | None) -> tuple[Shape, Shape]:
@@ -105,7 +106,7 @@ def initialize_from(op: Op) -> Outputs:
 
 @rule("GenerateVocabRemapping")
 def vocabulary_remapping(op: Op) -> Outputs:
-    scalars(op, "new_vocab_file old_vocab_file")
+    optional_scalars(op, "new_vocab_file old_vocab_file")
     return [(op.attrs["num_new_vocab"],), ()]
 
 

@@ -1,1 +1,1 @@
-"""Dims, shapes, values, handles and findings. Knows no graph."""
+"""Dims, conditions, shapes, values, handles and findings. It knows no graph."""

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.tensor import Blend, Change, Type, blended, mapped
+from tfshape.types.tensor import DimJoin, Substitution, Type, join_with, map_dims
 
 
 class Contents(NamedTuple):
@@ -17,20 +17,20 @@ class Contents(NamedTuple):
     length: Dim = UNKNOWN  # how many items; 0 means that `elements` describes nothing
     detail: Hashable = None  # whatever else the op family needs, without symbols; lost where two handles differ
 
-    def mapped(self, change: Change) -> Contents:
-        return self._replace(elements=tuple(mapped(e, change) for e in self.elements), length=change(self.length))
+    def map_dims(self, change: Substitution) -> Contents:
+        return self._replace(elements=tuple(map_dims(e, change) for e in self.elements), length=change(self.length))
 
-    def blended(self, other: Contents, blend: Blend) -> Contents | None:
+    def join_with(self, other: Contents, join_dim: DimJoin) -> Contents | None:
         if self.length == 0 and not self.elements:
             elements = other.elements
         elif other.length == 0 and not other.elements:
             elements = self.elements
         elif len(self.elements) == len(other.elements):
-            elements = tuple(blended(a, b, blend) for a, b in zip(self.elements, other.elements, strict=True))
+            elements = tuple(join_with(a, b, join_dim) for a, b in zip(self.elements, other.elements, strict=True))
         else:
             return None
         detail = self.detail if self.detail == other.detail else None
-        return Contents(self.kind, elements, blend(self.length, other.length), detail)
+        return Contents(self.kind, elements, join_dim(self.length, other.length), detail)
 
 
 class Resource(NamedTuple):
@@ -46,10 +46,10 @@ class Resource(NamedTuple):
     def elements(self) -> tuple[Type, ...]:
         return (self.declared,)
 
-    def mapped(self, change: Change) -> Resource:
-        return self._replace(declared=mapped(self.declared, change), length=change(self.length))
+    def map_dims(self, change: Substitution) -> Resource:
+        return self._replace(declared=map_dims(self.declared, change), length=change(self.length))
 
-    def blended(self, other: Resource, blend: Blend) -> Resource:
-        declared = blended(self.declared, other.declared, blend)
+    def join_with(self, other: Resource, join_dim: DimJoin) -> Resource:
+        declared = join_with(self.declared, other.declared, join_dim)
         detail = self.detail if self.detail == other.detail else None
-        return Resource(self.kind, self.keys | other.keys, declared, blend(self.length, other.length), detail)
+        return Resource(self.kind, self.keys | other.keys, declared, join_dim(self.length, other.length), detail)

@@ -10,7 +10,7 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.prover import never_negative
 from tfshape.types.shapes import Shape, join_dims, join_shapes
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import Blend, Change, Type, join, mapped
+from tfshape.types.tensor import DimJoin, Substitution, Type, join, map_dims
 
 MAX_SLOTS = 64  # longer lists keep one description for all items
 MAX_SPANS = 4
@@ -53,7 +53,7 @@ class Span(NamedTuple):
     shape: Shape
 
 
-class ItemList(NamedTuple):
+class TensorListType(NamedTuple):
     dtype: str | None
     declared: Declared
     length: Dim
@@ -66,9 +66,9 @@ class ItemList(NamedTuple):
     origin: Site | None = None
     writers: frozenset[Site] = frozenset()
     kind: str = "list"
-    gapless: bool = False  # every slot is surely set, whatever the length
+    dense: bool = False  # every slot is surely set, whatever the length
     local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix; loops look at them
-    forks: frozenset[Site] = frozenset()  # the branches that decide a written item's shape; likewise
+    deciding_branches: frozenset[Site] = frozenset()  # the branches that decide a written item's shape; likewise
     spans: tuple[Span, ...] = ()  # the leading slots, if their shapes differ; it outlasts `slots`
     written_if: Truth = MAYBE  # where this is false, no slot is set
 
@@ -82,7 +82,7 @@ class ItemList(NamedTuple):
 
     @property
     def all_set(self) -> bool:
-        return self.gapless or at_least(self.filled, self.length) is True
+        return self.dense or at_least(self.filled, self.length) is True
 
     @property
     def leading_spans(self) -> tuple[Span, ...]:
@@ -95,7 +95,7 @@ class ItemList(NamedTuple):
             return self.slots[index]
         return Slot(self.item, self.all_set or less(index, self.filled) is True)
 
-    def with_slots(self, slots: tuple[Slot, ...]) -> ItemList:
+    def with_slots(self, slots: tuple[Slot, ...]) -> TensorListType:
         items = [slot.item for slot in slots if slot.item is not None]
         filled = next((index for index, slot in enumerate(slots) if not slot.surely_set), len(slots))
         shapes = [item.shape for item in items[:filled]]
@@ -108,27 +108,27 @@ class ItemList(NamedTuple):
             spans=_informative(spans),
             written_if=MAYBE,
             some_set=any(slot.surely_set for slot in slots),
-            gapless=False,
+            dense=False,
         )
 
-    def resized(self, length: Dim) -> ItemList:
+    def resized(self, length: Dim) -> TensorListType:
         """Cut short, or extended by unset slots."""
         if length == self.length and length is not UNKNOWN:
             return self
         if isinstance(length, int) and 0 <= length <= MAX_SLOTS and (self.slots is not None or self.item is None):
             return self.with_slots(((self.slots or ()) + (UNSET,) * length)[:length])
         kept = self.some_set and at_least(length, self.length) is True
-        gapless = self.gapless and at_least(self.length, length) is True
+        dense = self.dense and at_least(self.length, length) is True
         spans = _informative([Span(minimum(stop, length), shape) for stop, shape in self.spans])
         filled = minimum(self.filled, length)
-        return self._replace(length=length, slots=None, filled=filled, some_set=kept, gapless=gapless, spans=spans)
+        return self._replace(length=length, slots=None, filled=filled, some_set=kept, dense=dense, spans=spans)
 
-    def written(self, index: Dim, item: Type) -> ItemList:
+    def written(self, index: Dim, item: Type) -> TensorListType:
         """With the slot at a valid index set."""
         if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
             return self.with_slots((*self.slots[:index], Slot(item, True), *self.slots[index + 1 :]))
         filled = self.filled + 1 if equal(index, self.filled) is True else self.filled
-        return self.holding(item)._replace(filled=filled, some_set=True, spans=self._spans_with(index, item.shape))
+        return self.with_item(item)._replace(filled=filled, some_set=True, spans=self._spans_with(index, item.shape))
 
     def _spans_with(self, index: Dim, shape: Shape) -> tuple[Span, ...]:
         if self.item is None or (not self.spans and shape == self.item.shape):
@@ -138,30 +138,30 @@ class ItemList(NamedTuple):
             return self.spans if at_least(index, last.stop) is True else ()
         return _informative([*before, *([] if shape == last.shape else [last]), Span(index + 1, shape)])
 
-    def holding(self, item: Type) -> ItemList:
+    def with_item(self, item: Type) -> TensorListType:
         """With the item perhaps written somewhere."""
         item = item if self.item is None else join(self.item, item)
         return self._replace(item=item, slots=None, spans=(), written_if=MAYBE)
 
-    def appended(self, item: Type) -> ItemList:
+    def appended(self, item: Type) -> TensorListType:
         grown = self.resized(self.length + 1)
-        return grown._replace(filled=self.filled).written(self.length, item)._replace(gapless=self.all_set)
+        return grown._replace(filled=self.filled).written(self.length, item)._replace(dense=self.all_set)
 
-    def without_last(self) -> ItemList:
-        return self.resized(self.length - 1)._replace(gapless=self.all_set)
+    def without_last(self) -> TensorListType:
+        return self.resized(self.length - 1)._replace(dense=self.all_set)
 
-    def grown_to(self, length: Dim) -> ItemList:
+    def grown_to(self, length: Dim) -> TensorListType:
         grown = self.resized(maximum(self.length, length))
         return grown if grown.slots is not None else grown._replace(filled=self.filled, some_set=self.some_set)
 
-    def mapped(self, change: Change) -> ItemList:
+    def map_dims(self, change: Substitution) -> TensorListType:
         slots = self.slots
         if slots is not None and self.item is not None:
-            slots = tuple(Slot(item and mapped(item, change), surely_set) for item, surely_set in slots)
+            slots = tuple(Slot(item and map_dims(item, change), surely_set) for item, surely_set in slots)
         return self._replace(
             declared=tuple(map(change, self.declared)) if isinstance(self.declared, tuple) else self.declared,
             length=change(self.length),
-            item=self.item and mapped(self.item, change),
+            item=self.item and map_dims(self.item, change),
             slots=slots,
             filled=change(self.filled),
             capacity=change(self.capacity),
@@ -170,7 +170,7 @@ class ItemList(NamedTuple):
             spans=self.spans and _informative([Span(change(n), s and tuple(map(change, s))) for n, s in self.spans]),
         )
 
-    def blended(self, other: ItemList, blend: Blend) -> ItemList:
+    def join_with(self, other: TensorListType, join_dim: DimJoin) -> TensorListType:
         slots = None
         if self.slots is not None and other.slots is not None and len(self.slots) == len(other.slots):
             pairs = zip(self.slots, other.slots, strict=True)
@@ -178,23 +178,23 @@ class ItemList(NamedTuple):
         spans = []
         if len(self.spans) == len(other.spans):
             ends = zip(self.spans, other.spans, strict=True)
-            spans = [Span(blend(a.stop, b.stop), join_shapes(a.shape, b.shape)) for a, b in ends]
-        return ItemList(
+            spans = [Span(join_dim(a.stop, b.stop), join_shapes(a.shape, b.shape)) for a, b in ends]
+        return TensorListType(
             self.dtype if self.dtype == other.dtype else None,
             _join_declared(self.declared, other.declared),
-            blend(self.length, other.length),
+            join_dim(self.length, other.length),
             _either(self.item, other.item),
             slots,
-            blend(self.filled, other.filled),
+            join_dim(self.filled, other.filled),
             self.some_set and other.some_set,
             join_dims(self.capacity, other.capacity),
             self.varies or other.varies,
             self.origin or other.origin,
             self.writers | other.writers,
             self.kind,
-            (self.gapless or other.gapless) and self.all_set and other.all_set,
+            (self.dense or other.dense) and self.all_set and other.all_set,
             self.local_sizes | other.local_sizes,
-            self.forks | other.forks,
+            self.deciding_branches | other.deciding_branches,
             _informative(spans),
             self.written_if if self.written_if == other.written_if else MAYBE,
         )

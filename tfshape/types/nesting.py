@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.types.lists import ItemList
+from tfshape.types.lists import TensorListType
 from tfshape.types.tensor import Handle
 
 MAX_HANDLE_DEPTH = 12
@@ -16,7 +16,7 @@ def is_oversized(handle: Handle) -> bool:
     for _ in range(MAX_HANDLE_DEPTH):
         inner: list[Handle] = []
         for each in level:
-            slots = (each.slots or ()) if isinstance(each, ItemList) else ()
+            slots = (each.slots or ()) if isinstance(each, TensorListType) else ()
             parts = [*each.elements, *(slot.item for slot in slots if slot.item)]
             count += len(parts)
             if count > MAX_HANDLE_PARTS:

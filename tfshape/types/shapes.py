@@ -59,7 +59,7 @@ def more_static(left: Dim, right: Dim) -> Dim:
         return left
     if not isinstance(right, Expr) or left is UNKNOWN:
         return right
-    return min(left, right, key=_vagueness)
+    return min(left, right, key=_imprecision)
 
 
 def refine(left: Shape, right: Shape) -> Shape:
@@ -84,5 +84,5 @@ def shape_text(shape: Shape) -> str:
     return "[*]" if shape is None else f"[{', '.join(map(str, shape))}]"
 
 
-def _vagueness(dim: Expr) -> tuple[bool, int]:
+def _imprecision(dim: Expr) -> tuple[bool, int]:
     return any(symbol.kind != "input" for symbol in dim.symbols), dim.size

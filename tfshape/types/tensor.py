@@ -16,13 +16,13 @@ MAX_VALUE_SIZE = 256  # elements; larger tensors are data, not shapes
 # A Dim in an integer tensor, a bool or Condition in a bool tensor, a float, or bytes. UNKNOWN fits any dtype.
 Element: TypeAlias = Any
 Value: TypeAlias = "tuple[Element, ...]"
-Change: TypeAlias = Callable[[Element], Element]
-Blend: TypeAlias = Callable[[Dim, Dim], Dim]
+Substitution: TypeAlias = Callable[[Element], Element]
+DimJoin: TypeAlias = Callable[[Dim, Dim], Dim]
 
 # Hints say where a tensor came from. They survive only ops that hand their input on unchanged.
-FILLER = "filler"  # a FakeParam's output, which stands in for another branch's result
+FAKE_PARAM = "filler"  # a FakeParam's output, which stands in for another branch's result
 RESTORED = "restored"  # read from a checkpoint, so taken to fit the variable that it is assigned to
-COUNTING = "counting"  # a vector of 0, 1, 2, ... of any length
+IOTA = "counting"  # a vector of 0, 1, 2, ... of any length
 
 
 class Handle(Protocol):
@@ -37,14 +37,14 @@ class Handle(Protocol):
     @property
     def elements(self) -> tuple[Type, ...]: ...
 
-    def mapped(self, change: Change) -> Handle:
+    def map_dims(self, change: Substitution) -> Handle:
         """With `change` applied to every dim and value element."""
 
-    def blended(self, other: Any, blend: Blend) -> Handle | None:
-        """What holds of this or another handle of its kind, with `blend` deciding each pair of dims."""
+    def join_with(self, other: Any, join_dim: DimJoin) -> Handle | None:
+        """What holds of this or another handle of its kind, with `join_dim` deciding each pair of dims."""
 
 
-class Choices(NamedTuple):
+class Disjuncts(NamedTuple):
     """A hint: the tensor is one of these, as an undecided branch falls."""
 
     branch: Site
@@ -56,7 +56,7 @@ class Type(NamedTuple):
     shape: Shape = None
     value: Value | None = None  # row-major; only for a small tensor whose dims are all numbers
     handle: Handle | None = None
-    hint: str | Choices | None = None
+    hint: str | Disjuncts | None = None
     recorded: bool = False  # rests on a shape that the file claims
 
     def __repr__(self) -> str:
@@ -89,28 +89,30 @@ def vector(elements: Iterable[Element], dtype: str | None = None) -> Type:
     return valued((len(elements),), elements, dtype)
 
 
-def mapped(tensor: Type, change: Change) -> Type:
+def map_dims(tensor: Type, change: Substitution) -> Type:
     """With `change` applied to every dim and value element, inside handles too."""
     dtype, shape, value, handle, hint, recorded = tensor
     if shape:
         shape = tuple(map(change, shape))
     if value is not None:
         value = valued(shape, map(change, value)).value
-    if isinstance(hint, Choices):
-        hint = Choices(hint.branch, tuple(mapped(option, change) for option in hint.options))
-    return Type(dtype, shape, value, None if handle is None else handle.mapped(change), hint, recorded)
+    if isinstance(hint, Disjuncts):
+        hint = Disjuncts(hint.branch, tuple(map_dims(option, change) for option in hint.options))
+    return Type(dtype, shape, value, None if handle is None else handle.map_dims(change), hint, recorded)
 
 
-def blended(left: Type, right: Type, blend: Blend) -> Type:
+def join_with(left: Type, right: Type, join_dim: DimJoin) -> Type:
     if left == right:
         return left
     shape = value = handle = None
     if left.shape is not None and right.shape is not None and len(left.shape) == len(right.shape):
-        shape = tuple(map(blend, left.shape, right.shape))
+        shape = tuple(map(join_dim, left.shape, right.shape))
     if left.value is not None and right.value is not None and left.shape == right.shape:
-        value = valued(shape, [_blend_element(a, b, blend) for a, b in zip(left.value, right.value, strict=True)]).value
+        value = valued(
+            shape, [_join_element(a, b, join_dim) for a, b in zip(left.value, right.value, strict=True)]
+        ).value
     if left.handle is not None and right.handle is not None and left.handle.kind == right.handle.kind:
-        handle = left.handle.blended(right.handle, blend)
+        handle = left.handle.join_with(right.handle, join_dim)
     dtype = left.dtype if left.dtype == right.dtype else None
     return Type(
         dtype, shape, value, handle, left.hint if left.hint == right.hint else None, left.recorded or right.recorded
@@ -120,11 +122,11 @@ def blended(left: Type, right: Type, blend: Blend) -> Type:
 def join(first: Type, *others: Type) -> Type:
     """What holds of a tensor that is any one of these."""
     for other in others:
-        first = blended(first, other, join_dims)
+        first = join_with(first, other, join_dims)
     return first
 
 
-def replacing(sizes: Mapping[Symbol, Dim]) -> Change:
+def substitution(sizes: Mapping[Symbol, Dim]) -> Substitution:
     """The change that substitutes symbols."""
 
     def change(element: Element) -> Element:
@@ -135,7 +137,7 @@ def replacing(sizes: Mapping[Symbol, Dim]) -> Change:
     return change
 
 
-def forgetting(gone: Callable[[Symbol], bool] = lambda symbol: True) -> Change:
+def project_out(gone: Callable[[Symbol], bool] = lambda symbol: True) -> Substitution:
     """The change that makes unknown whatever mentions one of these symbols; by default, any symbol."""
     return lambda element: UNKNOWN if any(map(gone, mentioned(element))) else element
 
@@ -149,11 +151,11 @@ def symbols_in(tensors: Iterable[Type]) -> set[Symbol]:
         return element
 
     for tensor in set(tensors):
-        mapped(tensor, collect)
+        map_dims(tensor, collect)
     return found
 
 
-def _blend_element(left: Element, right: Element, blend: Blend) -> Element:
+def _join_element(left: Element, right: Element, join_dim: DimJoin) -> Element:
     if type(left) in (int, Expr) and type(right) in (int, Expr):
-        return blend(left, right)
+        return join_dim(left, right)
     return left if left == right else UNKNOWN

@@ -11,7 +11,7 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from tfshape.checks.names import matches, suggestion
+from tfshape.model.names import matches, suggestion
 from tfshape.types.findings import Severity, TfshapeError
 
 _FIRST = ("shapes", "lists", "handles", "hazards", "files")  # other modules follow by name

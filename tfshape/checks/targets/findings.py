@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfshape.checks.targets import tflite_lists, xla_lists
 from tfshape.checks.targets.blockers import Blocker, one_per_cause
 from tfshape.checks.targets.lists import Lists
-from tfshape.checks.targets.program import Habits, Program
+from tfshape.checks.targets.program import Program, TargetTraits
 from tfshape.checks.targets.unsupported import TFLITE, XLA, narrowing_checks, unsupported_ops
 from tfshape.checks.targets.xla_constants import RunTimeValues, run_time_sizes
 from tfshape.checks.targets.xla_control import changing_variables, unequal_branches
@@ -18,14 +18,14 @@ from tfshape.types.findings import Finding
 
 def target_findings(analysis: Analysis, target: str) -> list[Finding]:
     """What keeps the signatures from working on "xla" or "tflite": one finding per cause, silent ones first."""
-    if analysis.walker.used_records:  # a recorded shape alone proves nothing
+    if analysis.interpreter.used_records:  # a recorded shape alone proves nothing
         analysis = analyse(analysis.meta, analysis.options._replace(recorded=False))
     blockers = {"xla": _xla_blockers, "tflite": _tflite_blockers}[target]
     return one_per_cause((entry.key, blocker) for entry in analysis.entries for blocker in blockers(analysis, entry))
 
 
 def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
-    program = Program(analysis, entry, Habits())
+    program = Program(analysis, entry, TargetTraits())
     lists, values = Lists(program), RunTimeValues(program)
     yield from wrong_lists(program, lists)
     yield from changing_variables(program, values)
@@ -36,7 +36,7 @@ def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
 
 
 def _tflite_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:
-    program = Program(analysis, entry, Habits(folds_ifs=True, keeps_loops=True, fuses_lstms=True))
+    program = Program(analysis, entry, TargetTraits(folds_ifs=True, keeps_loops=True, fuses_lstms=True))
     lists = Lists(program)
     yield from tflite_lists.refused_lists(program, lists)
     yield from unsupported_ops(program, lists, TFLITE)

@@ -8,12 +8,15 @@ from typing import NamedTuple
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.program import Program, Step, Value
 from tfshape.checks.targets.pruning import LOOPS
-from tfshape.checks.targets.sizes import differ
+from tfshape.checks.targets.sizes import differ, filtered, is_given, usually_equal
+from tfshape.engine.function_summary import Loop
 from tfshape.types.compare import MAYBE
+from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
-from tfshape.types.lists import Declared, ItemList, declared_shape, is_partial
+from tfshape.types.lists import Declared, TensorListType, declared_shape, is_partial
 from tfshape.types.shapes import Shape, join_shapes, shape_text
+from tfshape.types.symbols import Symbol
 
 ALLOCATORS = ("TensorListReserve", "EmptyTensorList")
 WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}  # the position of the item
@@ -23,14 +26,14 @@ _OTHER_UPDATES = ("TensorListPopBack", "TensorListResize", "TensorListScatterInt
 
 class Buffer(NamedTuple):
     creator: Step
-    shaper: Step | None  # what gave the rows their shape; None while they have none
+    first_writer: Step | None  # what gave the rows their shape; None while they have none
     rows: Shape
     size: Dim  # as allocated
 
     @property
     def declared(self) -> Declared:
         items = self.creator.output().type.handle
-        return items.declared if isinstance(items, ItemList) else None
+        return items.declared if isinstance(items, TensorListType) else None
 
     @property
     def created(self) -> tuple[Related, ...]:
@@ -43,11 +46,11 @@ class Lists:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._buffers: dict[Value, Buffer] = {}
-        self._takers: dict[Step, list[Step]] = {}
+        self._users: dict[Step, list[Step]] = {}
         for step in program.steps:
             for buffer in (self.buffer(operand) for operand in step.inputs if operand.type.dtype == "variant"):
                 if buffer:
-                    self._takers.setdefault(buffer.creator, []).append(step)
+                    self._users.setdefault(buffer.creator, []).append(step)
             for position, dtype in enumerate(step.node.spec.dtypes):
                 if dtype == "variant" and (buffer := self._made_by(step, position)):
                     self._buffers[step.output(position)] = buffer
@@ -67,16 +70,16 @@ class Lists:
             if buffer := self.buffer(step.input(0)):
                 yield step, buffer, step.input(WRITES[step.op])
 
-    def takers(self, creator: Step) -> list[Step]:
+    def users(self, creator: Step) -> list[Step]:
         """The steps that take this list, in any state."""
-        return self._takers.get(creator, [])
+        return self._users.get(creator, [])
 
     def items(self, creator: Step) -> list[Value]:
-        return [step.input(WRITES[step.op]) for step in self.takers(creator) if step.op in WRITES]
+        return [step.input(WRITES[step.op]) for step in self.users(creator) if step.op in WRITES]
 
     def unequal_writes(self, code: str, target: str) -> Iterator[Blocker]:
         for step, buffer, item in self.writes():
-            if buffer.shaper and differ(item.type.shape, buffer.rows):
+            if buffer.first_writer and differ(item.type.shape, buffer.rows):
                 yield unequal_items(code, target, step, item.type.shape, buffer)
 
     def loop_of(self, creator: Step) -> Step | None:
@@ -92,9 +95,9 @@ class Lists:
             return _joined([self.buffer(branch.result(position)) for branch in branches])
         is_update = position == 0 and (step.op in WRITES or step.op in _OTHER_UPDATES)
         before = self.buffer(step.input(0)) if is_update else None
-        if before and before.shaper is None and step.op != "TensorListPopBack":
+        if before and before.first_writer is None and step.op != "TensorListPopBack":
             before = before._replace(
-                shaper=step, rows=step.input(WRITES[step.op]).type.shape if step.op in WRITES else None
+                first_writer=step, rows=step.input(WRITES[step.op]).type.shape if step.op in WRITES else None
             )
         return before._replace(size=UNKNOWN) if before and step.op == "TensorListResize" else before
 
@@ -109,14 +112,16 @@ def unequal_items(code: str, target: str, write: Step, shape: Shape, buffer: Buf
         f"but {target} keeps a list in one tensor"
     )
     related = (
-        Related((buffer.shaper or buffer.creator).site, f"the items get the shape {shape_text(buffer.rows)} here"),
+        Related(
+            (buffer.first_writer or buffer.creator).site, f"the items get the shape {shape_text(buffer.rows)} here"
+        ),
     )
     return Blocker(code, write, message, related=related, cause=buffer.creator)
 
 
 def _new_buffer(step: Step) -> Buffer | None:
     items = step.output().type.handle
-    if not isinstance(items, ItemList):
+    if not isinstance(items, TensorListType):
         return None
     if step.op in _FILLED_AT_ONCE:
         return Buffer(step, step, items.item and items.item.shape, items.length)
@@ -131,8 +136,31 @@ def _joined(options: list[Buffer | None]) -> Buffer | None:
     known = [buffer for buffer in options if buffer]
     if len(known) < len(options):
         return None
-    joined = next((buffer for buffer in known if buffer.shaper), known[0])
+    joined = next((buffer for buffer in known if buffer.first_writer), known[0])
     for other in known:
-        rows = join_shapes(joined.rows, other.rows) if other.shaper else joined.rows
+        rows = join_shapes(joined.rows, other.rows) if other.first_writer else joined.rows
         joined = joined._replace(rows=rows, size=joined.size if joined.size == other.size else UNKNOWN)
     return joined
+
+
+def loops_since(step: Step, buffer: Buffer) -> list[tuple[Loop, Symbol, int]]:
+    """The loops that run the step again and again on one list: each with its index, and when its body began."""
+    outside = set(buffer.creator.scope.outward)
+    bodies = [scope for scope in step.scope.outward if scope not in outside and scope.role == "body"]
+    loops = [(body.call.loop, body.summary.scope_mark) for body in bodies if body.call and body.call.loop]
+    return [(loop, loop.index, scope_mark) for loop, scope_mark in loops if loop.index is not None and loop.trips != 1]
+
+
+def varies(item: Value, write: Step, buffer: Buffer) -> bool:
+    """Whether the item's shape changes from pass to pass."""
+    return any(_dim_varies(dim, write, buffer) for dim in item.type.shape or ())
+
+
+def _dim_varies(dim: Dim, write: Step, buffer: Buffer) -> bool:
+    for loop, counter, scope_mark in loops_since(write, buffer) if not is_given(dim) else ():
+        if any(count.serial > scope_mark for count in filtered(dim)):
+            return True
+        first, *later = (substitute(dim, {counter: number}) for number in (0, 1, loop.last))
+        if counter in mentioned(dim) and any(usually_equal(first, other) is False for other in later):
+            return True
+    return False

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfshape.checks.targets.pruning import LOOPS, Pruner
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.context import Call, Context
+from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.engine.liveness import Live
 from tfshape.model.graph import MISSING, Node
 from tfshape.types.dims import mentioned
@@ -28,8 +28,10 @@ _MAX_SCOPES = 32  # of one context, since inlining can multiply them without end
 class Scope:
     """A function's body at one place where it is used."""
 
-    def __init__(self, context: Context, kept: Live, needed: Live, owner: Step | None, call: Call | None) -> None:
-        self.context, self.owner, self.call = context, owner, call
+    def __init__(
+        self, summary: FunctionSummary, kept: Live, needed: Live, owner: Step | None, call: Call | None
+    ) -> None:
+        self.summary, self.owner, self.call = summary, owner, call
         self.kept = kept  # what is compiled
         self.needed = needed  # what the outputs depend on
         self.role = call.role if call else None
@@ -44,7 +46,7 @@ class Scope:
             scope = scope.owner.scope if scope.owner else None
 
     def result(self, position: int) -> Value:
-        return Value(self, self.context.graph.results[position])
+        return Value(self, self.summary.graph.results[position])
 
 
 class Step(NamedTuple):
@@ -59,7 +61,7 @@ class Step(NamedTuple):
 
     @property
     def site(self) -> Site:
-        return self.scope.context.graph.site(self.node)
+        return self.scope.summary.graph.site(self.node)
 
     @property
     def inputs(self) -> list[Value]:
@@ -68,7 +70,7 @@ class Step(NamedTuple):
     @property
     def is_needed(self) -> bool:
         """Whether an output depends on it, so that a wrong result would show."""
-        return self.node in self.scope.needed.nodes and self.node not in self.scope.context.dead
+        return self.node in self.scope.needed.nodes and self.node not in self.scope.summary.dead
 
     @property
     def enclosing(self) -> list[Step]:
@@ -93,11 +95,11 @@ class Value(NamedTuple):
 
     @property
     def type(self) -> Type:
-        return self.scope.context.types[self.slot]
+        return self.scope.summary.types[self.slot]
 
     @property
     def name(self) -> str:
-        return self.scope.context.graph.tensor_name(self.slot).removesuffix(":0")
+        return self.scope.summary.graph.tensor_name(self.slot).removesuffix(":0")
 
     @property
     def number(self) -> Dim:
@@ -107,8 +109,8 @@ class Value(NamedTuple):
 
     @property
     def producer(self) -> Step | None:
-        node = self.scope.context.graph.producers[self.slot]
-        is_computed = node is not None and self.slot not in self.scope.context.fed
+        node = self.scope.summary.graph.producers[self.slot]
+        is_computed = node is not None and self.slot not in self.scope.summary.fed
         return Step(self.scope, node) if node and is_computed else None
 
     @property
@@ -120,7 +122,7 @@ class Value(NamedTuple):
     @property
     def argument_of(self) -> Step | None:
         """The call, loop or branch that passes it in."""
-        is_argument = self.slot != MISSING and self.slot < len(self.scope.context.arguments)
+        is_argument = self.slot != MISSING and self.slot < len(self.scope.summary.arguments)
         return self.scope.owner if is_argument else None
 
     @property
@@ -164,7 +166,7 @@ class Value(NamedTuple):
         return True
 
 
-class Habits(NamedTuple):
+class TargetTraits(NamedTuple):
     """What a target does to a graph before it looks at lists and shapes."""
 
     folds_ifs: bool = False
@@ -173,16 +175,16 @@ class Habits(NamedTuple):
 
 
 class Program:
-    def __init__(self, analysis: Analysis, entry: Entry, habits: Habits) -> None:
+    def __init__(self, analysis: Analysis, entry: Entry, traits: TargetTraits) -> None:
         self.analysis, self.entry = analysis, entry
         self.steps: list[Step] = []  # in an order of execution; a loop or branch comes after what is inside it
-        self._habits = habits
-        self._pruner = Pruner(habits.keeps_loops)
-        self._entered: Counter[Context] = Counter()
+        self._traits = traits
+        self._pruner = Pruner(traits.keeps_loops)
+        self._entered: Counter[FunctionSummary] = Counter()
         self._users: dict[Value, list[tuple[Step, int]]] | None = None
         outputs = frozenset(entry.outputs.values())
-        kept, needed = self._pruner.kept(entry.context, outputs), analysis.liveness.of(entry.context, outputs)
-        self._enter(Scope(entry.context, kept, needed, None, None))
+        kept, needed = self._pruner.kept(entry.summary, outputs), analysis.liveness.of(entry.summary, outputs)
+        self._enter(Scope(entry.summary, kept, needed, None, None))
 
     def steps_of(self, *ops: str) -> list[Step]:
         return [step for step in self.steps if step.node.op in ops]
@@ -199,26 +201,26 @@ class Program:
 
     def is_folded(self, step: Step) -> bool:
         """Whether the target may replace a branch op by one branch, even if we can't tell by which."""
-        branches = [call for call in step.scope.context.calls.get(step.node, ()) if call.role == "branch"]
-        if not branches or not (self._habits.folds_ifs or step.op in CASES):
+        branches = [call for call in step.scope.summary.calls.get(step.node, ()) if call.role == "branch"]
+        if not branches or not (self._traits.folds_ifs or step.op in CASES):
             return False
         return any(call.certain for call in branches) or step.input(0).may_fold
 
     def is_fusable(self, call: Call | None) -> bool:
         """Whether it calls the unmasked LSTM of Keras 2, which becomes one builtin op once its batch size is fixed."""
-        if call is None or call.role != "call" or not self._habits.fuses_lstms:
+        if call is None or call.role != "call" or not self._traits.fuses_lstms:
             return False
-        graph = call.context.graph
+        graph = call.summary.graph
         interface = self.analysis.meta.library.interface(graph.name or "") or b""
         return interface.startswith(b"lstm_") and len(graph.arguments) == _LSTM_ARGUMENTS
 
     def _is_fused(self, call: Call) -> bool:
-        state = call.context.arguments[1].shape if self.is_fusable(call) else ()
+        state = call.summary.arguments[1].shape if self.is_fusable(call) else ()
         return state is None or (bool(state) and not mentioned(state[0]))
 
     def _enter(self, scope: Scope) -> None:
-        self._entered[scope.context] += 1
-        for node in scope.context.graph.nodes:
+        self._entered[scope.summary] += 1
+        for node in scope.summary.graph.nodes:
             step = Step(scope, node)
             if node in scope.kept.nodes and is_sound(step):
                 for call in self._compiled_calls(step):
@@ -228,7 +230,7 @@ class Program:
                 self.steps.append(step)
 
     def _compiled_calls(self, step: Step) -> list[Call]:
-        calls = step.scope.context.calls.get(step.node)
+        calls = step.scope.summary.calls.get(step.node)
         if not calls or self._is_fused(calls[0]):
             return []
         # A call inside a TF1 loop is listed once for each pass that was analysed.
@@ -236,23 +238,23 @@ class Program:
         compiled = sorted(chosen.values(), key=lambda call: (call.role, call.number))
         if self.is_folded(step):
             compiled = [call for call in compiled if call.certain]
-        if any(self._entered[call.context] >= _MAX_SCOPES for call in compiled):
+        if any(self._entered[call.summary] >= _MAX_SCOPES for call in compiled):
             return []
         return compiled
 
     def _inner_scope(self, step: Step, call: Call) -> Scope:
         outer, node = step.scope, step.node
         is_call = call.role == "call"
-        kept = self._pruner.called(node, call.context, outer.kept) if is_call else self._pruner.whole(call.context)
+        kept = self._pruner.called(node, call.summary, outer.kept) if is_call else self._pruner.whole(call.summary)
         needed = Live(set(), set())
         if step.is_needed and not call.dead:
-            needed = self.analysis.liveness.within(node, outer.context.calls[node], call, outer.needed)
-        return Scope(call.context, kept, needed, step, call)
+            needed = self.analysis.liveness.within(node, outer.summary.calls[node], call, outer.needed)
+        return Scope(call.summary, kept, needed, step, call)
 
 
 def is_sound(step: Step) -> bool:
     """Whether it has the inputs and attrs that its op promises. Other checks report the nodes that don't."""
-    return step.node.spec.usable and step.node not in step.scope.context.graph.unusable
+    return step.node.spec.usable and step.node not in step.scope.summary.graph.unusable
 
 
 def is_invariant(loop: Step, position: int) -> bool:

@@ -12,7 +12,7 @@ _SMALLEST_ORDINARY = 2
 _FILTERS = ("Where", "Unique", "NonMaxSuppression", "DynamicPartition", "ListDiff")  # how the ops' names start
 
 
-def ordinary(*dims: Dim) -> list[Dim]:
+def assume_at_least_two(*dims: Dim) -> list[Dim]:
     """With every size that the caller or the data chooses replaced by one that is at least 2."""
     chosen = {symbol for dim in dims for symbol in mentioned(dim) if symbol.kind != "index"}
     larger = {symbol: as_dim(Symbol(symbol.hint)) + _SMALLEST_ORDINARY for symbol in sorted(chosen, key=_serial)}
@@ -21,12 +21,12 @@ def ordinary(*dims: Dim) -> list[Dim]:
 
 def usually_equal(left: Dim, right: Dim) -> Truth:
     plain = equal(left, right)
-    return plain if isinstance(plain, bool) else equal(*ordinary(left, right))
+    return plain if isinstance(plain, bool) else equal(*assume_at_least_two(left, right))
 
 
 def usually_greater(left: Dim, right: Dim) -> Truth:
     plain = greater(left, right)
-    return plain if isinstance(plain, bool) else greater(*ordinary(left, right))
+    return plain if isinstance(plain, bool) else greater(*assume_at_least_two(left, right))
 
 
 def differ(left: Shape, right: Shape) -> bool:

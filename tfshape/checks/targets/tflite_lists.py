@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.lists import ALLOCATORS, Lists
-from tfshape.checks.targets.passes import varies
+from tfshape.checks.targets.lists import ALLOCATORS, Lists, varies
 from tfshape.checks.targets.program import Program, Step
 from tfshape.checks.targets.tflite_shapes import element_shape_blocker
 from tfshape.types.findings import Related
@@ -55,6 +54,6 @@ def _crossed(push: Step, creator: Step) -> Step | None:
         scope.result(position).source == push.output()
         for scope in push.scope.outward
         if scope.role == "branch"
-        for position in range(len(scope.context.graph.results))
+        for position in range(len(scope.summary.graph.results))
     )
     return around[0] if is_returned else None

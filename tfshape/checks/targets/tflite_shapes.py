@@ -61,7 +61,7 @@ def _why_unshaped(program: Program, lists: Lists, creator: Step) -> tuple[str, t
     if all(lacks_dims(write.input(2), lists, creator) for write in writes):
         seen = f"the converter sees this item as {shape_text(seen_shape(writes[0].input(2)))}"
         return "the loop writes items whose shape is not static", (Related(writes[0].site, seen),)
-    for step in lists.takers(creator):
+    for step in lists.users(creator):
         if step.op == "TensorListConcatV2":
             return "concat() cannot do with one taken from a loop", (Related(step.site, "it is concatenated here"),)
     return None
@@ -82,7 +82,7 @@ def _first_writes_in_loops(program: Program, creator: Step) -> Iterator[Step]:
 
 def _unstackable(lists: Lists, buffer: Buffer) -> Blocker | None:
     """Without a constant shape, the converter hands the buffer on as the stack, whose type must then be the same."""
-    for stack in lists.takers(buffer.creator) if isinstance(buffer.size, int) else ():
+    for stack in lists.users(buffer.creator) if isinstance(buffer.size, int) else ():
         if stack.op != "TensorListStack" or stack.node.spec.attrs["num_elements"] != -1:
             continue
         shape = stack.input(1).type
@@ -98,7 +98,7 @@ def _stays_open(program: Program, lists: Lists, creator: Step) -> bool:
     """The converter fills in later dims from static writes, but does not follow the list into a loop or branch."""
     items = lists.items(creator)
     is_passed_on = any(
-        step.op in LOOPS or (step.scopes("branch") and not program.is_folded(step)) for step in lists.takers(creator)
+        step.op in LOOPS or (step.scopes("branch") and not program.is_folded(step)) for step in lists.users(creator)
     )
     return bool(items) and (is_passed_on or any(lacks_dims(item, lists, creator) for item in items))
 

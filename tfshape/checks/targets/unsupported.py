@@ -12,74 +12,80 @@ from tfshape.checks.targets.sizes import is_given
 from tfshape.types.shapes import shape_text
 
 
-class Gap(NamedTuple):
+class UnsupportedGroup(NamedTuple):
     ops: str
     what: str  # in the user's terms; {op} is the op's name
     fix: str
     shared_by: Literal["list", "layer", "model"] = "list"  # the nodes that one fix removes together
 
 
-class Lacks(NamedTuple):
+class UnsupportedOps(NamedTuple):
     code: str
     phrase: str
-    gaps: tuple[Gap, ...]
+    groups: tuple[UnsupportedGroup, ...]
     item_dtypes: tuple[str, ...]
 
 
 _TF2_LOOPS = "export again from TF2 code, or after tf.compat.v1.enable_control_flow_v2()"
 _NO_GRADIENT = "export inference only: trace the model outside tf.GradientTape"
-_SCATTER = Gap(
+_SCATTER = UnsupportedGroup(
     "TensorListScatter TensorListScatterV2 TensorListScatterIntoExistingList",
     "TensorArray.scatter ({op})",
     "use unstack() or write(), or tf.tensor_scatter_nd_update on a plain tensor",
 )
-_RARE = Gap("TensorListConcatLists TensorListPushBackBatch", "{op}", "stack the lists, and work on the tensors")
+_RARE = UnsupportedGroup(
+    "TensorListConcatLists TensorListPushBackBatch", "{op}", "stack the lists, and work on the tensors"
+)
 _OPTIONALS = "OptionalFromValue OptionalNone"
 _OPTIONAL = "{op}, with which a tf.cond keeps values for its gradient"
 
-_XLA_GAPS = (
+_XLA_GROUPS = (
     _SCATTER,
     _RARE,
-    Gap("TensorListResize", "{op}, with which a dynamic_size list grows", "create the list with its final size"),
-    Gap(_OPTIONALS, _OPTIONAL, "trace the function with jit_compile=True, or outside tf.GradientTape"),
-    Gap("LoopCond", "TF1 loops (Enter, Exit and NextIteration)", _TF2_LOOPS),
-    Gap("Merge RefMerge", "TF1 branches (Switch and Merge)", _TF2_LOOPS, "model"),
+    UnsupportedGroup(
+        "TensorListResize", "{op}, with which a dynamic_size list grows", "create the list with its final size"
+    ),
+    UnsupportedGroup(_OPTIONALS, _OPTIONAL, "trace the function with jit_compile=True, or outside tf.GradientTape"),
+    UnsupportedGroup("LoopCond", "TF1 loops (Enter, Exit and NextIteration)", _TF2_LOOPS),
+    UnsupportedGroup("Merge RefMerge", "TF1 branches (Switch and Merge)", _TF2_LOOPS, "model"),
 )
-_TFLITE_GAPS = (
+_TFLITE_GROUPS = (
     _SCATTER,
     _RARE,
-    Gap("TensorListGather", "TensorArray.gather ({op})", "use tf.gather(array.stack(), indices)"),
-    Gap("TensorListSplit", "TensorArray.split ({op})", "use tf.split, or reshape and unstack()"),
-    Gap("TensorListPopBack", "{op}, which the gradient of a loop uses", _NO_GRADIENT),
-    Gap(_OPTIONALS, _OPTIONAL, _NO_GRADIENT),
-    Gap("FakeParam", "{op}, with which a tf.cond pads a branch for its gradient", _NO_GRADIENT),
-    Gap(" ".join(CASES), "tf.switch_case ({op})", "use nested tf.cond calls"),
-    Gap("TensorArray TensorArrayV2 TensorArrayV3", "TF1 TensorArrays ({op})", _TF2_LOOPS, "layer"),
-    Gap("Stack StackV2", "{op}, which the gradient of a TF1 loop uses", _NO_GRADIENT, "model"),
+    UnsupportedGroup("TensorListGather", "TensorArray.gather ({op})", "use tf.gather(array.stack(), indices)"),
+    UnsupportedGroup("TensorListSplit", "TensorArray.split ({op})", "use tf.split, or reshape and unstack()"),
+    UnsupportedGroup("TensorListPopBack", "{op}, which the gradient of a loop uses", _NO_GRADIENT),
+    UnsupportedGroup(_OPTIONALS, _OPTIONAL, _NO_GRADIENT),
+    UnsupportedGroup("FakeParam", "{op}, with which a tf.cond pads a branch for its gradient", _NO_GRADIENT),
+    UnsupportedGroup(" ".join(CASES), "tf.switch_case ({op})", "use nested tf.cond calls"),
+    UnsupportedGroup("TensorArray TensorArrayV2 TensorArrayV3", "TF1 TensorArrays ({op})", _TF2_LOOPS, "layer"),
+    UnsupportedGroup("Stack StackV2", "{op}, which the gradient of a TF1 loop uses", _NO_GRADIENT, "model"),
 )
-XLA = Lacks("xla-unsupported-op", "XLA does not support", _XLA_GAPS, ("string",))
-TFLITE = Lacks(
+XLA = UnsupportedOps("xla-unsupported-op", "XLA does not support", _XLA_GROUPS, ("string",))
+TFLITE = UnsupportedOps(
     "tflite-unsupported-op",
     "TFLite has no builtin op for",
-    _TFLITE_GAPS,
+    _TFLITE_GROUPS,
     ("string", "complex64", "complex128", "bfloat16", "uint8", "uint16", "uint32", "uint64"),
 )
 
 
-def unsupported_ops(program: Program, lists: Lists, lacks: Lacks) -> Iterator[Blocker]:
+def unsupported_ops(program: Program, lists: Lists, unsupported: UnsupportedOps) -> Iterator[Blocker]:
     for step in program.steps_of(*ALLOCATORS):
         dtype = step.node.spec.attrs["element_dtype"]
-        if dtype in lacks.item_dtypes or (dtype, step.op) == ("variant", "TensorListReserve"):
+        if dtype in unsupported.item_dtypes or (dtype, step.op) == ("variant", "TensorListReserve"):
             fix = "keep floats or signed integers in the list, and convert them outside the loop"
-            yield Blocker(lacks.code, step, f"{lacks.phrase} a list of {dtype}", fix)
-    for gap in lacks.gaps:
+            yield Blocker(unsupported.code, step, f"{unsupported.phrase} a list of {dtype}", fix)
+    for group in unsupported.groups:
         firsts: dict[object, Step] = {}
-        for step in program.steps_of(*gap.ops.split()):
+        for step in program.steps_of(*group.ops.split()):
             if (step.op in CASES and program.is_folded(step)) or _is_in_loop_frame(step, program):
                 continue
-            group = (step.scope, step.node.name.rpartition("/")[0]) if gap.shared_by == "layer" else None
-            cause = _cause(step, lists) if gap.shared_by == "list" else firsts.setdefault(group, step)
-            yield Blocker(lacks.code, step, f"{lacks.phrase} {gap.what.format(op=step.op)}", gap.fix, cause=cause)
+            layer = (step.scope, step.node.name.rpartition("/")[0]) if group.shared_by == "layer" else None
+            cause = _cause(step, lists) if group.shared_by == "list" else firsts.setdefault(layer, step)
+            yield Blocker(
+                unsupported.code, step, f"{unsupported.phrase} {group.what.format(op=step.op)}", group.fix, cause=cause
+            )
 
 
 def narrowing_checks(program: Program) -> Iterator[Blocker]:
@@ -94,7 +100,7 @@ def narrowing_checks(program: Program) -> Iterator[Blocker]:
 
 def _is_in_loop_frame(step: Step, program: Program) -> bool:
     """Such a Merge is a loop variable's, or goes away with the loop."""
-    frames = program.analysis.walker.plans[step.scope.context.graph].frame_of
+    frames = program.analysis.interpreter.schedules[step.scope.summary.graph].frame_of
     return step.op.endswith("Merge") and frames.get(step.node) is not None
 
 

@@ -14,8 +14,38 @@ from tfshape.types.shapes import Shape
 
 # Values are followed through these alone. Above all, the shape of a run-time value is no run-time value.
 _ARITHMETIC = frozenset(
-    """Add AddV2 Sub Mul Neg Abs FloorDiv FloorMod RealDiv Floor Ceil Maximum Minimum Cast Pack ConcatV2 DynamicStitch
-    Sum Prod Max Min ArgMax Less LessEqual Greater GreaterEqual Equal NotEqual Select SelectV2""".split()  # noqa: SIM905
+    [
+        "Add",
+        "AddV2",
+        "Sub",
+        "Mul",
+        "Neg",
+        "Abs",
+        "FloorDiv",
+        "FloorMod",
+        "RealDiv",
+        "Floor",
+        "Ceil",
+        "Maximum",
+        "Minimum",
+        "Cast",
+        "Pack",
+        "ConcatV2",
+        "DynamicStitch",
+        "Sum",
+        "Prod",
+        "Max",
+        "Min",
+        "ArgMax",
+        "Less",
+        "LessEqual",
+        "Greater",
+        "GreaterEqual",
+        "Equal",
+        "NotEqual",
+        "Select",
+        "SelectV2",
+    ]
 )
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "Transpose"})
 _SIZE_OPERANDS = {
@@ -74,7 +104,7 @@ class RunTimeValues:
         value = value.source
         owner, outer = value.argument_of, value.passed
         if owner is None or outer is None:
-            is_input = value.scope.owner is None and value.slot in value.scope.context.fed
+            is_input = value.scope.owner is None and value.slot in value.scope.summary.fed
             return Origin("input", None) if is_input else self._origins.get(value)
         if value.scope.role == "branch":
             return self._traced(outer)

@@ -9,27 +9,29 @@ from tfshape.checks.targets.program import Program, Scope, Step, Value
 from tfshape.checks.targets.pruning import LOOPS
 from tfshape.checks.targets.sizes import differ, filtered, is_given, may_differ, usually_greater
 from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_slice
-from tfshape.engine.context import Context
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape, shape_text, static_dims
-from tfshape.types.tensor import Choices
+from tfshape.types.tensor import Disjuncts
 
 _HANDLES = ("variant", "resource")
 
 
 def changing_variables(program: Program, values: RunTimeValues) -> Iterator[Blocker]:
     for loop in program.steps_of(*LOOPS):
-        calls = loop.scope.context.calls.get(loop.node, ())
-        passes = [call.context for role in ("pass", "body") for call in calls if call.role == role]
+        calls = loop.scope.summary.calls.get(loop.node, ())
+        iterations = [call.summary for role in ("iteration", "body") for call in calls if call.role == role]
         for body in loop.scopes("body"):
             for position, entry in enumerate(loop.inputs):
-                if entry.type.dtype not in _HANDLES and (found := _changing(loop, body, position, passes, values)):
+                if entry.type.dtype not in _HANDLES and (found := _changing(loop, body, position, iterations, values)):
                     yield found
 
 
-def _changing(loop: Step, body: Scope, position: int, passes: list[Context], values: RunTimeValues) -> Blocker | None:
+def _changing(
+    loop: Step, body: Scope, position: int, iterations: list[FunctionSummary], values: RunTimeValues
+) -> Blocker | None:
     entry = loop.input(position).type.shape
-    shapes = [shape for context in passes for shape in _outcomes(context, position)]
+    shapes = [shape for summary in iterations for shape in _outcomes(summary, position)]
     result = body.result(position).source
     padded = padded_slice(result, values)
     if entry is None or (padded is None and all(shape in (entry, None) for shape in shapes)):
@@ -59,9 +61,9 @@ def _changing(loop: Step, body: Scope, position: int, passes: list[Context], val
     return None
 
 
-def _outcomes(context: Context, position: int) -> list[Shape]:
-    result = context.types[context.graph.results[position]]
-    return [option.shape for option in (result.hint.options if isinstance(result.hint, Choices) else (result,))]
+def _outcomes(summary: FunctionSummary, position: int) -> list[Shape]:
+    result = summary.types[summary.graph.results[position]]
+    return [option.shape for option in (result.hint.options if isinstance(result.hint, Disjuncts) else (result,))]
 
 
 def _is_filtered(entry: Shape, after: Shape) -> bool:

@@ -37,7 +37,7 @@ def refused_lists(program: Program, lists: Lists, values: RunTimeValues) -> Iter
 
 def _unshaped_reads(program: Program, lists: Lists) -> Iterator[Blocker]:
     for step in program.steps_of(*_READS):
-        if (buffer := lists.buffer(step.input(0))) and buffer.shaper is None:
+        if (buffer := lists.buffer(step.input(0))) and buffer.first_writer is None:
             message = "the list is read ahead of its first write, from which XLA would take its element shape"
             yield _unshaped(step, message, buffer, lists)
 
@@ -47,8 +47,8 @@ def _shaped_in_one_branch(program: Program, lists: Lists) -> Iterator[Blocker]:
         branches = step.scopes("branch")
         for position in range(step.node.count if len(branches) > 1 else 0):
             buffers = [buffer for branch in branches if (buffer := lists.buffer(branch.result(position)))]
-            unshaped = next((buffer for buffer in buffers if buffer.shaper is None), None)
-            if unshaped and any(buffer.shaper for buffer in buffers):
+            unshaped = next((buffer for buffer in buffers if buffer.first_writer is None), None)
+            if unshaped and any(buffer.first_writer for buffer in buffers):
                 message = "only some branches write to the list, so XLA has no element shape for it in the others"
                 yield _unshaped(step, message, unshaped, lists)
 
@@ -62,7 +62,9 @@ def _unshaped(step: Step, message: str, buffer: Buffer, lists: Lists) -> Blocker
 
 def _padded_writes(lists: Lists, values: RunTimeValues) -> Iterator[Blocker]:
     for step, buffer, item in lists.writes():
-        is_shaped_before = buffer.shaper == buffer.creator or (buffer.shaper and not buffer.shaper.enclosing)
+        is_shaped_before = buffer.first_writer == buffer.creator or (
+            buffer.first_writer and not buffer.first_writer.enclosing
+        )
         if is_shaped_before and may_differ(padded := padded_slice(item, values), buffer.rows):
             message = (
                 f"XLA allocates a slice with run-time bounds at its full size of {shape_text(padded)}, "

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.lists import Buffer, Lists
-from tfshape.checks.targets.passes import loops_since, varies
+from tfshape.checks.targets.lists import Buffer, Lists, loops_since, varies
 from tfshape.checks.targets.program import Program, Step
 from tfshape.checks.targets.sizes import is_given, usually_equal, usually_greater
 from tfshape.types.compare import at_least, less
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related, Severity
-from tfshape.types.lists import ItemList
+from tfshape.types.lists import TensorListType
 from tfshape.types.shapes import shape_text
 
 _CUTS = ("StridedSlice", "Slice", "GatherV2")
@@ -67,7 +66,9 @@ def _is_unbounded(dim: Dim) -> bool:
 def _partly_filled(program: Program, lists: Lists) -> Iterator[Blocker]:
     for step in program.steps_of("TensorListStack", "TensorListConcat", "TensorListConcatV2", "TensorListLength"):
         buffer, items = lists.buffer(step.input(0)), step.input(0).type.handle
-        if not (buffer and buffer.creator.op == "EmptyTensorList" and isinstance(items, ItemList) and step.is_needed):
+        if not (
+            buffer and buffer.creator.op == "EmptyTensorList" and isinstance(items, TensorListType) and step.is_needed
+        ):
             continue
         users = program.users(step.output())
         is_cut = bool(users) and all(user.op in _CUTS and position == 0 for user, position in users)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from tfshape.checks.listing import NodeFilter, computing_nodes, served_entries
-from tfshape.checks.names import readable_function, site_steps
-from tfshape.checks.summary import summarise
+from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.context import Context
-from tfshape.engine.provenance.origins import of_symbol
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
+from tfshape.model.names import readable_function, site_steps
+from tfshape.provenance.origins import of_symbol
+from tfshape.query.listing import NodeFilter, computing_nodes, served_entries
 from tfshape.report.findings_text import source_text
 from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
@@ -31,8 +31,8 @@ def page_data(
 ) -> Json:
     writer = _Writer(analysis, findings)
     return {
-        "summary": summary_text(summarise(analysis, findings)),
-        "contexts": list(writer.contexts()),
+        "summary": summary_text(statistics_of(analysis, findings)),
+        "contexts": list(writer.summaries()),
         "nodes": list(writer.nodes()),
         "signatures": [writer.signature(entry, requires[entry.key]) for entry in served_entries(analysis)],
         "findings": list(map(writer.finding, findings)),
@@ -43,60 +43,60 @@ def page_data(
 class _Writer:
     def __init__(self, analysis: Analysis, findings: Sequence[Finding]) -> None:
         self._analysis, self._numbering = analysis, Numbering(analysis, findings)
-        self._dead = {context for context, dead in analysis.listed if dead}
+        self._dead = {summary for summary, dead in analysis.listed if dead}
         self.types: dict[Type, int] = {}
 
-    def contexts(self) -> Iterator[Json]:
+    def summaries(self) -> Iterator[Json]:
         analysis = self._analysis
-        contexts, passes = self._numbering.contexts, self._numbering.passes
-        totals = Counter(context.graph.name for context in contexts if context not in passes)
+        summaries, iterations = self._numbering.summaries, self._numbering.iterations
+        totals = Counter(summary.graph.name for summary in summaries if summary not in iterations)
         passed: Counter[str | None] = Counter()
-        cuts = {entry.context: key for key, entry in analysis.signatures.items() if entry.context is not analysis.top}
-        for context in contexts:
-            name, is_pass = context.graph.name, context in passes
+        cuts = {entry.summary: key for key, entry in analysis.signatures.items() if entry.summary is not analysis.top}
+        for summary in summaries:
+            name, is_pass = summary.graph.name, summary in iterations
             passed[name] += not is_pass
             title = readable_function(name) if name else "top level"
             notes = [
                 name if name and name != title else "",
-                f"as {cuts[context]} feeds it" if context in cuts else "",
+                f"as {cuts[summary]} feeds it" if summary in cuts else "",
                 f"context {passed[name]} of {totals[name]}" if name and totals[name] > 1 and not is_pass else "",
-                "never called" if context in analysis.uncalled else "dead" if context in self._dead else "",
+                "never called" if summary in analysis.uncalled else "dead" if summary in self._dead else "",
             ]
             yield {
-                "title": plain(f"{title}, pass {passes[context]}" if is_pass else title),
+                "title": plain(f"{title}, pass {iterations[summary]}" if is_pass else title),
                 "note": plain(", ".join(filter(None, notes))),
-                "first": self._numbering.firsts[context],
-                "arguments": len(context.graph.arguments),
-                "results": [self._numbering.tensor(context, slot) for slot in context.graph.results],
+                "first": self._numbering.firsts[summary],
+                "arguments": len(summary.graph.arguments),
+                "results": [self._numbering.tensor(summary, slot) for slot in summary.graph.results],
             }
 
     def nodes(self) -> Iterator[list[object]]:
         """Each is [name, op, output types, input tensors, anything else], which keeps a large page small."""
-        shown = {group.context: set(group.nodes) for group in computing_nodes(self._analysis, NodeFilter()).groups}
-        for context in self._numbering.contexts:
-            main = shown.get(context, set())
-            for slot, argument in enumerate(context.graph.arguments):
-                yield [plain(argument.name), "argument", [self._type(context.types[slot])], [], {"minor": not main}]
-            for node in context.nodes:
-                is_fed = node.count and node.first in context.fed
-                inputs = [] if is_fed else [self._numbering.tensor(context, slot) for slot in node.inputs]
+        shown = {group.summary: set(group.nodes) for group in computing_nodes(self._analysis, NodeFilter()).groups}
+        for summary in self._numbering.summaries:
+            main = shown.get(summary, set())
+            for slot, argument in enumerate(summary.graph.arguments):
+                yield [plain(argument.name), "argument", [self._type(summary.types[slot])], [], {"minor": not main}]
+            for node in summary.nodes:
+                is_fed = node.count and node.first in summary.fed
+                inputs = [] if is_fed else [self._numbering.tensor(summary, slot) for slot in node.inputs]
                 rest = {
                     "minor": node not in main,
-                    "dead": context in self._dead or node in context.dead,
-                    "after": [self._numbering.node(context, control.name) for control in node.controls],
-                    "calls": self._calls(context, node),
+                    "dead": summary in self._dead or node in summary.dead,
+                    "after": [self._numbering.node(summary, control.name) for control in node.controls],
+                    "calls": self._calls(summary, node),
                 }
-                outputs = list(map(self._type, context.outputs_of(node)))
+                outputs = list(map(self._type, summary.outputs_of(node)))
                 yield [plain(node.name), plain(node.op), outputs, inputs, {k: v for k, v in rest.items() if v}]
 
     def signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
-        context = entry.context
+        summary = entry.summary
         inputs, outputs = (
             [
                 {
                     "name": plain(name),
-                    "type": self._type(context.types[slot]),
-                    "tensor": self._numbering.tensor(context, slot),
+                    "type": self._type(summary.types[slot]),
+                    "tensor": self._numbering.tensor(summary, slot),
                 }
                 for name, slot in ends.items()
             ]
@@ -128,12 +128,12 @@ class _Writer:
             ],
         }
 
-    def _calls(self, context: Context, node: Node) -> list[Json]:
-        listed, passes = self._numbering.contexts, self._numbering.passes
+    def _calls(self, summary: FunctionSummary, node: Node) -> list[Json]:
+        listed, iterations = self._numbering.summaries, self._numbering.iterations
         return [
-            {"role": call.role, "context": listed[call.context], "dead": call.dead}
-            for call in context.calls.get(node, ())
-            if call.context in (passes if call.role == "pass" else listed)
+            {"role": call.role, "context": listed[call.summary], "dead": call.dead}
+            for call in summary.calls.get(node, ())
+            if call.summary in (iterations if call.role == "iteration" else listed)
         ]
 
     def _type(self, tensor: Type) -> int:

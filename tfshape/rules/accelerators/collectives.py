@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tfshape.rules.accelerators.sharding import divided
-from tfshape.rules.nn.axes import common_shape, fitted, require_at_least, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import common_shape, require_at_least, require_shape, scalars
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import replaced
@@ -58,7 +58,7 @@ def reduce_scatter_along(op: Op) -> Output:
 def all_to_all(op: Op) -> Output:
     shape, count = op.shape(0), op.attrs["split_count"]
     require_at_least(op, count, 1, "split_count", "invalid-attr")
-    fitted(op, "group_assignment", (UNKNOWN, count))
+    require_shape(op, "group_assignment", (UNKNOWN, count))
     if shape is None:
         return None
     parted, joined = (op.axis(op.attrs[name], len(shape)) for name in ("split_dimension", "concat_dimension"))

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfshape.rules.accelerators.dimension_numbers import Numbers, decode_numbers, require_axes, single
-from tfshape.rules.nn.axes import described, entries, fitted, require_at_least
 from tfshape.rules.nn.windows import dilated
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import described, require_at_least, require_shape, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.compare import equal, greater
 from tfshape.types.dims import ceil_divide, maximum
@@ -51,7 +51,7 @@ def reduce_window(op: Op) -> Output:
     if not isinstance(rank, int) or rank > MAX_RANK:
         return None
     windows = _windows(op, rank, "base_dilations", "window_dilations")
-    return tuple(map(Window.positions, windows, op.ranked(0, rank), entries(op, "window_dimensions", rank, 1)))
+    return tuple(map(Window.positions, windows, op.ranked(0, rank), vector_entries(op, "window_dimensions", rank, 1)))
 
 
 def convolution_axes(op: Op, numbers: Numbers, fields: Sequence[tuple[int, int, int]]) -> list[Axes]:
@@ -93,7 +93,7 @@ def general_convolution(op: Op, axes: Sequence[Axes], windows: Sequence[Window],
 
 
 def _windows(op: Op, count: int, *dilations: str) -> list[Window]:
-    fitted(op, "padding", (count, 2))
+    require_shape(op, "padding", (count, 2))
     amounts = op.value("padding") or (UNKNOWN,) * (2 * count)
     paddings = [amounts[2 * axis] + amounts[2 * axis + 1] for axis in range(count)]
     strides, gaps, rates = (_factors(op, key, count) for key in ("window_strides", *dilations))
@@ -105,4 +105,4 @@ def _factors(op: Op, key: str, count: int) -> Dims:
     (length,) = op.ranked(key, 1)
     if not isinstance(length, int):
         return (UNKNOWN,) * count
-    return entries(op, key, count, 1) if length else (1,) * count
+    return vector_entries(op, key, count, 1) if length else (1,) * count

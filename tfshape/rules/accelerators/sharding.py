@@ -6,8 +6,8 @@ import math
 import re
 
 from tfshape.rules.accelerators.dimension_numbers import decode_numbers, single
-from tfshape.rules.nn.axes import common_shape, described
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import common_shape, described
 from tfshape.rules.registry import rule
 from tfshape.rules.state.variables import variable_shape
 from tfshape.types.compare import equal

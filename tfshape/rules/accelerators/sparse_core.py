@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import fitted, named_sizes, require_at_least
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import named_sizes, require_at_least, require_shape
 from tfshape.rules.registry import rule
 from tfshape.types.dims import maximum, total
 from tfshape.types.expr import UNKNOWN, Dim
@@ -39,7 +39,7 @@ def update(op: Op) -> Outputs:
     if "CustomCombiner" not in op.name:
         return [tensor.shape for name in names for tensor in op.group(name)]
     sizes = _sizes(op, **_COMBINED, **dict.fromkeys(names[:-1], "rows width"))
-    fitted(op, "preserved_vectors", (UNKNOWN, op.attrs["max_valency"], UNKNOWN))
+    require_shape(op, "preserved_vectors", (UNKNOWN, op.attrs["max_valency"], UNKNOWN))
     return [*[(sizes["rows"], sizes["width"])] * (len(op.dtypes) - 1), (op.attrs["num_weights"],)]
 
 
@@ -128,5 +128,5 @@ def _sizes(op: Op, **patterns: str) -> dict[str, Dim]:
     """Also checks the sparse rows and the combiner's weights, in the ops that have them."""
     for key in ("weights", "preserved_weights"):
         if op.has_input(key) and op.attrs["num_weights"]:
-            fitted(op, key, (op.attrs["num_weights"],))
+            require_shape(op, key, (op.attrs["num_weights"],))
     return named_sizes(op, **{key: axes for key, axes in (_INDEX | patterns).items() if op.has_input(key)})

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import common_shape, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import common_shape, scalars
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfshape.rules.accelerators.dimension_numbers import decode_numbers, require_axes, single
 from tfshape.rules.math.einsum import einsum
-from tfshape.rules.nn.axes import common_shape, described, entries, fitted, scalars, tied
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import common_shape, described, require_shape, scalars, tied, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.dims import maximum, minimum
@@ -17,7 +17,7 @@ from tfshape.types.shapes import Dims, replaced, shape_text, unknown_dims
 def contract(op: Op) -> Output:
     """TensorFlow refuses sizes that it sees differ, but XLA does not, so undecided ones are no requirement."""
     shape = einsum(op)
-    op.needs.clear()
+    op.constraints.clear()
     return shape
 
 
@@ -114,8 +114,8 @@ def pad(op: Op) -> Output:
     if shape is None:
         rank = op.ranked("padding_low", 1)[0]
         return unknown_dims(rank) if isinstance(rank, int) else None
-    lows, highs = entries(op, "padding_low", len(shape)), entries(op, "padding_high", len(shape))
-    gaps = entries(op, "padding_interior", len(shape), 0)
+    lows, highs = vector_entries(op, "padding_low", len(shape)), vector_entries(op, "padding_high", len(shape))
+    gaps = vector_entries(op, "padding_interior", len(shape), 0)
     padded = tuple(s + a + b + g * maximum(s - 1, 0) for s, a, b, g in zip(shape, lows, highs, gaps, strict=True))
     for size in padded:
         op.require_size(size, f"a size of {described(op, 0)} after padding")
@@ -136,7 +136,7 @@ def broadcast_helper(op: Op) -> Outputs:
         raised = unknown_dims(len(large)) if small and len(small) < len(large) else None
     else:
         require_axes(op, axes, len(large), "broadcast_dims")
-        fitted(op, "broadcast_dims", (len(small),))
+        require_shape(op, "broadcast_dims", (len(small),))
         raised = tuple(small[axes.index(axis)] if axis in axes else 1 for axis in range(len(large)))
     return [raised, large] if flipped else [large, raised]
 
@@ -177,7 +177,7 @@ def dequantize(op: Op) -> Output:
 
 
 def _slice_sizes(op: Op, shape: Dims, key: str) -> Dims:
-    sizes = entries(op, key, len(shape), 0)
+    sizes = vector_entries(op, key, len(shape), 0)
     for size, limit in zip(sizes, shape, strict=True):
         op.require(at_least(limit, size), lambda: f"cannot take a slice {shape_text(sizes)} of {described(op, 0)}")
     return sizes

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.operands import entries, margins, require_multiple
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import elements_or_unknown, margins, require_multiple
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.dims import product
@@ -53,7 +53,7 @@ def _spatial_blocks(op: Op, margins_key: str) -> tuple[Shape, Shape]:
     count = op.same(op.ranked("block_shape", 1)[0], op.ranked(margins_key, 2)[0], "the numbers of spatial axes")
     if not isinstance(count, int) or count > MAX_RANK:
         return op.shape("input"), None
-    blocks: Dims = entries(op, "block_shape", count)
+    blocks: Dims = elements_or_unknown(op, "block_shape", count)
     for block in blocks:
         op.require(at_least(block, 1), f"the block sizes {shape_text(blocks)} must be positive", "invalid-value")
     return op.min_rank("input", count + 1), blocks

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.elements import moved, scrambled
+from tfshape.rules.array.elements import permute_elements, shuffle_elements
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import Truth, all_of, any_of, equal, negate
@@ -18,7 +18,7 @@ def broadcast_to(op: Op) -> Output:
     tensor, target = op.inputs[0], op.shape_from("shape")
     shape = tensor.shape
     if shape is None or target is None:
-        return scrambled(target, tensor)
+        return shuffle_elements(target, tensor)
     message = f"{shape_text(shape)} cannot be broadcast to {shape_text(target)}"
     added = len(target) - len(shape)
     if added < 0:
@@ -28,7 +28,9 @@ def broadcast_to(op: Op) -> Output:
         op.require(any_of(equal(size, wanted), equal(size, 1)), message, "broadcast-mismatch", sizes=(size, wanted))
         if equal(size, 1) is False:
             target = replaced(target, axis, more_static(wanted, size))
-    return moved(tensor, target, lambda index: [0 if n == 1 else i for i, n in zip(index[added:], shape, strict=True)])
+    return permute_elements(
+        tensor, target, lambda index: [0 if n == 1 else i for i, n in zip(index[added:], shape, strict=True)]
+    )
 
 
 @rule("BroadcastArgs")

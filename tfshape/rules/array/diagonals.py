@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.elements import built, element_at, literal, moved
+from tfshape.rules.array.elements import build_elements, element_at, literal, permute_elements
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, greater, less
@@ -17,7 +17,9 @@ def diag(op: Op) -> Output:
     if shape is None:
         return None
     rank = len(shape)
-    return built(shape + shape, lambda i: element_at(tensor, i[:rank]) if i[:rank] == i[rank:] else zero, tensor)
+    return build_elements(
+        shape + shape, lambda i: element_at(tensor, i[:rank]) if i[:rank] == i[rank:] else zero, tensor
+    )
 
 
 @rule("DiagPart")
@@ -29,7 +31,7 @@ def diag_part(op: Op) -> Output:
     if odd:
         op.fail(f"the input must have an even rank, but is {shape_text(shape)}", "rank-mismatch")
     diagonal = op.merge(shape[:half], shape[half:], f"the two halves of {shape_text(shape)}")
-    return moved(op.inputs[0], diagonal, lambda index: index + index)
+    return permute_elements(op.inputs[0], diagonal, lambda index: index + index)
 
 
 @rule("MatrixDiag BatchMatrixDiag")
@@ -37,7 +39,7 @@ def matrix_diag(op: Op) -> Output:
     tensor, shape, zero = op.inputs[0], op.min_rank(0, 1), literal(0, op.dtypes[0])
     if shape is None:
         return None
-    return built(shape + shape[-1:], lambda i: element_at(tensor, i[:-1]) if i[-1] == i[-2] else zero, tensor)
+    return build_elements(shape + shape[-1:], lambda i: element_at(tensor, i[:-1]) if i[-1] == i[-2] else zero, tensor)
 
 
 @rule("MatrixDiagV2 MatrixDiagV3")
@@ -70,7 +72,7 @@ def matrix_diag_part(op: Op) -> Output:
         op.ranked("padding_value", 0)
     low, high = _band(op)
     shape = _diagonals_shape(op, op.min_rank("input", 2), low, high)
-    return moved(op.inputs[0], shape, lambda index: index + index[-1:]) if low == high == 0 else shape
+    return permute_elements(op.inputs[0], shape, lambda index: index + index[-1:]) if low == high == 0 else shape
 
 
 @rule("MatrixSetDiag BatchMatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3")

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, static_dims
-from tfshape.types.tensor import COUNTING, MAX_VALUE_SIZE, Element, Handle, Type, join, valued
+from tfshape.types.tensor import IOTA, MAX_VALUE_SIZE, Element, Handle, Type, join, valued
 
 Index: TypeAlias = "tuple[int, ...]"
 
@@ -40,25 +40,25 @@ def element_at(tensor: Type, index: Sequence[Dim]) -> Element:
     return value[offset]
 
 
-def built(shape: Shape, element: Callable[[Index], Element], *sources: Type) -> Type:
+def build_elements(shape: Shape, element: Callable[[Index], Element], *sources: Type) -> Type:
     """A tensor made of the sources' elements. `element` is asked only where some of those are known."""
     indices = positions(shape) if any(source.value is not None for source in sources) else None
     result = valued(shape, None if indices is None else map(element, indices))
     return result._replace(handle=shared_handle(sources))
 
 
-def moved(source: Type, shape: Shape, origin: Callable[[Index], Sequence[Dim]]) -> Type:
+def permute_elements(source: Type, shape: Shape, origin: Callable[[Index], Sequence[Dim]]) -> Type:
     """A tensor whose element at each index is the source's at `origin(index)`."""
-    return built(shape, lambda index: element_at(source, origin(index)), source)
+    return build_elements(shape, lambda index: element_at(source, origin(index)), source)
 
 
 def reshaped(source: Type, shape: Shape) -> Type:
     """The same elements in the same order."""
-    hint = COUNTING if source.hint == COUNTING and shape is not None and len(shape) == 1 else None
+    hint = IOTA if source.hint == IOTA and shape is not None and len(shape) == 1 else None
     return valued(shape, source.value)._replace(handle=shared_handle((source,)), hint=hint)
 
 
-def scrambled(shape: Shape, *sources: Type) -> Type:
+def shuffle_elements(shape: Shape, *sources: Type) -> Type:
     """A tensor of the sources' elements, in no known order."""
     return Type(None, shape, handle=shared_handle(sources))
 

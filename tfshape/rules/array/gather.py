@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.elements import Index, built, element_at, filled, moved, scrambled
-from tfshape.rules.array.operands import is_empty, known_axis, require_indices
+from tfshape.rules.array.elements import Index, build_elements, element_at, filled, permute_elements, shuffle_elements
+from tfshape.rules.array.indices import require_indices, with_symbol_per_iteration
 from tfshape.rules.op import Op, Output
-from tfshape.rules.passes import named_by_pass
+from tfshape.rules.operands import is_empty, known_axis
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_most, equal
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, replaced, shape_text, unknown_dims
-from tfshape.types.tensor import COUNTING, Element, Type, valued
+from tfshape.types.tensor import IOTA, Element, Type, valued
 
 
 @rule("Gather GatherV2")
@@ -19,18 +19,20 @@ def gather(op: Op) -> Output:
     given, batch_dims = op.scalar("axis") if op.has_input("axis") else 0, op.attrs.get("batch_dims", 0)
     source = op.min_rank("params", 1)
     if source is None or indices.shape is None:
-        return scrambled(gathered_shape(op, source, None, given, 0) if isinstance(given, int) else None, params)
+        return shuffle_elements(gathered_shape(op, source, None, given, 0) if isinstance(given, int) else None, params)
     batch = _batch_rank(op, batch_dims, len(indices.shape))
     axis = known_axis(op, given, len(source))
     if axis is None:
-        return scrambled(unknown_dims(len(source) - 1 + len(indices.shape) - batch), params)
+        return shuffle_elements(unknown_dims(len(source) - 1 + len(indices.shape) - batch), params)
     shape = gathered_shape(op, source, indices.shape, axis, batch)
     require_indices(op, indices, source[axis], source, is_empty(replaced(source, axis)))
-    if params.hint == COUNTING and params.value is None:
+    if params.hint == IOTA and params.value is None:
         return valued(shape, indices.value)
     end = axis + len(indices.shape) - batch
-    picked = moved(params, shape, lambda i: (*i[:axis], element_at(indices, i[:batch] + i[axis:end]), *i[end:]))
-    return named_by_pass(op, picked, "indices")
+    picked = permute_elements(
+        params, shape, lambda i: (*i[:axis], element_at(indices, i[:batch] + i[axis:end]), *i[end:])
+    )
+    return with_symbol_per_iteration(op, picked, "indices")
 
 
 def gathered_shape(op: Op, params: Shape, indices: Shape, axis: int, batch_dims: int) -> Shape:
@@ -58,12 +60,14 @@ def gather_nd(op: Op) -> Output:
     params, indices = op.inputs
     shape = gathered_nd_shape(op, params.shape, indices.shape)
     if shape is None or not indices.shape or not isinstance(depth := indices.shape[-1], int):
-        return scrambled(shape, params)
+        return shuffle_elements(shape, params)
     require_nd_indices(op, indices, params.shape)
     outer = len(indices.shape) - 1
     if op.attrs.get("bad_indices_policy") == "IGNORE" and op.ints("indices") is None:
         return shape  # any element may be a zero instead
-    return moved(params, shape, lambda i: (*[element_at(indices, (*i[:outer], k)) for k in range(depth)], *i[outer:]))
+    return permute_elements(
+        params, shape, lambda i: (*[element_at(indices, (*i[:outer], k)) for k in range(depth)], *i[outer:])
+    )
 
 
 def gathered_nd_shape(op: Op, params: Shape, indices: Shape) -> Shape:
@@ -111,4 +115,4 @@ def one_hot(op: Op) -> Output:
         hit = equal(position, index[axis])
         return on if hit is True else off if hit is False else UNKNOWN
 
-    return built(shape, element, indices)
+    return build_elements(shape, element, indices)

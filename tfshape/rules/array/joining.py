@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from tfshape.rules.array.elements import Index, built, element_at, moved, scrambled
-from tfshape.rules.array.operands import entries, known_axis, lone_element, require_multiple, vector_length
+from tfshape.rules.array.elements import Index, build_elements, element_at, permute_elements, shuffle_elements
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import elements_or_unknown, known_axis, require_multiple, sole_element, vector_length
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import total
@@ -22,9 +22,9 @@ def pack(op: Op) -> Output:
     for tensor in op.inputs:
         shape = op.merge(shape, tensor.shape, "the shapes of the stacked tensors")
     if shape is None:
-        return scrambled(None, *op.inputs)
+        return shuffle_elements(None, *op.inputs)
     axis = op.axis(op.attrs["axis"], len(shape) + 1)
-    return built(
+    return build_elements(
         shape[:axis] + (len(op.inputs),) + shape[axis:],
         lambda index: element_at(op.inputs[index[axis]], index[:axis] + index[axis + 1 :]),
         *op.inputs,
@@ -36,13 +36,13 @@ def unpack(op: Op) -> Outputs:
     tensor, count = op.inputs[0], op.attrs["num"]
     shape = tensor.shape
     if shape is None:
-        return [scrambled(None, tensor)] * count
+        return [shuffle_elements(None, tensor)] * count
     axis = op.axis(op.attrs["axis"], len(shape))
     message = f"axis {axis} of {shape_text(shape)} cannot be unstacked into {count} tensors"
     op.require(equal(shape[axis], count), message, sizes=(shape[axis],))
 
     def layer(position: int) -> Type:
-        return moved(tensor, replaced(shape, axis), lambda index: (*index[:axis], position, *index[axis:]))
+        return permute_elements(tensor, replaced(shape, axis), lambda index: (*index[:axis], position, *index[axis:]))
 
     return [layer(position) for position in range(count)]
 
@@ -50,10 +50,10 @@ def unpack(op: Op) -> Outputs:
 @rule("Concat ConcatV2")
 def concatenate(op: Op) -> Output:
     tensors = op.group("values")
-    axis = lone_element(op, "axis" if op.has_input("axis") else "concat_dim")
+    axis = sole_element(op, "axis" if op.has_input("axis") else "concat_dim")
     shape, along = concatenated_shape(op, [tensor.shape for tensor in tensors], axis)
     if along is None:
-        return scrambled(shape, *tensors)
+        return shuffle_elements(shape, *tensors)
 
     def element(index: Index) -> Element:
         position = index[along]
@@ -66,7 +66,7 @@ def concatenate(op: Op) -> Output:
             position -= size
         return UNKNOWN
 
-    return built(shape, element, *tensors)
+    return build_elements(shape, element, *tensors)
 
 
 def concatenated_shape(op: Op, shapes: Sequence[Shape], axis: Dim) -> tuple[Shape, int | None]:
@@ -103,7 +103,7 @@ def concat_offset(op: Op) -> Outputs:
     axis, rank = op.scalar("concat_dim"), vector_length(op, *keys)
     if rank is None:
         return [op.ranked(key, 1) for key in keys]
-    shapes = [entries(op, key, rank) for key in keys]
+    shapes = [elements_or_unknown(op, key, rank) for key in keys]
     _, along = concatenated_shape(op, shapes, axis)
     if along is None:
         return [(rank,)] * len(shapes)
@@ -114,11 +114,11 @@ def concat_offset(op: Op) -> Outputs:
 @rule("Split SplitV")
 def split(op: Op) -> Outputs:
     tensor, count = op.input("value"), op.attrs["num_split"]
-    axis = lone_element(op, "split_dim") if op.name == "SplitV" else op.scalar("split_dim")
+    axis = sole_element(op, "split_dim") if op.name == "SplitV" else op.scalar("split_dim")
     shape = op.min_rank("value", 1)
     along = None if shape is None else known_axis(op, axis, len(shape))
     if shape is None or along is None:
-        return [scrambled(shape if count == 1 else op.like_rank("value"), tensor)] * count
+        return [shuffle_elements(shape if count == 1 else op.like_rank("value"), tensor)] * count
     what = f"axis {along} of {shape_text(shape)}"
     if op.name == "SplitV":
         sizes = _split_sizes(op, shape[along], count, what)
@@ -126,7 +126,9 @@ def split(op: Op) -> Outputs:
         sizes = (require_multiple(op, shape[along], count, what),) * count
 
     def piece(start: Dim, size: Dim) -> Output:
-        return moved(tensor, replaced(shape, along, size), lambda index: replaced(index, along, start + index[along]))
+        return permute_elements(
+            tensor, replaced(shape, along, size), lambda index: replaced(index, along, start + index[along])
+        )
 
     return list(map(piece, itertools.accumulate(sizes, initial=0), sizes))
 
@@ -134,7 +136,7 @@ def split(op: Op) -> Outputs:
 def _split_sizes(op: Op, whole: Dim, count: int, what: str) -> Dims:
     """One of the sizes may be -1, for whatever is left."""
     op.same(op.ranked("size_splits", 1)[0], count, "the numbers of sizes and of outputs")
-    sizes = entries(op, "size_splits", count)
+    sizes = elements_or_unknown(op, "size_splits", count)
     if sizes.count(-1) > 1 or any(at_least(size, -1) is False for size in sizes):
         op.fail(f"the sizes {shape_text(sizes)} may hold one -1, and nothing else negative", "invalid-value")
     if equal(total(sizes), whole) is True and -1 not in sizes:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.elements import Index, built, element_at, literal, moved, scrambled
-from tfshape.rules.array.operands import entries, margins, per_axis, require_multiple
+from tfshape.rules.array.elements import Index, build_elements, element_at, literal, permute_elements, shuffle_elements
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import elements_or_unknown, margins, per_axis, require_multiple
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_most
 from tfshape.types.dtypes import INTEGER_RANGES
@@ -29,7 +29,7 @@ def pad(op: Op) -> Output:
         inside = all(0 <= i < size for i, size in zip(inner, sizes, strict=True))
         return element_at(tensor, inner) if inside else filler
 
-    return built(
+    return build_elements(
         _grown(shape, pairs, 1), element, tensor, scalar(filler if tensor.dtype in INTEGER_RANGES else UNKNOWN)
     )
 
@@ -46,7 +46,7 @@ def mirror_pad(op: Op) -> Output:
             return UNKNOWN
         return skipped - 1 - position if position < 0 else min(position, 2 * size - 1 - skipped - position)
 
-    return moved(
+    return permute_elements(
         op.inputs[0],
         _grown(shape, pairs, 1),
         lambda index: [mirrored(i - pair[0], size) for i, pair, size in zip(index, pairs, shape, strict=True)],
@@ -89,9 +89,9 @@ def tile(op: Op) -> Output:
     tensor = op.inputs[0]
     shape, multiples = _multiples(op)
     if shape is None:
-        return scrambled(None, tensor)
+        return shuffle_elements(None, tensor)
     tiled = tuple(size * times for size, times in zip(shape, multiples, strict=True))
-    return moved(tensor, tiled, lambda index: [i % size for i, size in zip(index, shape, strict=True)])
+    return permute_elements(tensor, tiled, lambda index: [i % size for i, size in zip(index, shape, strict=True)])
 
 
 @rule("TileGrad")
@@ -110,7 +110,7 @@ def tile_grad(op: Op) -> Output:
 def _multiples(op: Op) -> tuple[Shape, Dims]:
     op.ranked("multiples", 1)
     shape = per_axis(op, op.shape("input"), "multiples")
-    multiples = entries(op, "multiples", len(shape or ()))
+    multiples = elements_or_unknown(op, "multiples", len(shape or ()))
     for times in multiples:
         op.require_size(times, "an entry of `multiples`")
     return shape, multiples

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tfshape.rules.array.elements import built, element_at, reshaped
-from tfshape.rules.array.operands import index_range
+from tfshape.rules.array.elements import build_elements, element_at, reshaped
+from tfshape.rules.array.indices import index_range
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sources import declared, identity_n
@@ -92,7 +92,7 @@ def unravel_index(op: Op) -> Output:
     def coordinate(flat: Dim, axis: int) -> Dim:
         return flat // product(dims[axis + 1 :]) % dims[axis] if at_least(flat, 0) is True else UNKNOWN
 
-    return built(shape, lambda index: coordinate(element_at(indices, index[1:]), index[0]), indices)
+    return build_elements(shape, lambda index: coordinate(element_at(indices, index[1:]), index[0]), indices)
 
 
 @rule("DataFormatDimMap")

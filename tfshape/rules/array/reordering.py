@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from tfshape.rules.array.elements import moved, reshaped, scrambled
-from tfshape.rules.array.operands import entries, index_range, per_axis
+from tfshape.rules.array.elements import permute_elements, reshaped, shuffle_elements
+from tfshape.rules.array.indices import index_range
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import elements_or_unknown, per_axis
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, at_most
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, replaced, shape_text, static_dims
-from tfshape.types.tensor import COUNTING, Type, vector
+from tfshape.types.tensor import IOTA, Type, vector
 
 
 @rule("Transpose ConjugateTranspose")
@@ -19,23 +20,23 @@ def transpose(op: Op) -> Output:
     tensor = op.inputs[0]
     op.ranked("perm", 1)
     shape = per_axis(op, tensor.shape, "perm")
-    if shape is None or op.input("perm").hint == COUNTING:
+    if shape is None or op.input("perm").hint == IOTA:
         return reshaped(tensor, shape)
-    given = entries(op, "perm", len(shape))
+    given = elements_or_unknown(op, "perm", len(shape))
     order = _permutation(op, [op.axis(axis, len(shape)) if isinstance(axis, int) else axis for axis in given])
     spare = {size for axis, size in enumerate(shape) if axis not in order}
     unplaced = spare.pop() if len(spare) == 1 else UNKNOWN
     permuted = tuple(shape[axis] if isinstance(axis, int) else unplaced for axis in order)
     if static_dims(order) is None:
-        return scrambled(permuted, tensor)
-    return moved(tensor, permuted, lambda index: [index[order.index(axis)] for axis in range(len(shape))])
+        return shuffle_elements(permuted, tensor)
+    return permute_elements(tensor, permuted, lambda index: [index[order.index(axis)] for axis in range(len(shape))])
 
 
 @rule("InvertPermutation")
 def invert_permutation(op: Op) -> Output:
     shape, tensor = op.ranked(0, 1), op.inputs[0]
     if tensor.value is None:
-        return tensor if tensor.hint == COUNTING else shape
+        return tensor if tensor.hint == IOTA else shape
     order = _permutation(op, tensor.value)
     return vector(order.index(position) if position in order else UNKNOWN for position in range(len(order)))
 
@@ -58,7 +59,7 @@ def reverse(op: Op) -> Output:
         return reshaped(tensor, ())
     shape, flags = per_axis(op, tensor.shape, "dims"), op.ints("dims")
     if flags is None or tensor.value is None:
-        return scrambled(shape, tensor)
+        return shuffle_elements(shape, tensor)
     return _flipped(tensor, [axis for axis, flag in enumerate(flags) if flag])
 
 
@@ -67,7 +68,7 @@ def reverse_v2(op: Op) -> Output:
     op.ranked("axis", 1)
     tensor, given = op.inputs[0], op.ints("axis")
     if given is None or tensor.shape is None:
-        return scrambled(tensor.shape, tensor)
+        return shuffle_elements(tensor.shape, tensor)
     axes = {op.axis(axis, len(tensor.shape)) for axis in given}
     if len(axes) < len(given):
         op.fail(f"the axes {shape_text(given)} of {shape_text(tensor.shape)} hold one twice", "invalid-value")
@@ -76,7 +77,9 @@ def reverse_v2(op: Op) -> Output:
 
 def _flipped(tensor: Type, axes: Collection[int]) -> Type:
     shape = tensor.shape or ()
-    return moved(tensor, shape, lambda index: [shape[a] - 1 - i if a in axes else i for a, i in enumerate(index)])
+    return permute_elements(
+        tensor, shape, lambda index: [shape[a] - 1 - i if a in axes else i for a, i in enumerate(index)]
+    )
 
 
 @rule("ReverseSequence")
@@ -103,8 +106,8 @@ def roll(op: Op) -> Output:
     op.merge(op.shape("shift"), op.shape("axis"), "the shapes of `shift` and `axis`")
     axes, shifts = op.ints("axis"), op.value("shift")
     if shape is None or axes is None or shifts is None:
-        return scrambled(shape, tensor)
+        return shuffle_elements(shape, tensor)
     offsets: list[Dim] = [0] * len(shape)
     for axis, shift in zip(axes, shifts, strict=True):
         offsets[op.axis(axis, len(shape))] += shift
-    return moved(tensor, shape, lambda index: [(i - offsets[a]) % shape[a] for a, i in enumerate(index)])
+    return permute_elements(tensor, shape, lambda index: [(i - offsets[a]) % shape[a] for a, i in enumerate(index)])

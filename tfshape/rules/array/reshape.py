@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from tfshape.rules.array.elements import reshaped
-from tfshape.rules.array.operands import by_sign, is_empty, lone_element, negative_cases
+from tfshape.rules.array.indices import by_sign, negative_cases
 from tfshape.rules.op import Key, Op, Output
+from tfshape.rules.operands import is_empty, sole_element
 from tfshape.rules.registry import rule
 from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal
 from tfshape.types.dims import maximum, product, substitute
@@ -128,7 +129,7 @@ def _given_or_solved(source: Dims, target: Dims, axis: int) -> Dim:
 
 @rule("ExpandDims")
 def expand_dims(op: Op) -> Output:
-    tensor, axis = op.inputs[0], lone_element(op, 1)
+    tensor, axis = op.inputs[0], sole_element(op, 1)
     if tensor.shape is None:
         return reshaped(tensor, None)
     rank = len(tensor.shape) + 1

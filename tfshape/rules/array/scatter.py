@@ -6,10 +6,10 @@ import math
 import operator
 from collections.abc import Callable
 
-from tfshape.rules.array.elements import filled, literal, scrambled
+from tfshape.rules.array.elements import filled, literal, shuffle_elements
 from tfshape.rules.array.gather import require_depth, require_nd_indices
-from tfshape.rules.array.operands import is_empty
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import is_empty
 from tfshape.rules.registry import rule
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.dtypes import INTEGER_RANGES
@@ -71,7 +71,7 @@ def _scattered(op: Op, target: Type) -> Output:
         require_nd_indices(op, indices, target.shape)
         if target.value is not None or updates.value is not None:
             return _written(op, target, indices.shape[-1])
-    return scrambled(target.shape, target, updates)
+    return shuffle_elements(target.shape, target, updates)
 
 
 def _written(op: Op, target: Type, depth: Dim) -> Output:

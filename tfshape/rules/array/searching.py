@@ -6,15 +6,15 @@ import itertools
 from collections.abc import Iterable
 
 from tfshape.rules.array.elements import positions
-from tfshape.rules.array.operands import known_axis
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import known_axis
 from tfshape.rules.registry import rule
 from tfshape.types.compare import MAYBE, Condition, Truth, all_of, unequal
 from tfshape.types.dims import indicator, total
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import element_count, replaced, shape_text, static_dims
-from tfshape.types.tensor import COUNTING, Element, valued, vector
+from tfshape.types.tensor import IOTA, Element, valued, vector
 
 _MAX_UNDECIDED = 8  # conditions that are counted one by one; more would make no short expression
 
@@ -62,7 +62,7 @@ def unique(op: Op) -> Outputs:
         results = [vector(found), vector(map(found.index, items)), vector(map(items.count, found))]
     else:
         length = shape[axis]
-        count = length if length == 1 or tensor.hint == COUNTING else op.fresh(length)
+        count = length if length == 1 or tensor.hint == IOTA else op.fresh(length)
         results = [replaced(shape, axis, count), (length,), (count,)]
     return results[:outputs]
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from tfshape.rules.array.elements import filled, literal, reshaped, shared_handle
-from tfshape.rules.array.operands import lone_element
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import sole_element
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Contents
-from tfshape.types.lists import ItemList, Slot
+from tfshape.types.lists import Slot, TensorListType
 from tfshape.types.shapes import element_count, shape_text
 from tfshape.types.tensor import Handle, Type, scalar, vector
 
@@ -48,7 +48,7 @@ def checked(op: Op) -> Output:
 
 @rule("Fill")
 def fill(op: Op) -> Output:
-    result = filled(op.shape_from("dims"), lone_element(op, "value"), op.dtypes[0])
+    result = filled(op.shape_from("dims"), sole_element(op, "value"), op.dtypes[0])
     return result._replace(handle=shared_handle(op.group("value")))
 
 
@@ -76,7 +76,7 @@ def _zeroed(tensor: Type) -> Type:
 
 
 def _zeroed_handle(handle: Handle | None) -> Handle | None:
-    if isinstance(handle, ItemList):
+    if isinstance(handle, TensorListType):
         slots = handle.slots and tuple(Slot(item and _zeroed(item), surely_set) for item, surely_set in handle.slots)
         return handle._replace(item=handle.item and _zeroed(handle.item), slots=slots)
     if isinstance(handle, Contents) and handle.kind == "optional":

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.elements import Index, built, element_at, positions, scrambled
-from tfshape.rules.array.operands import index_range
+from tfshape.rules.array.elements import Index, build_elements, element_at, positions, shuffle_elements
+from tfshape.rules.array.indices import index_range
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, at_least, less
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, element_count, shape_text, static_dims
-from tfshape.types.tensor import COUNTING, Element, Type
+from tfshape.types.tensor import IOTA, Element, Type
 
 
 @rule("DynamicPartition")
@@ -21,17 +21,17 @@ def dynamic_partition(op: Op) -> Outputs:
         inside = all_of(at_least(number, 0), less(number, count))
         op.require(inside, f"there is no partition {number} among {count}", "index-out-of-range")
     if row is None or data.shape is None:
-        return [scrambled(None, data)] * count
+        return [shuffle_elements(None, data)] * count
     numbers, places = op.ints("partitions"), positions(partitions.shape)
     if numbers is None or places is None:
         rows = element_count(op.merge(data.shape[: len(data.shape) - len(row)], partitions.shape, "the leading dims"))
-        return [scrambled((rows if count == 1 else op.fresh(rows), *row), data) for _ in range(count)]
+        return [shuffle_elements((rows if count == 1 else op.fresh(rows), *row), data) for _ in range(count)]
     dealt: list[list[Index]] = [[] for _ in range(count)]
     for number, place in zip(numbers, places, strict=True):
         dealt[number].append(place)
 
     def part(rows: list[Index]) -> Output:
-        return built((len(rows), *row), lambda index: element_at(data, rows[index[0]] + index[1:]), data)
+        return build_elements((len(rows), *row), lambda index: element_at(data, rows[index[0]] + index[1:]), data)
 
     return list(map(part, dealt))
 
@@ -50,7 +50,7 @@ def dynamic_stitch(op: Op) -> Output:
     for indices, data in pairs:
         targets, places = static_dims(indices.value), positions(indices.shape)
         if targets is None or places is None:
-            return scrambled(shape, *op.group("data"))
+            return shuffle_elements(shape, *op.group("data"))
         for target, place in zip(targets, places, strict=True):
             # The last write wins, except that the parallel kernel has no order.
             sources[target] = None if target in sources and op.name != "DynamicStitch" else (data, place)
@@ -59,14 +59,14 @@ def dynamic_stitch(op: Op) -> Output:
         source = sources.get(index[0])
         return UNKNOWN if source is None else element_at(source[0], source[1] + index[1:])
 
-    return built(shape, element, *op.group("data"))
+    return build_elements(shape, element, *op.group("data"))
 
 
 def _reach(indices: Type) -> Dim:
     """One more than the greatest index."""
     if element_count(indices.shape) == 0:
         return 0
-    if indices.hint == COUNTING and indices.shape:
+    if indices.hint == IOTA and indices.shape:
         return indices.shape[0]
     return UNKNOWN if indices.value is None else maximum(*indices.value) + 1
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
-from tfshape.rules.array.elements import Index, moved, scrambled
-from tfshape.rules.array.operands import by_sign, entries, is_empty, per_axis, vector_length
+from tfshape.rules.array.elements import Index, permute_elements, shuffle_elements
+from tfshape.rules.array.indices import by_sign, with_symbol_per_iteration
 from tfshape.rules.op import Op, Output
-from tfshape.rules.passes import named_by_pass
+from tfshape.rules.operands import elements_or_unknown, is_empty, per_axis, vector_length
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less
 from tfshape.types.dims import ceil_divide, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import Dims, Shape, shape_text, unknown_dims
-from tfshape.types.tensor import COUNTING, scalar
+from tfshape.types.tensor import IOTA, scalar
 
 _NO_BOUND = 2**31 - 1  # exporters write the largest integer for "up to the end"
 
@@ -32,9 +32,9 @@ def strided_slice(op: Op) -> Output:
     tensor = op.inputs[0]
     cuts = _cuts(op, tensor.shape)
     if cuts is None:
-        return scrambled(_vague_shape(op, tensor.shape), tensor)
+        return shuffle_elements(_vague_shape(op, tensor.shape), tensor)
     shape = _shape_of(cuts)
-    if tensor.hint == COUNTING and len(cuts) == 1 and not shape:
+    if tensor.hint == IOTA and len(cuts) == 1 and not shape:
         return scalar(cuts[0].start)
 
     def origin(index: Index) -> list[Dim]:
@@ -42,7 +42,7 @@ def strided_slice(op: Op) -> Output:
         offsets = [0 if cut.length is None else cut.stride * next(steps) for cut in cuts]
         return [cut.start + offset for cut, offset in zip(cuts, offsets, strict=True) if cut.start is not None]
 
-    return named_by_pass(op, moved(tensor, shape, origin), "begin")
+    return with_symbol_per_iteration(op, permute_elements(tensor, shape, origin), "begin")
 
 
 def sliced_shape(op: Op, shape: Shape) -> Shape:
@@ -68,7 +68,7 @@ def strided_slice_update(op: Op) -> Output:
         fits = all_of(*[any_of(equal(given, size), equal(given, 1)) for given, size in pairs])
         message = f"a value of shape {shape_text(value)} cannot be assigned to a slice of shape {shape_text(part)}"
         op.require(any_of(fits, is_empty(part)), message, "broadcast-mismatch")
-    return scrambled(op.shape("input"), op.input("input"), op.input("value"))
+    return shuffle_elements(op.shape("input"), op.input("input"), op.input("value"))
 
 
 def _shape_of(cuts: list[_Cut]) -> Dims:
@@ -93,7 +93,7 @@ def _cuts(op: Op, shape: Shape) -> list[_Cut] | None:
     indexed = sum(not marked("ellipsis_mask", i) and not marked("new_axis_mask", i) for i in range(count))
     if indexed > len(shape):
         op.fail(f"{shape_text(shape)} has too few axes to be sliced along {indexed}", "rank-mismatch")
-    begins, ends, strides = (entries(op, key, count) for key in ("begin", "end", "strides"))
+    begins, ends, strides = (elements_or_unknown(op, key, count) for key in ("begin", "end", "strides"))
     sizes, cuts = iter(shape), list[_Cut]()
     for i in range(count):
         if marked("ellipsis_mask", i):
@@ -172,8 +172,8 @@ def plain_slice(op: Op) -> Output:
     vector_length(op, "begin", "size")
     shape = per_axis(op, tensor.shape, "begin", "size")
     if shape is None:
-        return scrambled(None, tensor)
-    begins, wanted = entries(op, "begin", len(shape)), entries(op, "size", len(shape))
+        return shuffle_elements(None, tensor)
+    begins, wanted = elements_or_unknown(op, "begin", len(shape)), elements_or_unknown(op, "size", len(shape))
 
     def failure() -> str:
         return f"a slice of size {shape_text(wanted)} at {shape_text(begins)} does not fit in {shape_text(shape)}"
@@ -184,4 +184,4 @@ def plain_slice(op: Op) -> Output:
         for fits in (at_least(begin, 0), at_least(length, -1), end == 0 or at_most(end, size)):
             op.require(fits, failure, "index-out-of-range", sizes=(size,))
         lengths.append(size - begin if length == -1 else by_sign(length, length, size - begin, (*shape, size - begin)))
-    return moved(tensor, tuple(lengths), lambda index: [b + i for b, i in zip(begins, index, strict=True)])
+    return permute_elements(tensor, tuple(lengths), lambda index: [b + i for b, i in zip(begins, index, strict=True)])

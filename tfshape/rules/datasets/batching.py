@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, check_dtypes, length, positions, scalars
+from tfshape.rules.components import MISMATCH, check_dtypes
 from tfshape.rules.datasets.elements import Item, cardinality, dataset, declared, draw, reshaped, source
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import length, optional_scalars, positions
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import is_size
 from tfshape.types.compare import Truth, at_least, at_most, equal
@@ -17,7 +18,7 @@ from tfshape.types.tensor import Type
 
 def batched(op: Op, item: Item | None, count: Dim, name: str = "batch_size") -> Type:
     """The dataset of batches of `count` such elements."""
-    scalars(op, "drop_remainder num_parallel_calls")
+    optional_scalars(op, "drop_remainder num_parallel_calls")
     size = _positive(op, name)
     drops: Truth = op.truth("drop_remainder") if op.has_input("drop_remainder") else False
     if drops is True or equal(count % size, 0) is True or size == 1:
@@ -80,7 +81,7 @@ def sliding_window(op: Op) -> Output:
 @rule("WindowDataset")
 def window(op: Op) -> Output:
     size, _, _ = (_positive(op, name) for name in ("size", "shift", "stride"))
-    scalars(op, "drop_remainder")
+    optional_scalars(op, "drop_remainder")
     held, count = source(op), size if op.truth("drop_remainder") is True else UNKNOWN
     if held is None:
         return dataset(op, None)
@@ -100,7 +101,7 @@ def unbatch(op: Op) -> Output:
 
 @rule("RebatchDataset RebatchDatasetV2 ExperimentalRebatchDataset")
 def rebatch(op: Op) -> Output:
-    scalars(op, "num_replicas drop_remainder")
+    optional_scalars(op, "num_replicas drop_remainder")
     item = draw(op, source(op))
     if item is None or not all(part.shape for part in item):
         return dataset(op, None)
@@ -116,7 +117,7 @@ def sparse_batch(op: Op) -> Output:
 @rule("ParseExampleDataset ParseExampleDatasetV2 ExperimentalParseExampleDataset")
 def parse_examples(op: Op) -> Output:
     """The components come in the order of their keys; the dense ones keep the batch size."""
-    scalars(op, "num_parallel_calls")
+    optional_scalars(op, "num_parallel_calls")
     serialized, item = draw(op, source(op)), declared(op)
     keys = sorted([*op.attrs["dense_keys"], *op.attrs["sparse_keys"], *op.attrs.get("ragged_keys", ())])
     if item is None or len(keys) != len(item):

@@ -16,7 +16,7 @@ from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import Shape, refine
-from tfshape.types.tensor import Type, forgetting, mapped, symbols_in
+from tfshape.types.tensor import Type, map_dims, project_out, symbols_in
 
 Item: TypeAlias = "list[Type]"  # the components of one element
 Ties: TypeAlias = "tuple[tuple[tuple[int, int], ...], ...]"  # groups of (component, axis)
@@ -83,8 +83,8 @@ def describe(op: Op, item: Sequence[Type] | None, length: Dim = UNKNOWN, kind: s
             if not mentioned(dim) <= lasting:
                 places.setdefault(dim, []).append((index, axis))
     ties = tuple(tuple(group) for group in places.values() if len(group) > 1)
-    forget = forgetting(lambda symbol: symbol not in lasting)
-    return Contents(kind, tuple(mapped(part._replace(hint=None), forget) for part in item), length, ties or None)
+    forget = project_out(lambda symbol: symbol not in lasting)
+    return Contents(kind, tuple(map_dims(part._replace(hint=None), forget) for part in item), length, ties or None)
 
 
 def dataset(op: Op, item: Sequence[Type] | None, length: Dim = UNKNOWN) -> Type:

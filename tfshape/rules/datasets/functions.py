@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfshape.rules.components import MISMATCH, positions, scalars
+from tfshape.rules.components import MISMATCH
 from tfshape.rules.datasets.batching import batched
 from tfshape.rules.datasets.elements import Item, dataset, declared, describe, draw, reshaped, source
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import optional_scalars, positions
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
@@ -28,7 +29,7 @@ def _run(op: Op, function: str, arguments: Sequence[Type] | None, captured: str 
 
 
 def _element(op: Op) -> Item | None:
-    scalars(op, _SETTINGS)
+    optional_scalars(op, _SETTINGS)
     return draw(op, source(op))
 
 
@@ -141,7 +142,7 @@ def fastest_branch(op: Op) -> Output:
 @rule("SaveDataset SaveDatasetV2 SnapshotDatasetV2 LoadDataset")
 def through_files(op: Op) -> Outputs:
     """What is read back may come from an earlier run, so only the attrs describe it."""
-    scalars(op, "path")
+    optional_scalars(op, "path")
     if "shard_func" in op.attrs and op.attrs.get("use_shard_func", True):
         _run(op, "shard_func", _element(op), "shard_func_other_args")
     if "reader_func" in op.attrs:

@@ -6,13 +6,14 @@ the key in the handle's `detail`.
 
 from __future__ import annotations
 
-from tfshape.rules.components import check_dtypes, contents, fit, scalars
+from tfshape.rules.components import check_dtypes, contents, fit
 from tfshape.rules.datasets.elements import Item, declared, describe, draw, source, with_claims
 from tfshape.rules.datasets.functions import returned_element
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import optional_scalars
 from tfshape.rules.registry import rule
 from tfshape.types.handles import Contents
-from tfshape.types.tensor import Type, forgetting, join, mapped
+from tfshape.types.tensor import Type, join, map_dims, project_out
 
 _ANY_ITERATOR = "any iterator"  # the key for datasets given to an iterator that we cannot identify
 
@@ -52,7 +53,7 @@ def make_iterator(op: Op) -> Outputs:
     key, given = (held and held.detail) or _ANY_ITERATOR, Type("variant", (), handle=data)
     # Any other iterator outlives the run, and the next run's inputs have other sizes.
     is_anonymous = isinstance(key, tuple) and key[0].startswith("Anonymous")
-    op.host.write(key, given if is_anonymous else mapped(given, forgetting()))
+    op.host.write(key, given if is_anonymous else map_dims(given, project_out()))
     return [()] * len(op.dtypes)
 
 
@@ -86,7 +87,7 @@ def get_next(op: Op) -> Outputs:
 
 @rule("MultiDeviceIteratorGetNextFromShard")
 def get_next_from_shard(op: Op) -> Outputs:
-    scalars(op, "shard_num incarnation_id")
+    optional_scalars(op, "shard_num incarnation_id")
     return list(draw(op, describe(op, None)) or ())
 
 
@@ -99,7 +100,7 @@ def get_next_as_optional(op: Op) -> Output:
 
 @rule("DatasetToSingleElement GetElementAtIndex")
 def one_element(op: Op) -> Outputs:
-    scalars(op, "index")
+    optional_scalars(op, "index")
     return list(_fetched(op, source(op)))
 
 
@@ -123,5 +124,5 @@ def serialize(op: Op) -> Output:
 )
 def about_dataset(op: Op) -> Outputs:
     source(op)
-    scalars(op, "filename compression_type address protocol directory")
+    optional_scalars(op, "filename compression_type address protocol directory")
     return [()] * len(op.dtypes)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import check_dtypes, positions, scalars
+from tfshape.rules.components import check_dtypes
 from tfshape.rules.datasets.elements import Item, cardinality, dataset, draw, source
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import optional_scalars, positions
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, less
 from tfshape.types.dims import maximum, minimum
@@ -16,7 +17,7 @@ _SETTINGS = "buffer_size seed seed2 count rate tag sleep_microseconds num_thread
 
 
 def _same_elements(op: Op, length: Dim = UNKNOWN) -> Type:
-    scalars(op, _SETTINGS)
+    optional_scalars(op, _SETTINGS)
     if op.has_input("transformations"):
         op.ranked("transformations", 1)
     return dataset(op, draw(op, source(op)), length)
@@ -67,7 +68,7 @@ def cache(op: Op) -> Output:
 def rewritten(op: Op) -> Output:
     """These change or skip the pipeline before them, so only the attrs are left to go by."""
     source(op)
-    scalars(op, "num_workers index rewrite_name path")
+    optional_scalars(op, "num_workers index rewrite_name path")
     return dataset(op, None)
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, max_rank, scalars
+from tfshape.rules.components import MISMATCH
 from tfshape.rules.datasets.elements import dataset, declared, reshaped
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import max_rank, optional_scalars
 from tfshape.rules.parsing.records import check_column_defaults
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import require_rank, sparse_input
@@ -66,7 +67,7 @@ def numbers(op: Op) -> Output:
     "MatchingFilesDataset ExperimentalMatchingFilesDataset",
 )
 def records(op: Op) -> Output:
-    scalars(op, _SETTINGS)
+    optional_scalars(op, _SETTINGS)
     for name in filter(op.has_input, ("filenames", "byte_offsets")):
         max_rank(op, name, 1)
     return dataset(op, [Type("string", ())])
@@ -74,7 +75,7 @@ def records(op: Op) -> Output:
 
 @rule("CSVDataset CSVDatasetV2 ExperimentalCSVDataset")
 def csv(op: Op) -> Output:
-    scalars(op, _SETTINGS)
+    optional_scalars(op, _SETTINGS)
     max_rank(op, "filenames", 1)
     for name in filter(op.has_input, ("select_cols", "exclude_cols")):
         op.ranked(name, 1)
@@ -88,7 +89,7 @@ def csv(op: Op) -> Output:
     "ListSnapshotChunksDataset DatasetFromGraph DataServiceDataset DataServiceDatasetV2",
 )
 def as_declared(op: Op) -> Output:
-    scalars(op, _SETTINGS)
+    optional_scalars(op, _SETTINGS)
     return dataset(op, None)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import require_at_least
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import require_at_least
 from tfshape.rules.registry import rule
 from tfshape.types.dims import ceil_divide, maximum
 from tfshape.types.expr import Dim

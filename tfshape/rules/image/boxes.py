@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, named_sizes, require_at_least, scalars
 from tfshape.rules.op import Op, Outputs
+from tfshape.rules.operands import described, named_sizes, require_at_least, scalars, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
 from tfshape.types.dims import minimum
@@ -52,10 +52,10 @@ def proposals(op: Op) -> Outputs:
 @rule("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox")
 def sample_box(op: Op) -> Outputs:
     """The first two outputs are operands for a Slice that keeps all channels."""
-    height, width, _ = entries(op, "image_size", 3)
+    height, width, _ = vector_entries(op, "image_size", 3)
     named_sizes(op, bounding_boxes="_ _ 4")
     if op.has_input("seed"):
-        entries(op, "seed", 2)
+        vector_entries(op, "seed", 2)
     if op.has_input("min_object_covered"):
         op.scalar("min_object_covered")
     rows, columns = op.fresh(at_most=height), op.fresh(at_most=width)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tfshape.rules.image.color import require_channels
-from tfshape.rules.nn.axes import entries, require_filled
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import require_filled, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims
@@ -35,7 +35,7 @@ def decode_any(op: Op) -> Output:
 @rule("DecodeAndCropJpeg")
 def decode_and_crop(op: Op) -> Output:
     op.scalar(0)
-    sizes = entries(op, "crop_window", 4, 0)[2:]
+    sizes = vector_entries(op, "crop_window", 4, 0)[2:]
     return (*[op.fresh() if size is UNKNOWN else size for size in sizes], _channels(op))
 
 

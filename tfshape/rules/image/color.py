@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, fitted, named_sizes, scalars
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import described, named_sizes, require_shape, scalars
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
 from tfshape.types.expr import Dim
@@ -43,4 +43,4 @@ def require_channels(op: Op, channels: Dim, allowed: tuple[int, ...]) -> None:
 
 
 def _three_channels(op: Op, shape: Shape) -> Shape:
-    return None if shape is None else fitted(op, 0, (*shape[:-1], 3))
+    return None if shape is None else require_shape(op, 0, (*shape[:-1], 3))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, named_sizes, require_filled
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import described, named_sizes, require_filled, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, at_least, equal
 from tfshape.types.expr import Dim
@@ -16,13 +16,13 @@ def resize(op: Op) -> Dims:
     if op.attrs["align_corners"] and op.attrs.get("half_pixel_centers"):
         op.fail("align_corners and half_pixel_centers cannot both be set", "invalid-attr")
     require_filled(op, 0, height, width, channels)
-    return (batch, *entries(op, "size", 2, 1), channels)
+    return (batch, *vector_entries(op, "size", 2, 1), channels)
 
 
 @rule("ResizeNearestNeighborGrad ScaleAndTranslate")
 def to_size(op: Op) -> Output:
     batch, _, _, channels = op.ranked(0, 4)
-    return (batch, *entries(op, "size", 2, 1), channels)
+    return (batch, *vector_entries(op, "size", 2, 1), channels)
 
 
 @rule("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad")
@@ -36,13 +36,13 @@ def resize_gradient(op: Op) -> Output:
 def crop_and_resize(op: Op) -> Output:
     _, height, width, channels = op.ranked("image", 4)
     require_filled(op, "image", height, width)
-    return (_box_count(op), *entries(op, "crop_size", 2, 1), channels)
+    return (_box_count(op), *vector_entries(op, "crop_size", 2, 1), channels)
 
 
 @rule("CropAndResizeGradImage")
 def crop_image_gradient(op: Op) -> Output:
     _box_count(op)
-    batch, height, width, channels = entries(op, "image_size", 4, 0)
+    batch, height, width, channels = vector_entries(op, "image_size", 4, 0)
     return (batch, height, width, op.same(channels, op.ranked("grads", 4)[3], "the channels of image_size and grads"))
 
 
@@ -55,7 +55,7 @@ def crop_boxes_gradient(op: Op) -> Output:
 @rule("ExtractGlimpse ExtractGlimpseV2")
 def glimpse(op: Op) -> Output:
     sizes = named_sizes(op, input="batch_size _ _ channels", offsets="batch_size 2")
-    return (sizes["batch_size"], *entries(op, "size", 2, 0), sizes["channels"])
+    return (sizes["batch_size"], *vector_entries(op, "size", 2, 0), sizes["channels"])
 
 
 @rule("ImageProjectiveTransformV2 ImageProjectiveTransformV3")
@@ -68,12 +68,12 @@ def projective_transform(op: Op) -> Output:
     )
     if op.has_input("fill_value"):
         op.scalar("fill_value")
-    return (batch, *entries(op, "output_shape", 2, 1), channels)
+    return (batch, *vector_entries(op, "output_shape", 2, 1), channels)
 
 
 @rule("RandomCrop")
 def random_crop(op: Op) -> Output:
-    image, sizes = op.ranked("image", 3), entries(op, "size", 2, 0)
+    image, sizes = op.ranked("image", 3), vector_entries(op, "size", 2, 0)
     for size, limit in zip(sizes, image, strict=False):
         op.require(at_least(limit, size), f"cannot crop {described(op, 'image')} to {list(sizes)}", "invalid-value")
     return (*sizes, image[2])

@@ -10,18 +10,18 @@ from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, less
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
-from tfshape.types.lists import MAX_SLOTS, OPEN, Declared, ItemList, Slot, declared_dim, declared_shape
+from tfshape.types.lists import MAX_SLOTS, OPEN, Declared, Slot, TensorListType, declared_dim, declared_shape
 from tfshape.types.shapes import MAX_RANK, Shape, element_count, more_static, shape_text, static_dims
-from tfshape.types.tensor import COUNTING, Type, valued
+from tfshape.types.tensor import IOTA, Type, valued
 
 NOUNS = {"list": "list", "tensor_array": "array"}
 
 
-def as_tensor(items: ItemList, shape: Shape = ()) -> Type:
+def as_tensor(items: TensorListType, shape: Shape = ()) -> Type:
     return Type(None, shape, handle=items)
 
 
-def created(items: ItemList) -> tuple[Related, ...]:
+def created(items: TensorListType) -> tuple[Related, ...]:
     """Points a finding at the node that made the list."""
     if items.origin is None:
         return ()
@@ -29,22 +29,22 @@ def created(items: ItemList) -> tuple[Related, ...]:
     return (Related(items.origin, f"the {NOUNS[items.kind]} of {items.dtype} is created with element shape {shape}"),)
 
 
-def list_input(op: Op, key: Key = 0, *, scalar: bool = True) -> ItemList:
+def list_input(op: Op, key: Key = 0, *, scalar: bool = True) -> TensorListType:
     """The list in a variant input, checked against the op's `element_dtype`."""
     tensor, dtype = op.input(key), op.attrs.get("element_dtype")
     if scalar and tensor.shape:
         op.fail(f"a list must be a scalar variant, but {op.input_name(key)} is {tensor}", "not-a-list")
     items = tensor.handle
     if items is None:
-        return ItemList(dtype, None, UNKNOWN, Type(dtype), filled=UNKNOWN, capacity=UNKNOWN)
-    if not isinstance(items, ItemList):
+        return TensorListType(dtype, None, UNKNOWN, Type(dtype), filled=UNKNOWN, capacity=UNKNOWN)
+    if not isinstance(items, TensorListType):
         op.fail(f"{op.input_name(key)} must be a list, but its handle data is that of a {items.kind}", "not-a-list")
     if dtype is not None:
         require_dtype(op, items, dtype)
     return items
 
 
-def require_dtype(op: Op, items: ItemList, dtype: str | None) -> None:
+def require_dtype(op: Op, items: TensorListType, dtype: str | None) -> None:
     if None not in (items.dtype, dtype) and items.dtype != dtype:
         writes = any(op.has_input(name) for name in ("item", "tensor", "value"))
         what = f"{dtype} is {'written to' if writes else 'read from'} a {NOUNS[items.kind]} of {items.dtype}"
@@ -65,7 +65,7 @@ def element_shape(op: Op) -> Declared:
     return tuple(map(declared_dim, value)) if shape else OPEN
 
 
-def merge_declared(op: Op, items: ItemList, other: Declared) -> Declared:
+def merge_declared(op: Op, items: TensorListType, other: Declared) -> Declared:
     """The list's declaration together with a reader's."""
     own = items.declared
     if own == OPEN or other == OPEN:
@@ -82,7 +82,7 @@ def merge_declared(op: Op, items: ItemList, other: Declared) -> Declared:
     return tuple(b if a == OPEN else a if b == OPEN else more_static(a, b) for a, b in zip(own, other, strict=True))
 
 
-def fitted(op: Op, items: ItemList, item: Type) -> Type:
+def check_item_shape(op: Op, items: TensorListType, item: Type) -> Type:
     """An item as the list holds it, once the kernel has checked it against the declared shape."""
     declared = declared_shape(items.declared)
     noun = "an array" if items.kind == "tensor_array" else "a list"
@@ -97,7 +97,7 @@ def fitted(op: Op, items: ItemList, item: Type) -> Type:
     return Type(item.dtype, shape, item.value, item.handle, None, item.recorded)
 
 
-def noting_sizes(items: ItemList, item: Type) -> ItemList:
+def record_local_sizes(items: TensorListType, item: Type) -> TensorListType:
     local = {dim for dim in item.shape or () if not all(symbol.is_given for symbol in mentioned(dim))}
     return items._replace(local_sizes=items.local_sizes | local) if local else items
 
@@ -108,7 +108,7 @@ def sole_index(op: Op) -> Dim:
     return index
 
 
-def require_index(op: Op, items: ItemList, index: Dim, limit: Dim, unless: Truth = False) -> None:
+def require_index(op: Op, items: TensorListType, index: Dim, limit: Dim, unless: Truth = False) -> None:
     """Like the kernel's `0 <= index < limit`."""
     noun, related = NOUNS[items.kind], created(items)
     op.require(
@@ -124,7 +124,7 @@ def require_index(op: Op, items: ItemList, index: Dim, limit: Dim, unless: Truth
     )
 
 
-def require_room(op: Op, items: ItemList, index: Dim) -> None:
+def require_room(op: Op, items: TensorListType, index: Dim) -> None:
     if at_least(items.capacity, 0) is True:
         op.require(
             less(index, items.capacity),
@@ -150,13 +150,13 @@ def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:
     return count, common, [valued(row, tensor.value[n * size : (n + 1) * size], tensor.dtype) for n in range(count)]
 
 
-def filled_with(items: ItemList, count: Dim, common: Type, each: Sequence[Type] | None) -> ItemList:
+def filled_with(items: TensorListType, count: Dim, common: Type, each: Sequence[Type] | None) -> TensorListType:
     if each is not None:
         return items.with_slots(tuple(Slot(item, True) for item in each))
-    return items._replace(length=count, item=common, slots=None, filled=count, gapless=True, spans=(), written_if=MAYBE)
+    return items._replace(length=count, item=common, slots=None, filled=count, dense=True, spans=(), written_if=MAYBE)
 
 
-def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None, grow: bool) -> ItemList:
+def scattered(op: Op, items: TensorListType, common: Type, each: Sequence[Type] | None, grow: bool) -> TensorListType:
     """The list with one row written at each of the op's `indices`."""
     indices, count = op.ints("indices"), element_count(op.shape("indices"))
     if indices is not None:
@@ -167,15 +167,15 @@ def scattered(op: Op, items: ItemList, common: Type, each: Sequence[Type] | None
         for position, index in enumerate(indices):
             items = items.written(index, common if each is None else each[position])
         return items
-    if op.input("indices").hint != COUNTING:
-        return (items.grown_to(UNKNOWN) if grow else items).holding(common)
+    if op.input("indices").hint != IOTA:
+        return (items.grown_to(UNKNOWN) if grow else items).with_item(common)
     if not grow:
         require_count(op, items, count)
-    items = (items.grown_to(count) if grow else items).holding(common)
+    items = (items.grown_to(count) if grow else items).with_item(common)
     return items if at_least(items.filled, count) is True else items._replace(filled=count)
 
 
-def require_count(op: Op, items: ItemList, count: Dim, unless: Truth = False) -> None:
+def require_count(op: Op, items: TensorListType, count: Dim, unless: Truth = False) -> None:
     """For the indices 0 to `count - 1`."""
     op.require(
         any_of(at_least(items.length, count), unless),

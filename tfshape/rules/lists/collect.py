@@ -11,18 +11,18 @@ from tfshape.types.compare import Truth, any_of, at_most, equal, greater
 from tfshape.types.dims import mentioned, minimum, total
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
-from tfshape.types.lists import ItemList, Slot, Span
+from tfshape.types.lists import Slot, Span, TensorListType
 from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import COUNTING, Type, valued, vector
+from tfshape.types.tensor import IOTA, Type, valued, vector
 
 _DECLARE_FULLY = "give the TensorArray a complete element_shape=, or make sure that an item is written first"
 
 
-def selected_slots(op: Op, items: ItemList, unless: Truth = False) -> tuple[Dim, Sequence[Slot] | None]:
+def selected_slots(op: Op, items: TensorListType, unless: Truth = False) -> tuple[Dim, Sequence[Slot] | None]:
     """How many items the op's `indices` pick, and which if that is known. `unless` excuses bad indices."""
     count, indices = element_count(op.shape("indices")), op.value("indices")
-    if op.input("indices").hint == COUNTING:
+    if op.input("indices").hint == IOTA:
         require_count(op, items, count, unless)
     for index in indices or ():
         require_index(op, items, index, items.length, unless)
@@ -30,7 +30,7 @@ def selected_slots(op: Op, items: ItemList, unless: Truth = False) -> tuple[Dim,
 
 
 def common_shape(
-    op: Op, items: ItemList, start: Shape, partial: Truth, count: Dim, slots: Sequence[Slot] | None
+    op: Op, items: TensorListType, start: Shape, partial: Truth, count: Dim, slots: Sequence[Slot] | None
 ) -> Shape:
     """The shape that `count` items must share. `start` is declared, and unless `partial` it serves for unset ones."""
     present = [slot.item for slot in slots or () if slot.item is not None and slot.surely_set]
@@ -43,7 +43,7 @@ def common_shape(
         elif items.item is not None and items.all_set and same_shape(start, items.item.shape) is False:
             failure = f"items of {shape_text(items.item.shape)} are read as {shape_text(start)}"
             op.require(at_most(count, 0), failure, "list-shape-mismatch", related=created(items))
-    if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == COUNTING):
+    if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == IOTA):
         _require_equal_spans(op, items, count)
     shape = start
     for position, item in enumerate(present):
@@ -59,7 +59,7 @@ def common_shape(
     return shape
 
 
-def _require_equal_spans(op: Op, items: ItemList, count: Dim) -> None:
+def _require_equal_spans(op: Op, items: TensorListType, count: Dim) -> None:
     """For the first `count` items."""
     stops = [minimum(span.stop, count) for span in items.spans]
     empty = [at_most(stop, start) for start, stop in pairwise([0, *stops])]
@@ -69,7 +69,7 @@ def _require_equal_spans(op: Op, items: ItemList, count: Dim) -> None:
         op.require(fine, failure, "list-unequal-items", related=created(items))
 
 
-def stacked(items: ItemList, count: Dim, shape: Shape, slots: Sequence[Slot] | None) -> Type:
+def stacked(items: TensorListType, count: Dim, shape: Shape, slots: Sequence[Slot] | None) -> Type:
     whole = concat((count,), shape)
     values = [slot.item.value if slot.item and slot.surely_set else None for slot in slots or ()]
     if values and None not in values:
@@ -78,7 +78,7 @@ def stacked(items: ItemList, count: Dim, shape: Shape, slots: Sequence[Slot] | N
     return Type(None, whole, handle=items.item.handle if items.item and is_set else None)
 
 
-def concatenated(op: Op, items: ItemList, start: Shape, partial: Truth, unset_rows: Dim) -> Outputs:
+def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, unset_rows: Dim) -> Outputs:
     """The items joined along axis 0, and their lengths. `start` and `partial` are about the other axes."""
     needs_item = items.has_item or partial is True
     written = [slot.item for slot in items.slots or () if slot.surely_set] or [items.item] * needs_item
@@ -105,7 +105,7 @@ def concatenated(op: Op, items: ItemList, start: Shape, partial: Truth, unset_ro
     return [concat((items.length * rows(Slot(items.item, items.all_set)),), tail), (items.length,)]
 
 
-def unset_read(items: ItemList, what: str, shape: Shape) -> Mismatch:
+def unset_read(items: TensorListType, what: str, shape: Shape) -> Mismatch:
     message = (
         f"{what}, but nothing was written to it and the element shape {shape_text(shape)} is too open to make zeros"
     )
@@ -113,7 +113,7 @@ def unset_read(items: ItemList, what: str, shape: Shape) -> Mismatch:
     return Mismatch(message, "list-unset-item", related=created(items), help=help)
 
 
-def _require_an_item(op: Op, items: ItemList, shape: Shape, count: Dim, slots: Sequence[Slot] | None) -> None:
+def _require_an_item(op: Op, items: TensorListType, shape: Shape, count: Dim, slots: Sequence[Slot] | None) -> None:
     noun = NOUNS[items.kind]
     op.require(
         greater(count, 0),
@@ -138,7 +138,7 @@ def _data_dependent_difference(left: Shape, right: Shape) -> Site | None:
     return None
 
 
-def _warn_if_varying(op: Op, items: ItemList, shape: Shape, cause: Site | None) -> None:
+def _warn_if_varying(op: Op, items: TensorListType, shape: Shape, cause: Site | None) -> None:
     if cause is not None:
         message = f"items of shape {shape_text(shape)} are combined, but their size can differ from one to the next"
         op.warn("list-varying-items", message, related=(Related(cause, "the size comes from here"), *created(items)))

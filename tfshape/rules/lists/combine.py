@@ -9,7 +9,7 @@ from tfshape.types.compare import greater
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Mismatch
-from tfshape.types.lists import OPEN, Declared, ItemList, declared_shape
+from tfshape.types.lists import OPEN, Declared, TensorListType, declared_shape
 from tfshape.types.shapes import element_count, join_dims, more_static, refine, shape_text
 from tfshape.types.tensor import Type
 
@@ -26,14 +26,14 @@ def concat_lists(op: Op) -> Output:
             raise Mismatch(message, "list-shape-mismatch", related=created(first) + created(second))
     if first.slots is not None and second.slots is not None:
         return as_tensor(first.with_slots(first.slots + second.slots), shape)
-    both = first.blended(second, join_dims)._replace(
+    both = first.join_with(second, join_dims)._replace(
         declared=first.declared,
         length=first.length + second.length,
         slots=None,
         filled=first.length + second.filled if first.all_set else first.filled,
         some_set=first.has_item or second.has_item,
         capacity=first.capacity,
-        gapless=first.all_set and second.all_set,
+        dense=first.all_set and second.all_set,
         spans=first.spans,
     )
     return as_tensor(both, shape)
@@ -44,20 +44,20 @@ def added_lists(op: Op) -> Type:
     shape = None
     for tensor in op.inputs:
         shape = refine(shape, tensor.shape)
-    lists = [tensor.handle for tensor in op.inputs if isinstance(tensor.handle, ItemList)]
+    lists = [tensor.handle for tensor in op.inputs if isinstance(tensor.handle, TensorListType)]
     if len(op.inputs) == 1 or len(lists) < len(op.inputs):
         return op.inputs[0] if len(op.inputs) == 1 else Type(None, shape)
     result = lists[0]
     for other in lists[1:]:
         require_dtype(op, result, other.dtype)
-        result = result.blended(other, more_static)._replace(
+        result = result.join_with(other, more_static)._replace(
             declared=merge_declared(op, result, other.declared),
             length=op.same(result.length, other.length, "the lengths of the lists", "list-length-mismatch"),
             slots=None,
             filled=other.filled if result.filled is UNKNOWN else maximum(result.filled, other.filled),
             some_set=result.has_item or other.has_item,
             capacity=UNKNOWN,
-            gapless=result.all_set or other.all_set,
+            dense=result.all_set or other.all_set,
             spans=(),
         )
     return as_tensor(result._replace(item=result.item and Type(result.dtype, result.item.shape)), shape)

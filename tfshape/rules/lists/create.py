@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from tfshape.rules.lists.access import (
     as_tensor,
+    check_item_shape,
     element_shape,
     filled_with,
-    fitted,
-    noting_sizes,
+    record_local_sizes,
     rows_of,
     scattered,
 )
@@ -16,18 +16,18 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import total
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.lists import MAX_SLOTS, OPEN, ItemList
+from tfshape.types.lists import MAX_SLOTS, OPEN, TensorListType
 from tfshape.types.shapes import concat, element_count
 from tfshape.types.tensor import Type
 
 
-def _new_list(op: Op) -> ItemList:
-    return ItemList(op.attrs["element_dtype"], element_shape(op), 0, slots=(), origin=op.host.site)
+def _new_list(op: Op) -> TensorListType:
+    return TensorListType(op.attrs["element_dtype"], element_shape(op), 0, slots=(), origin=op.host.site)
 
 
 @rule("EmptyTensorList")
 def empty(op: Op) -> Output:
-    return as_tensor(_new_list(op)._replace(capacity=op.scalar("max_num_elements"), gapless=True))
+    return as_tensor(_new_list(op)._replace(capacity=op.scalar("max_num_elements"), dense=True))
 
 
 @rule("TensorListReserve")
@@ -35,9 +35,9 @@ def reserve(op: Op) -> Output:
     return as_tensor(_new_list(op).resized(op.size("num_elements"))._replace(filled=0))
 
 
-def _fitted_rows(op: Op, items: ItemList) -> tuple[Dim, Type, list[Type] | None]:
+def _fitted_rows(op: Op, items: TensorListType) -> tuple[Dim, Type, list[Type] | None]:
     count, common, each = rows_of(op, "tensor")
-    common = fitted(op, items, common)
+    common = check_item_shape(op, items, common)
     return count, common, each and [row._replace(shape=common.shape) for row in each]
 
 
@@ -83,11 +83,13 @@ def split(op: Op) -> Output:
     items = _new_list(op)
     count, common, each = split_pieces(op, "tensor")
     # Nothing compares the first declared dim with the lengths.
-    tail = fitted(op, items, Type(common.dtype, common.shape and (UNKNOWN, *common.shape[1:]))).shape
+    tail = check_item_shape(op, items, Type(common.dtype, common.shape and (UNKNOWN, *common.shape[1:]))).shape
     if tail == ():
         op.fail("a tensor cannot be split into scalars", "list-shape-mismatch")
 
     def piece(part: Type) -> Type:
         return part._replace(shape=tail and (part.shape[0] if part.shape else UNKNOWN, *tail[1:]))
 
-    return as_tensor(noting_sizes(filled_with(items, count, piece(common), each and list(map(piece, each))), common))
+    return as_tensor(
+        record_local_sizes(filled_with(items, count, piece(common), each and list(map(piece, each))), common)
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.array.indices import with_symbol_per_iteration
 from tfshape.rules.lists.access import (
     as_tensor,
     created,
@@ -13,14 +14,13 @@ from tfshape.rules.lists.access import (
 )
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.op import Op, Output, Outputs
-from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, equal, greater, negate
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
-from tfshape.types.lists import OPEN, Declared, ItemList, Slot, declare, declared_shape, is_partial
+from tfshape.types.lists import OPEN, Declared, Slot, TensorListType, declare, declared_shape, is_partial
 from tfshape.types.shapes import Shape, element_count, refine, same_shape, shape_text
-from tfshape.types.tensor import Type, forgetting, join, scalar, vector
+from tfshape.types.tensor import Type, join, project_out, scalar, vector
 
 
 @rule("TensorListLength")
@@ -34,7 +34,7 @@ def declared_element_shape(op: Op) -> Output:
     return vector(declared) if isinstance(declared, tuple) else None if declared is None else scalar(OPEN)
 
 
-def _item_or_zeros(op: Op, items: ItemList, slot: Slot, others_give_shape: bool) -> Type:
+def _item_or_zeros(op: Op, items: TensorListType, slot: Slot, others_give_shape: bool) -> Type:
     """A written item comes back as it is; `element_shape` only shapes the zeros that stand for an unset one."""
     if slot.item is not None and slot.surely_set:
         return slot.item
@@ -72,9 +72,9 @@ def get_item(op: Op) -> Output:
     wanted = _shape_if_valid(op)
     if _conflict(items.declared, wanted) and items.origin and items.origin.function == op.host.site.function:
         # The kernel wouldn't mind, but TensorFlow refuses a graph in which it can see both shapes.
-        merge_declared(op, items.mapped(forgetting()), wanted)
+        merge_declared(op, items.map_dims(project_out()), wanted)
     require_index(op, items, index, items.length)
-    return named_by_pass(op, _item_or_zeros(op, items, items.slot(index), others_give_shape=True), "index")
+    return with_symbol_per_iteration(op, _item_or_zeros(op, items, items.slot(index), others_give_shape=True), "index")
 
 
 @rule("TensorListPopBack")
@@ -85,7 +85,7 @@ def pop_back(op: Op) -> Outputs:
     return [as_tensor(items.without_last()), item]
 
 
-def _shared_shape(op: Op, items: ItemList, count: Dim, slots: tuple[Slot, ...] | None) -> Shape:
+def _shared_shape(op: Op, items: TensorListType, count: Dim, slots: tuple[Slot, ...] | None) -> Shape:
     declared = merge_declared(op, items, element_shape(op))
     if is_partial(items.declared) is False:
         return declared_shape(declared)  # the kernel then doesn't look at the items

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from tfshape.rules.math import floats, integers
-from tfshape.rules.math.folding import folded, named
+from tfshape.rules.math.folding import folded, with_fresh_elements
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
 from tfshape.types.compare import as_truth, unequal
@@ -13,7 +13,7 @@ from tfshape.types.dims import indicator
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.shapes import element_count
-from tfshape.types.tensor import COUNTING, Element, Type, scalar
+from tfshape.types.tensor import IOTA, Element, Type, scalar
 
 _MAX_NAMED = 4  # as many as the sizes of an image batch
 
@@ -22,14 +22,14 @@ _MAX_NAMED = 4  # as many as the sizes of an image batch
 def cast(op: Op) -> Output:
     x, source, target = op.inputs[0], op.attrs["SrcT"], op.attrs["DstT"]
     if source == target and source not in ("variant", "resource"):
-        return Type(None, x.shape, x.value, hint=COUNTING if x.hint == COUNTING else None)
+        return Type(None, x.shape, x.value, hint=IOTA if x.hint == IOTA else None)
     known = x.value is not None and not (op.attrs["Truncate"] and target in floats.PRECISIONS)
     result = folded(partial(_converted, source=source, target=target) if known else None, x.shape, x)
-    if x.hint == COUNTING and target in ("int32", "int64"):
-        return result._replace(hint=COUNTING)
+    if x.hint == IOTA and target in ("int32", "int64"):
+        return result._replace(hint=IOTA)
     if source == "bool" and target in INTEGER_RANGES and x.shape == () and result.value is None:
         return scalar(op.fresh(1))
-    return named(op, result, _MAX_NAMED) if "float" in source else result
+    return with_fresh_elements(op, result, _MAX_NAMED) if "float" in source else result
 
 
 @rule("ToBool")
@@ -61,7 +61,7 @@ def _converted(element: Element, source: str, target: str) -> Element:
 def _from_float(element: Element, source: str, target: str) -> Element:
     if target in INTEGER_RANGES:
         whole = floats.truncated(element)
-        return whole if integers.fitted(whole, target) == whole else UNKNOWN  # out of range is undefined
+        return whole if integers.wrap_to_dtype(whole, target) == whole else UNKNOWN  # out of range is undefined
     if target not in floats.PRECISIONS:
         return UNKNOWN
     if not isinstance(element, Expr):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from tfshape.rules.math.folding import chosen, folded, operand_dtype, operation
-from tfshape.rules.math.operands import require_unless_empty
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import require_unless_empty
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, equal, unequal
 from tfshape.types.dtypes import INTEGER_RANGES

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.math.operands import require_length
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import require_length
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, at_least, equal
 from tfshape.types.dims import minimum

@@ -54,9 +54,9 @@ def operation(name: str, dtype: str) -> Operation | None:
     if dtype not in INTEGER_RANGES:
         return None
     if name in ("LeftShift", "RightShift"):
-        return lambda value, count: integers.fitted(integers.shifted(name, value, count, dtype), dtype)
+        return lambda value, count: integers.wrap_to_dtype(integers.shifted(name, value, count, dtype), dtype)
     exact = integers.OPERATIONS.get(name)
-    return None if exact is None else lambda *elements: integers.fitted(exact(*elements), dtype)
+    return None if exact is None else lambda *elements: integers.wrap_to_dtype(exact(*elements), dtype)
 
 
 def chosen(condition: Element, then: Element, otherwise: Element, dtype: str) -> Element:
@@ -95,7 +95,7 @@ def lanes(dims: tuple[int, ...], axes: set[int]) -> list[list[int]]:
     return [[start + offset for offset in offsets] for start in starts]
 
 
-def named(op: Op, tensor: Type, most: int = 1) -> Type:
+def with_fresh_elements(op: Op, tensor: Type, most: int = 1) -> Type:
     """With a new symbol for each unknown element of a tiny integer result, so that sizes built on it are related."""
     dtype, dims = op.dtypes[0], static_dims(tensor.shape)
     if dtype not in ("int32", "int64") or dims is None or len(dims) > 1 or math.prod(dims) > most:

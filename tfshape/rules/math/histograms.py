@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.math.operands import positive, require_length
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import positive, require_length
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, equal
 from tfshape.types.shapes import element_count, same_shape, shape_text

@@ -13,7 +13,7 @@ from tfshape.types.prover import never_negative
 _MAX_EXPONENT = 8
 
 
-def fitted(dim: Dim, dtype: str) -> Dim:
+def wrap_to_dtype(dim: Dim, dtype: str) -> Dim:
     """What a tensor of this dtype holds after an exact result is stored in it."""
     span = INTEGER_RANGES[dtype]
     if isinstance(dim, int):
@@ -76,7 +76,11 @@ def shifted(name: str, value: Dim, count: Dim, dtype: str) -> Dim:
 def converted(dim: Dim, dtype: str) -> Dim:
     """After a cast from a wider dtype, which a value with a stated, huge bound does not survive."""
     high = bounds(dim)[1]
-    return UNKNOWN if not isinstance(dim, int) and INTEGER_RANGES[dtype].stop <= high < 2**64 else fitted(dim, dtype)
+    return (
+        UNKNOWN
+        if not isinstance(dim, int) and INTEGER_RANGES[dtype].stop <= high < 2**64
+        else wrap_to_dtype(dim, dtype)
+    )
 
 
 OPERATIONS: dict[str, Callable[..., Dim]] = {

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.math.operands import matrices
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import matrices
 from tfshape.rules.registry import rule
 from tfshape.types.compare import equal, greater
 from tfshape.types.dims import minimum

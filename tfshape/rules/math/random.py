@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfshape.rules.math.folding import named
-from tfshape.rules.math.operands import require_length, require_unless_empty
+from tfshape.rules.math.folding import with_fresh_elements
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import require_length, require_unless_empty
 from tfshape.rules.registry import rule
 from tfshape.types.compare import any_of, at_least, equal, greater, less
 from tfshape.types.expr import UNKNOWN
@@ -53,7 +53,7 @@ def uniform_integers(op: Op) -> Output:
     )
     if shape == () and low is not UNKNOWN:
         return scalar(low + op.fresh(high - low - 1))
-    return named(op, Type(None, shape))
+    return with_fresh_elements(op, Type(None, shape))
 
 
 @rule("RandomGamma RandomPoisson RandomPoissonV2")

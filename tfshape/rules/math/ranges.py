@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from tfshape.rules.math import floats
 from tfshape.rules.math.folding import operation
-from tfshape.rules.math.operands import lone_element, positive
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import positive, scalar_or_unit_vector
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, unequal
 from tfshape.types.dims import absolute, ceil_divide
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.prover import never_negative
-from tfshape.types.tensor import COUNTING, MAX_VALUE_SIZE, Element, Type, vector
+from tfshape.types.tensor import IOTA, MAX_VALUE_SIZE, Element, Type, vector
 
 _MAX_SOBOL_DIMENSIONS = 21200
 
 
 @rule("Range")
 def arithmetic_range(op: Op) -> Output:
-    start, limit, delta = (lone_element(op, name) for name in ("start", "limit", "delta"))
+    start, limit, delta = (scalar_or_unit_vector(op, name) for name in ("start", "limit", "delta"))
     if op.attrs["Tidx"] not in INTEGER_RANGES:
         return (_float_count(op, start, limit, delta),)
     count = _count(op, start, limit, delta)
     result = Type(None, (count,))
     if isinstance(count, int) and count <= MAX_VALUE_SIZE:
         result = vector([start + index * delta for index in range(count)])
-    return result._replace(hint=COUNTING if start == 0 and delta == 1 else None)
+    return result._replace(hint=IOTA if start == 0 and delta == 1 else None)
 
 
 def _count(op: Op, start: Dim, limit: Dim, delta: Dim) -> Dim:

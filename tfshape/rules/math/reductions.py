@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from itertools import accumulate
 
-from tfshape.rules.math.folding import lanes, named, operand_dtype, operation, small_dims
+from tfshape.rules.math.folding import lanes, operand_dtype, operation, small_dims, with_fresh_elements
 from tfshape.rules.math.integers import truncating_divide
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
@@ -13,7 +13,7 @@ from tfshape.types.compare import greater
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Dims, Shape, join_dims, shape_text
-from tfshape.types.tensor import COUNTING, Element, Value, scalar, valued
+from tfshape.types.tensor import IOTA, Element, Value, scalar, valued
 
 # op: the elementwise op that it repeats, and its result for no elements
 _STEPS: dict[str, tuple[str, Element]] = {
@@ -33,7 +33,7 @@ _STEPS: dict[str, tuple[str, Element]] = {
 def reduction(op: Op) -> Output:
     x, keep, given = op.inputs[0], op.attrs["keep_dims"], op.value(1)
     if x.shape is None:
-        return () if not keep and op.inputs[1].hint == COUNTING and op.host.counts_axes(1, 0) else None
+        return () if not keep and op.inputs[1].hint == IOTA and op.host.counts_axes(1, 0) else None
     if given is None and x.shape:
         return _partly_reduced(x.shape, set(), 1, keep) if keep else None
     numbers = [op.axis(axis, len(x.shape)) for axis in given or () if isinstance(axis, int)]
@@ -44,7 +44,7 @@ def reduction(op: Op) -> Output:
         axes, open_count = set(range(len(x.shape))), 0
     shape = _partly_reduced(x.shape, axes, open_count, keep)
     result = valued(shape, None if open_count else _reduced_value(op, axes))
-    return named(op, result) if op.name != "Prod" else result
+    return with_fresh_elements(op, result) if op.name != "Prod" else result
 
 
 def _partly_reduced(shape: Dims, axes: set[int], open_count: int, keep: bool) -> Dims:

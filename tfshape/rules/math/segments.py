@@ -7,7 +7,7 @@ from tfshape.rules.registry import rule
 from tfshape.types.dims import minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, shape_text
-from tfshape.types.tensor import COUNTING
+from tfshape.types.tensor import IOTA
 
 
 @rule("SegmentSum SegmentMean SegmentProd SegmentMax SegmentMin")
@@ -76,7 +76,7 @@ def _index_count(op: Op) -> Dim:
 def _segment_count(op: Op, length: Dim) -> Dim:
     """One more than the last of the sorted ids."""
     ids = op.input("segment_ids")
-    if ids.hint == COUNTING or length == 0:
+    if ids.hint == IOTA or length == 0:
         return length
     if not ids.value or ids.value[-1] is UNKNOWN:
         return op.fresh()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import tied
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import tied
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Shape, replaced

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import fitted, named_sizes
 from tfshape.rules.op import Op, Outputs
+from tfshape.rules.operands import named_sizes, require_shape
 from tfshape.rules.registry import rule
 from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims, more_static
@@ -21,7 +21,7 @@ def lstm(op: Op) -> Outputs:
 def lstm_cell_gradient(op: Op) -> Outputs:
     _, batch, _, cells = _lstm_sizes(op)
     for key in ("i", "cs", "f", "o", "ci", "co", "cs_grad", "h_grad"):
-        fitted(op, key, (batch, cells))
+        require_shape(op, key, (batch, cells))
     return [(batch, cells), (batch, 4 * cells), *_peepholes(op)]
 
 
@@ -29,7 +29,7 @@ def lstm_cell_gradient(op: Op) -> Outputs:
 def lstm_gradient(op: Op) -> Outputs:
     steps, batch, inputs, cells = _lstm_sizes(op)
     state = (batch, cells)
-    weights = fitted(op, "w", (inputs + cells, 4 * cells))
+    weights = require_shape(op, "w", (inputs + cells, 4 * cells))
     return [(*steps, batch, inputs), state, state, weights, *_peepholes(op), (4 * cells,)]
 
 
@@ -43,7 +43,7 @@ def gru(op: Op) -> Outputs:
 def gru_gradient(op: Op) -> Outputs:
     batch, inputs, cells = _gru_sizes(op)
     for key in ("r", "u", "c", "d_h"):
-        fitted(op, key, (batch, cells))
+        require_shape(op, key, (batch, cells))
     return [(batch, inputs), (batch, cells), (batch, cells), (batch, 2 * cells)]
 
 
@@ -69,7 +69,7 @@ def _gru_sizes(op: Op) -> tuple[Dim, Dim, Dim]:
 def _weighted(op: Op, weights: str, bias: str, inputs: Dim, cells: Dim, gates: int) -> tuple[Dim, Dim]:
     """The input and cell sizes, with what the weights of some gates tell of them."""
     rows, columns = op.ranked(weights, 2)
-    fitted(op, weights, (inputs + cells, gates * cells))
-    fitted(op, bias, (gates * cells,))
+    require_shape(op, weights, (inputs + cells, gates * cells))
+    require_shape(op, bias, (gates * cells,))
     cells = more_static(cells, columns // gates)
     return more_static(inputs, rows - cells), cells

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, require_filled, tied
-from tfshape.rules.nn.windows import Layout, Slide, layout_of, slid, slides, spatial_attr
+from tfshape.rules.nn.windows import Layout, Slide, layout_of, slides, spatial_attr, window_output_dims
 from tfshape.rules.op import Key, Op
+from tfshape.rules.operands import described, require_filled, tied
 from tfshape.rules.registry import rule
 from tfshape.types.compare import equal
 from tfshape.types.expr import Dim
@@ -27,7 +27,7 @@ def convolved(op: Op, layout: Layout, image: Dims, kernel: Dims, keys: tuple[Key
         require_filled(op, keys[1], *(kernel if op.name == "Conv3D" else kernel[-2:-1]))
         if channels != kernel[-2]:
             _require_groups(op, channels, kernel, keys)
-    return layout.join(batch, slid(op, keys[0], sizes, kernel_slides(op, layout, kernel)), outputs)
+    return layout.join(batch, window_output_dims(op, keys[0], sizes, kernel_slides(op, layout, kernel)), outputs)
 
 
 def kernel_slides(op: Op, layout: Layout, kernel: Dims) -> list[Slide]:

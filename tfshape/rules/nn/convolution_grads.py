@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries
 from tfshape.rules.nn.convolution import convolved, kernel_slides
 from tfshape.rules.nn.windows import Layout, Slide, layout_of
 from tfshape.rules.op import Op
+from tfshape.rules.operands import described, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, more_static, shape_text
@@ -29,7 +29,7 @@ def input_gradient(op: Op) -> Dims:
 @rule("DepthwiseConv2dNativeBackpropFilter")
 def filter_gradient(op: Op) -> Dims:
     layout = layout_of(op)
-    kernel = entries(op, 1, layout.rank, 0) if op.has_input("filter_sizes") else op.ranked(1, layout.rank)
+    kernel = vector_entries(op, 1, layout.rank, 0) if op.has_input("filter_sizes") else op.ranked(1, layout.rank)
     image = op.ranked(0, layout.rank)
     outputs = layout.split(_check(op, layout, image, kernel))[2]
     if "Depthwise" in op.name:
@@ -44,10 +44,10 @@ def _image(op: Op, layout: Layout, kernel: Dims) -> Dims:
     if op.name == "Conv2DBackpropInput":
         (count,) = op.ranked(0, 1)
         if count == 2:
-            return layout.join(UNKNOWN, entries(op, 0, 2, 0), kernel[-2])
+            return layout.join(UNKNOWN, vector_entries(op, 0, 2, 0), kernel[-2])
         if not isinstance(count, int):
             return (UNKNOWN,) * 4
-    return entries(op, 0, layout.rank, 0)
+    return vector_entries(op, 0, layout.rank, 0)
 
 
 def _check(op: Op, layout: Layout, image: Dims, kernel: Dims) -> Dims:

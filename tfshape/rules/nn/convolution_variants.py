@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, nonempty_output, require_at_least, require_filled, tied
 from tfshape.rules.nn.convolution import convolution, convolved
 from tfshape.rules.nn.windows import Layout, channels_first, layout_of
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import (
+    described,
+    nonempty_output,
+    require_at_least,
+    require_filled,
+    require_shape,
+    tied,
+    vector_entries,
+)
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.expr import UNKNOWN
@@ -51,8 +59,8 @@ def padded_convolution(op: Op) -> Output:
     image = op.ranked(0, 4)
     require_filled(op, 0, *image)
     if op.has_input("size"):
-        image = (image[0], *entries(op, "size", 2, 1), image[3])
-    fitted(op, "paddings", (4, 2))
+        image = (image[0], *vector_entries(op, "size", 2, 1), image[3])
+    require_shape(op, "paddings", (4, 2))
     amounts = op.value("paddings") or (UNKNOWN,) * 8
     for amount in amounts:
         require_at_least(op, amount, 0, f"an entry of {described(op, 'paddings')}")

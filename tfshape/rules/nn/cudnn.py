@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import fitted, named_sizes, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import named_sizes, require_shape, scalars
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Dims, Shape
@@ -23,7 +23,7 @@ def forward(op: Op) -> Outputs:
 @rule("CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3")
 def backward(op: Op) -> Outputs:
     sequence, state = _sequence_and_state(op)
-    fitted(op, "output_backprop", fitted(op, "output", (*sequence[:2], UNKNOWN)))
+    require_shape(op, "output_backprop", require_shape(op, "output", (*sequence[:2], UNKNOWN)))
     return [sequence, state, _cell_state(op, state), op.shape("params")]
 
 
@@ -59,4 +59,4 @@ def _sequence_and_state(op: Op) -> tuple[Dims, Dims]:
 def _cell_state(op: Op, state: Dims) -> Shape:
     if op.attrs["rnn_mode"] != "lstm":
         return ()
-    return fitted(op, "input_c", (*state[:2], UNKNOWN) if op.attrs.get("num_proj") else state)
+    return require_shape(op, "input_c", (*state[:2], UNKNOWN) if op.attrs.get("num_proj") else state)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import struct
 
-from tfshape.rules.nn.axes import entries, nonempty_output
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import nonempty_output, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 
@@ -29,7 +29,7 @@ def max_gradient(op: Op) -> Output:
 @rule("FractionalAvgPoolGrad")
 def average_gradient(op: Op) -> Output:
     op.ranked("out_backprop", 4)
-    return entries(op, 0, 4, 0)
+    return vector_entries(op, 0, 4, 0)
 
 
 def _shrunk(size: Dim, ratio: float) -> Dim:

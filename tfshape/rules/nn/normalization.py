@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import common_shape, fitted, tied
 from tfshape.rules.op import Key, Op, Output, Outputs
+from tfshape.rules.operands import common_shape, require_shape, tied
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, replaced, shape_text
@@ -35,7 +35,7 @@ def global_norm(op: Op) -> Output:
 
 @rule("BatchNormWithGlobalNormalizationGrad")
 def global_norm_gradient(op: Op) -> Outputs:
-    shape, channels = per_channel(op, "t", fitted(op, "backprop", op.ranked("t", 4)), ["m", "v", "gamma"])
+    shape, channels = per_channel(op, "t", require_shape(op, "backprop", op.ranked("t", 4)), ["m", "v", "gamma"])
     return [shape, *[(channels,)] * 4]
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from tfshape.rules.nn.axes import fitted, tied
-from tfshape.rules.nn.windows import Layout, layout_of, slid, slides, spatial_attr
+from tfshape.rules.nn.windows import Layout, layout_of, slides, spatial_attr, window_output_dims
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import require_shape, tied
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Dims
 
@@ -21,7 +21,7 @@ def dilation(op: Op) -> Dims:
 @rule("Dilation2DBackpropInput Dilation2DBackpropFilter")
 def dilation_gradient(op: Op) -> Output:
     output = dilation(op)
-    fitted(op, "out_backprop", output)
+    require_shape(op, "out_backprop", output)
     source = op.ranked(0, 4) if op.name.endswith("Input") else op.ranked(1, 3)
     return (*source[:-1], output[3])
 
@@ -35,4 +35,4 @@ def patches(op: Op) -> Output:
 
 def _positions(op: Op, layout: Layout, image: Dims, window: Dims) -> Dims:
     moves = slides(op, layout, window, spatial_attr(op, "strides", layout), spatial_attr(op, "rates", layout))
-    return slid(op, 0, image[1:-1], moves)
+    return window_output_dims(op, 0, image[1:-1], moves)

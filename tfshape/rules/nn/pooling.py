@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, entries, fitted, require_at_least, require_filled
-from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slid, slides
+from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slides, window_output_dims
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import described, require_at_least, require_filled, require_shape, vector_entries
 from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, equal
 from tfshape.types.expr import UNKNOWN, Dim
@@ -28,7 +28,7 @@ def pool_with_argmax(op: Op) -> Outputs:
 def max_gradient(op: Op) -> Output:
     output = pool(op)
     for key in (1, 2):
-        output = fitted(op, key, output) or output
+        output = require_shape(op, key, output) or output
     image = op.ranked(0, len(output))
     return (more_static(image[0], output[0]), *image[1:])
 
@@ -36,8 +36,8 @@ def max_gradient(op: Op) -> Output:
 @rule("MaxPoolGradGrad MaxPoolGradGradV2 MaxPool3DGradGrad MaxPoolGradGradWithArgmax")
 def max_second_gradient(op: Op) -> Output:
     output = pool(op)
-    fitted(op, "grad", op.ranked(0, len(output)))
-    return fitted(op, "argmax" if op.has_input("argmax") else "orig_output", output)
+    require_shape(op, "grad", op.ranked(0, len(output)))
+    return require_shape(op, "argmax" if op.has_input("argmax") else "orig_output", output)
 
 
 @rule("AvgPoolGrad AvgPool3DGrad")
@@ -45,7 +45,7 @@ def average_gradient(op: Op) -> Output:
     """The kernels don't compare `grad` with the forward op's output."""
     layout = layout_of(op)
     op.ranked("grad", layout.rank)
-    return entries(op, 0, layout.rank, 0)
+    return vector_entries(op, 0, layout.rank, 0)
 
 
 def _pooled(op: Op, layout: Layout, image: Dims) -> Dims:
@@ -55,7 +55,7 @@ def _pooled(op: Op, layout: Layout, image: Dims) -> Dims:
     code = "invalid-value" if op.has_input("ksize") else "invalid-attr"
     op.require(all_of(equal(batch_window, 1), equal(batch_stride, 1)), "cannot pool across the batch", code)
     if depth == 1:
-        return layout.join(batch, slid(op, 0, sizes, slides(op, layout, windows, strides)), channels)
+        return layout.join(batch, window_output_dims(op, 0, sizes, slides(op, layout, windows, strides)), channels)
     if not isinstance(depth, int):
         return layout.join(batch, (UNKNOWN,) * layout.spatial, UNKNOWN)
     return layout.join(batch, sizes, _pooled_channels(op, channels, depth, (depth_stride, *windows), code))
@@ -77,7 +77,7 @@ def _setting(op: Op, name: str, layout: Layout) -> Dims:
         return axis_attr(op, name, layout)
     if "Grad" in op.name and len(op.shape(name) or ()) > 1:  # the gradients only count the elements
         return (UNKNOWN,) * layout.rank
-    found = entries(op, name, layout.rank)
+    found = vector_entries(op, name, layout.rank)
     if name == "ksize" and op.name == "MaxPoolGradGradV2":  # its kernel takes any window
         return found
     for entry in found if name == "ksize" else layout.split(found)[1]:  # the channels' stride may go unused

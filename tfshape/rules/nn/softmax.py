@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, named_sizes, require_filled
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import described, named_sizes, require_filled
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import described, named_sizes
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import described, named_sizes
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
 from tfshape.types.dtypes import INTEGER_RANGES

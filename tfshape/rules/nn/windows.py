@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from tfshape.rules.nn.axes import described
 from tfshape.rules.op import Key, Op
+from tfshape.rules.operands import described
 from tfshape.types.compare import at_least
 from tfshape.types.dims import ceil_divide, maximum
 from tfshape.types.expr import Apply, Dim, as_dim, terms_of
@@ -76,7 +76,7 @@ def dilated(size: Dim, rate: Dim) -> Dim:
     return size if rate == 1 else (size - 1) * rate + 1
 
 
-def slid(op: Op, key: Key, sizes: Dims, moves: Sequence[Slide]) -> Dims:
+def window_output_dims(op: Op, key: Key, sizes: Dims, moves: Sequence[Slide]) -> Dims:
     """The spatial sizes of the output, given those of an input."""
     return tuple([_positions(op, key, size, move) for size, move in zip(sizes, moves, strict=True)])
 

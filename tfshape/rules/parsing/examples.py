@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfshape.rules.components import attr_shapes, max_rank, named
+from tfshape.rules.components import attr_shapes, with_fresh_dims
 from tfshape.rules.op import Op, Outputs
+from tfshape.rules.operands import max_rank
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse
 from tfshape.types.compare import any_of, equal
@@ -56,7 +57,7 @@ def _features(op: Op, batch: Shape, prefix: str) -> Outputs:
     shapes = attr_shapes(op, f"{prefix}dense_shapes", op.output_count(f"{prefix}dense_values"))
     for index, (shape, default) in enumerate(zip(shapes, op.group(f"{prefix}dense_defaults"), strict=True)):
         _check_default(op, index, shape, default.shape)
-    outputs = _sparse(op, batch, prefix, 1) + [concat(batch, named(op, shape)) for shape in shapes]
+    outputs = _sparse(op, batch, prefix, 1) + [concat(batch, with_fresh_dims(op, shape)) for shape in shapes]
     if op.name.endswith("V2"):
         count = _ragged_count(op, f"{prefix}ragged_values", f"{prefix}ragged_row_splits")
         if not prefix:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from tfshape.rules.components import check_dtypes, contents, max_rank, positions
+from tfshape.rules.components import check_dtypes, contents
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import max_rank, positions
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, at_most, equal
 from tfshape.types.handles import Contents

@@ -6,12 +6,12 @@ from tfshape.rules.array.joining import concatenated_shape
 from tfshape.rules.array.reshape import reshaped_shape
 from tfshape.rules.image.resize import resize
 from tfshape.rules.math.matmul import matmul
-from tfshape.rules.nn.axes import described, nonempty_output, scalars
 from tfshape.rules.nn.bias import bias_add
 from tfshape.rules.nn.convolution import convolution
 from tfshape.rules.nn.normalization import per_channel
 from tfshape.rules.nn.pooling import pool
 from tfshape.rules.op import Op, Outputs
+from tfshape.rules.operands import described, nonempty_output, scalars
 from tfshape.rules.registry import rule
 from tfshape.types.shapes import Shape, refine
 

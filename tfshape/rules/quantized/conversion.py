@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.nn.axes import fitted, scalars, tied
 from tfshape.rules.op import Key, Op, Output, Outputs
+from tfshape.rules.operands import require_shape, scalars, tied
 from tfshape.rules.registry import rule
 from tfshape.types.compare import equal
 from tfshape.types.expr import UNKNOWN
@@ -30,7 +30,7 @@ def convert(op: Op) -> Output:
 @rule("QuantizeAndDequantizeV4Grad")
 def round_trip_gradient(op: Op) -> Outputs:
     shape, limits = _ranged(op, 1, 2, 3)
-    return [fitted(op, 0, shape), limits, limits]
+    return [require_shape(op, 0, shape), limits, limits]
 
 
 @rule("QuantizeAndDequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars")
@@ -42,7 +42,7 @@ def imitate(op: Op) -> Output:
 @rule("FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient")
 def imitation_gradient(op: Op) -> Outputs:
     scalars(op, *range(2, len(op.inputs)))
-    return [fitted(op, 0, op.shape(1)), *[()] * (len(op.dtypes) - 1)]
+    return [require_shape(op, 0, op.shape(1)), *[()] * (len(op.dtypes) - 1)]
 
 
 @rule("FakeQuantWithMinMaxVarsPerChannel")
@@ -53,7 +53,7 @@ def imitate_per_channel(op: Op) -> Output:
 @rule("FakeQuantWithMinMaxVarsPerChannelGradient")
 def per_channel_gradient(op: Op) -> Outputs:
     shape, limits = _per_axis(op, "inputs", -1, "min", "max")
-    shape = fitted(op, "gradients", shape)
+    shape = require_shape(op, "gradients", shape)
     limits = shape[-1:] if shape else limits
     return [shape, limits, limits]
 

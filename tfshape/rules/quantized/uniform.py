@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfshape.rules.accelerators.dimension_numbers import decode_numbers
 from tfshape.rules.accelerators.general_windows import Axes, Window, convolution_axes, general_convolution
-from tfshape.rules.nn.axes import fitted, named_sizes
 from tfshape.rules.op import Op, Output
+from tfshape.rules.operands import named_sizes, require_shape
 from tfshape.rules.registry import rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Shape
@@ -72,5 +72,5 @@ def _scaled(op: Op, prefix: str, shape: Shape) -> Shape:
     if axis < -1 or (shape is not None and axis >= len(shape)):
         op.fail(f"{prefix}quantization_axis {axis} is out of range", "invalid-attr")
     expected = () if axis == -1 else (UNKNOWN if shape is None else shape[axis],)
-    fitted(op, prefix + "zero_points", fitted(op, prefix + "scales", expected))
+    require_shape(op, prefix + "zero_points", require_shape(op, prefix + "scales", expected))
     return shape

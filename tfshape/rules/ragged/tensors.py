@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, max_rank, positions, scalars
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, max_rank, optional_scalars, positions
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, is_size
 from tfshape.rules.sparse.sets import crossed_rows
@@ -100,7 +100,7 @@ def _partition(op: Op) -> tuple[Dim, int]:
 @rule("RaggedFillEmptyRows")
 def fill_empty_rows(op: Op) -> Outputs:
     entries = op.same(length(op, "value_rowids"), length(op, "values"), "the numbers of row ids and values")
-    scalars(op, "default_value")
+    optional_scalars(op, "default_value")
     rows = op.size("nrows")
     filled = op.fresh(entries + rows)
     return [(filled,), (filled,), (rows,), (entries,)]

@@ -5,8 +5,9 @@ A ragged variant's components are its row splits, outermost first, then its flat
 
 from __future__ import annotations
 
-from tfshape.rules.components import MISMATCH, check_dtypes, contents, length, named, positions
+from tfshape.rules.components import MISMATCH, check_dtypes, contents, with_fresh_dims
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, positions
 from tfshape.rules.ragged.tensors import row_count, value_shape
 from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least
@@ -53,11 +54,11 @@ def from_variant(op: Op) -> Outputs:
         op.fail(f"the variant holds ragged rank {len(splits)}, but is read as ragged rank {depth}", MISMATCH)
     check_dtypes(op, held.elements, op.dtypes[len(op.dtypes) - len(held.elements) :], "the ragged variant")
     if not outer:
-        return [named(op, part.shape) for part in held.elements]
+        return [with_fresh_dims(op, part.shape) for part in held.elements]
     if not output_depth:
-        return [_unless_empty(outer, concat(outer, named(op, values.shape)))]
+        return [_unless_empty(outer, concat(outer, with_fresh_dims(op, values.shape)))]
     flat = values.shape and (product(outer) * values.shape[0],) + values.shape[1:]
-    return _stacked(op, outer, output_depth, _unless_empty(outer, named(op, flat)))
+    return _stacked(op, outer, output_depth, _unless_empty(outer, with_fresh_dims(op, flat)))
 
 
 def _unless_empty(outer: Dims, values: Shape) -> Shape:

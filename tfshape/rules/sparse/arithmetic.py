@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, require_rank, sparse_input
 from tfshape.types.compare import any_of, equal

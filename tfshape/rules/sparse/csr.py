@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import check_dtypes, contents, length, max_rank, scalars
+from tfshape.rules.components import check_dtypes, contents
 from tfshape.rules.op import Key, Op, Output, Outputs
+from tfshape.rules.operands import length, max_rank, optional_scalars
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, sparse_input
 from tfshape.types.expr import UNKNOWN
@@ -120,7 +121,7 @@ def scale(op: Op) -> Output:
 
 @rule("SparseMatrixAdd SparseMatrixSoftmaxGrad")
 def elementwise(op: Op) -> Output:
-    scalars(op, "alpha beta")
+    optional_scalars(op, "alpha beta")
     return _matrix(op, op.merge(_dense_shape(op, 0), _dense_shape(op, 1), "the shapes of the sparse matrices"))
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, max_rank, positions
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, max_rank, positions
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, dense_dims, is_size, require_rank, sparse_input
 from tfshape.types.compare import at_least, equal

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfshape.rules.components import length
 from tfshape.rules.op import Key, Op, Outputs
+from tfshape.rules.operands import length
 from tfshape.types.compare import at_least
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Shape, unknown_dims

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import contents, named
+from tfshape.rules.components import contents, with_fresh_dims
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, dense_dims, is_size, require_rank, sparse_input
@@ -43,5 +43,5 @@ def unpack(op: Op) -> Outputs:
         op.same(outer[-1], _PARTS, "the last size of `serialized_sparse` and the number of a sparse tensor's parts")
         outer = outer[:-1]
     held = contents(op, 0, "sparse")
-    dense = concat(outer, named(op, held.elements[0].shape)) if held and held.elements[0].shape else None
+    dense = concat(outer, with_fresh_dims(op, held.elements[0].shape)) if held and held.elements[0].shape else None
     return Sparse.of(op.fresh(), dense).outputs()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.rules.components import length, max_rank, positions, scalars, single
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import length, max_rank, optional_scalars, positions, single
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, require_rank, sparse_input
 from tfshape.types.compare import any_of, at_least, equal
@@ -39,7 +39,7 @@ def _groups(op: Op, position: int, is_dense: bool) -> Shape:
 
 @rule("SparseCross SparseCrossV2 SparseCrossHashed")
 def cross(op: Op) -> Outputs:
-    scalars(op, "num_buckets")
+    optional_scalars(op, "num_buckets")
     if op.has_input("strong_hash"):
         single(op, "strong_hash")
     rows = crossed_rows(op, "indices", "values", "shapes")

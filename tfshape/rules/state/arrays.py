@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tfshape.rules.array.indices import with_symbol_per_iteration
 from tfshape.rules.lists.access import (
     as_tensor,
+    check_item_shape,
     created,
     filled_with,
-    fitted,
-    noting_sizes,
+    record_local_sizes,
     require_dtype,
     require_index,
     rows_of,
@@ -23,14 +24,13 @@ from tfshape.rules.lists.access import (
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.lists.create import split_pieces
 from tfshape.rules.op import Op, Output, Outputs
-from tfshape.rules.passes import named_by_pass
 from tfshape.rules.registry import rule
 from tfshape.rules.state.resources import handle_tensor, resource_input, stored, write_through
 from tfshape.types.compare import MAYBE, Truth, all_of, greater
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.handles import Resource
-from tfshape.types.lists import OPEN, ItemList, Slot, declare, declared_shape, is_partial
+from tfshape.types.lists import OPEN, Slot, TensorListType, declare, declared_shape, is_partial
 from tfshape.types.shapes import Shape, concat, element_count, refine, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type, join, scalar
@@ -49,10 +49,10 @@ class Traits(NamedTuple):
 class Array(NamedTuple):
     resource: Resource | None
     traits: Traits
-    items: ItemList  # along the op's flow
+    items: TensorListType  # along the op's flow
 
 
-def _handle_and_flow(op: Op, resource: Resource | None, items: ItemList | None = None) -> Outputs:
+def _handle_and_flow(op: Op, resource: Resource | None, items: TensorListType | None = None) -> Outputs:
     """Only V3 has a flow output here."""
     outputs: Outputs = [handle_tensor(op, resource), Type(None, (), handle=items)]
     return outputs[: len(op.dtypes)]
@@ -68,17 +68,21 @@ def create(op: Op) -> Outputs:
     return _handle_and_flow(op, resource, _unwritten(resource, traits, size))
 
 
-def _unwritten(resource: Resource | None, traits: Traits, size: Dim) -> ItemList:
+def _unwritten(resource: Resource | None, traits: Traits, size: Dim) -> TensorListType:
     dtype = resource.declared.dtype if resource else None
     declared = declare(resource.declared.shape) if resource and not traits.gradient else None
-    return ItemList(dtype, declared, 0, slots=(), origin=traits.origin, kind=KIND).resized(size)._replace(filled=0)
+    return (
+        TensorListType(dtype, declared, 0, slots=(), origin=traits.origin, kind=KIND).resized(size)._replace(filled=0)
+    )
 
 
 def _array(op: Op, dtype: str | None = None) -> Array:
     resource = resource_input(op, KIND)
     traits = resource.detail if resource and isinstance(resource.detail, Traits) else Traits(None)
     items = op.input("flow_in").handle
-    if not (isinstance(items, ItemList) and traits.origin and items.origin == traits.origin and not traits.gradient):
+    if not (
+        isinstance(items, TensorListType) and traits.origin and items.origin == traits.origin and not traits.gradient
+    ):
         items = _unwritten(resource, traits, resource.length if resource else UNKNOWN)
     require_dtype(op, items, dtype)
     return Array(resource, traits, items)
@@ -89,26 +93,26 @@ def _contents(op: Op, dtype: str | None = None) -> Array:
     resource, traits, items = _array(op, dtype)
     anywhere = stored(op, KIND, resource)
     everything = anywhere.handle if anywhere else items
-    if isinstance(everything, ItemList) and everything.writers <= items.writers and not traits.gradient:
+    if isinstance(everything, TensorListType) and everything.writers <= items.writers and not traits.gradient:
         return Array(resource, traits, items)
-    other = everything.item if isinstance(everything, ItemList) else Type(dtype, declared_shape(items.declared))
+    other = everything.item if isinstance(everything, TensorListType) else Type(dtype, declared_shape(items.declared))
     if traits.gradient:
         zeros = resource.declared if resource else Type(dtype)
         other = zeros if other is None or traits.identical else join(zeros, other)
-        return Array(resource, traits, items._replace(item=other, slots=None, gapless=True))
+        return Array(resource, traits, items._replace(item=other, slots=None, dense=True))
     slots = items.slots and tuple(slot if slot.surely_set else Slot(other, False) for slot in items.slots)
-    items = items if other is None else items.holding(other)
+    items = items if other is None else items.with_item(other)
     if traits.dynamic:
-        return Array(resource, traits, items._replace(length=UNKNOWN, slots=None, gapless=False))
+        return Array(resource, traits, items._replace(length=UNKNOWN, slots=None, dense=False))
     return Array(resource, traits, items.with_slots(slots) if slots else items)
 
 
-def _write(op: Op, update: Callable[[Array, Callable[[Type], Type]], ItemList]) -> Output:
+def _write(op: Op, update: Callable[[Array, Callable[[Type], Type]], TensorListType]) -> Output:
     array = _array(op, op.input("value").dtype)
     before = array.items
 
     def checked(item: Type) -> Type:
-        item = fitted(op, before, item)
+        item = check_item_shape(op, before, item)
         if array.traits.identical and before.item is not None and before.has_item:
             earlier = before.item.shape
             failure = f"an item of shape {shape_text(item.shape)} joins items of {shape_text(earlier)}"
@@ -125,12 +129,12 @@ def _write(op: Op, update: Callable[[Array, Callable[[Type], Type]], ItemList]) 
     if items.item is not None:
         item = items.item._replace(value=None)
         _note_write(op, array, item)
-        items = noting_sizes(items, item)
+        items = record_local_sizes(items, item)
     return () if array.traits.gradient else as_tensor(items)
 
 
 def _note_write(op: Op, array: Array, item: Type) -> None:
-    summary = ItemList(array.items.dtype, OPEN, UNKNOWN, item, writers=frozenset({op.host.site}), kind=KIND)
+    summary = TensorListType(array.items.dtype, OPEN, UNKNOWN, item, writers=frozenset({op.host.site}), kind=KIND)
     write_through(op, KIND, array.resource, as_tensor(summary))
 
 
@@ -142,18 +146,20 @@ def _require_unwritten(array: Array, index: Dim) -> None:
 
 @rule("TensorArrayWrite TensorArrayWriteV2 TensorArrayWriteV3")
 def write(op: Op) -> Output:
-    def update(array: Array, checked: Callable[[Type], Type]) -> ItemList:
+    def update(array: Array, checked: Callable[[Type], Type]) -> TensorListType:
         items, index, item = array.items, op.scalar("index"), checked(op.input("value"))
         require_index(op, items, index, UNKNOWN if array.traits.dynamic else items.length)
         _require_unwritten(array, index)
-        return noting_sizes((items.grown_to(index + 1) if array.traits.dynamic else items).written(index, item), item)
+        return record_local_sizes(
+            (items.grown_to(index + 1) if array.traits.dynamic else items).written(index, item), item
+        )
 
     return _write(op, update)
 
 
 @rule("TensorArrayScatter TensorArrayScatterV2 TensorArrayScatterV3")
 def scatter(op: Op) -> Output:
-    def update(array: Array, checked: Callable[[Type], Type]) -> ItemList:
+    def update(array: Array, checked: Callable[[Type], Type]) -> TensorListType:
         count, common, each = rows_of(op, "value")
         count = op.same(op.ranked("indices", 1)[0], count, "the numbers of indices and of rows", "list-length-mismatch")
         if count == 0:
@@ -169,7 +175,7 @@ def scatter(op: Op) -> Output:
 
 @rule("TensorArraySplit TensorArraySplitV2 TensorArraySplitV3 TensorArrayUnpack")
 def fill(op: Op) -> Output:
-    def update(array: Array, checked: Callable[[Type], Type]) -> ItemList:
+    def update(array: Array, checked: Callable[[Type], Type]) -> TensorListType:
         items = array.items
         count, common, each = split_pieces(op, "value") if op.has_input("lengths") else rows_of(op, "value")
         if not array.traits.dynamic:
@@ -191,7 +197,7 @@ def read(op: Op) -> Output:
     require_index(op, items, index, items.length)
     slot = items.slot(index)
     if slot.item is not None and slot.surely_set:
-        return named_by_pass(op, slot.item, "index")
+        return with_symbol_per_iteration(op, slot.item, "index")
     if is_partial(items.declared) is False:
         return declared_shape(items.declared)
     item = items.item if traits.identical else slot.item
@@ -206,7 +212,7 @@ def size(op: Op) -> Output:
     return scalar(_contents(op).items.length if array.traits.dynamic else array.items.length)
 
 
-def _declared_with(op: Op, items: ItemList, wanted: Shape) -> tuple[Shape, Truth]:
+def _declared_with(op: Op, items: TensorListType, wanted: Shape) -> tuple[Shape, Truth]:
     """The declared shape together with a reader's, and whether it is too open for zeros."""
     own = declared_shape(items.declared)
     failure = f"items of {shape_text(own)} are read as {shape_text(wanted)}"

@@ -12,7 +12,7 @@ from tfshape.types.findings import Mismatch, Related
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import Shape, join_shapes, refine, same_shape, shape_text, static_dims
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import RESTORED, Type, forgetting, join, mapped, vector
+from tfshape.types.tensor import RESTORED, Type, join, map_dims, project_out, vector
 
 KIND = "variable"
 _CHECKED = "checked"
@@ -118,7 +118,7 @@ def assign(op: Op) -> Outputs:
     if isinstance(variable, Resource):
         if op.name == "AssignVariableOp" and same_shape(variable.declared.shape, value.shape) is False:
             _report_reshaping(op, variable, value.shape)
-        content = mapped(Type(value.dtype, value.shape), forgetting())
+        content = map_dims(Type(value.dtype, value.shape), project_out())
         for key in variable.keys if join(variable.declared, content).shape != variable.declared.shape else ():
             op.host.write(key, content)
     return updated(op, value.shape)

@@ -87,7 +87,7 @@ function showDetails(view) {
     html(
       "button",
       { class: "enter", click: () => view.enter(call) },
-      `Step into ${["call", "pass"].includes(call.role) ? "" : call.role + " "}${call.context.title}${call.dead ? " (dead)" : ""}`,
+      `Step into ${["call", "iteration"].includes(call.role) ? "" : call.role + " "}${call.context.title}${call.dead ? " (dead)" : ""}`,
     );
   const input = (tensor, index) =>
     line(`in ${index}`, tensor ? [link(view, tensor.node, nameOf(tensor)), " ", fullType(typeOf(tensor))] : "missing");

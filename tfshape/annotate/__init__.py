@@ -1,0 +1,1 @@
+"""Writes a copy of a model with the inferred shapes in it."""

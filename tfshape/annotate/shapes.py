@@ -1,0 +1,186 @@
+"""The shapes that may be written into a model: those that hold in every context, and that TensorFlow will accept.
+
+Its import merges each recorded shape with the result of its own shape function, even where that one is wrong.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from tfshape.annotate.placement import Annotations, PlainShape, exported_functions, gradient_functions
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.function_summary import FunctionSummary, reached_from
+from tfshape.engine.records import contradicts
+from tfshape.model.attrs import FunctionRef
+from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.lists import TensorListType, declared_shape
+from tfshape.types.shapes import Shape, join_shapes, refine
+from tfshape.types.tensor import Type
+
+_LOOPS = frozenset({"While", "StatelessWhile"})
+_WITH_OUTPUT_SHAPES = _LOOPS | {"If", "StatelessIf", "Case", "StatelessCase"}
+# op: the output that holds items, and how many dims come before an item's own
+_LIST_READERS = {
+    "TensorListGetItem": (0, 0),
+    "TensorListPopBack": (1, 0),
+    "TensorListGather": (0, 1),
+    "TensorListStack": (0, 1),
+}
+
+_Shapes = dict[Node, list[Shape]]
+
+
+def annotations_of(analysis: Analysis) -> Annotations:
+    summaries = _all_summaries(analysis)
+    by_graph: dict[Graph, _Shapes] = {}
+    loop_inputs: _Shapes = {}
+    for summary, doubted in zip(summaries, _doubted_nodes(summaries), strict=True):
+        shapes = by_graph.setdefault(summary.graph, {})
+        for node in summary.nodes:
+            if node in summary.dead:
+                continue
+            _join_into(shapes, node, [None] * node.count if node in doubted else list(_writable_shapes(summary, node)))
+            if node.op in _LOOPS:
+                _join_into(loop_inputs, node, [_static(tensor.shape) for tensor in summary.inputs_of(node)])
+    result = Annotations({}, {})
+    for graph, shapes in _by_function(by_graph).items():
+        for node, outputs in shapes.items():
+            if graph.by_name[node.name] is node and (attrs := _attrs(node, outputs, loop_inputs.get(node, []))):
+                result.attrs[graph.name, node.name] = attrs
+    if analysis.options.inputs:
+        _apply_inputs(analysis, result)
+    return result
+
+
+def _all_summaries(analysis: Analysis) -> list[FunctionSummary]:
+    """The analysis's own, and one from the declared arguments of each function that has callers it did not see.
+
+    Dead code is left out: it may well fail on the shapes that it would have, and import would then notice.
+    """
+    meta, library = analysis.meta, analysis.meta.library
+    summaries = [listed.summary for listed in analysis.listed if not listed.dead]
+    # Given inputs are the user's word on how the copy will be called.
+    pending = gradient_functions(meta) + ([] if analysis.options.inputs else exported_functions(meta))
+    seen, looked_at, done = set(summaries), 0, {summary.graph.name for summary in analysis.uncalled}
+    while pending or looked_at < len(summaries):
+        if not pending:
+            pending += _not_entered(summaries[looked_at])
+            looked_at += 1
+        elif (name := pending.pop()) not in done and (body := library.function(FunctionRef(name))):
+            done.add(name)
+            root = analysis.interpreter.run_graph(body, tuple(library.declared_arguments(body)))
+            summaries += reached_from([root], dead_too=False, seen=seen)
+    return summaries
+
+
+def _not_entered(summary: FunctionSummary) -> Iterator[str]:
+    named = {spec: functions for spec in summary.graph.specs if (functions := spec.functions)}
+    for node in summary.nodes if named else ():
+        if node.spec in named:
+            entered = {call.summary.graph.name for call in summary.calls.get(node, ()) if call.role != "iteration"}
+            yield from (function.name for function in named[node.spec] if function.name not in entered)
+
+
+def _by_function(by_graph: dict[Graph, _Shapes]) -> dict[Graph, _Shapes]:
+    """A function that takes attrs has a graph for each binding of them, but is in the file once."""
+    first: dict[str | None, Graph] = {}
+    for graph, shapes in by_graph.items():
+        if (kept := first.setdefault(graph.name, graph)) is not graph:
+            for node, outputs in list(by_graph[kept].items()):
+                other = shapes.get(graph.by_name[node.name], [])
+                if len(other) == len(outputs):
+                    by_graph[kept][node] = list(map(join_shapes, outputs, other))
+                else:
+                    del by_graph[kept][node]
+    return {graph: by_graph[graph] for graph in first.values()}
+
+
+def _writable_shapes(summary: FunctionSummary, node: Node) -> Iterator[Shape]:
+    recorded = node.spec.recorded or ()
+    for index, tensor in enumerate(summary.outputs_of(node)):
+        if tensor.dtype == "resource" and not (tensor.handle and tensor.handle.kind == "variable"):
+            # TensorFlow takes the scalar handle of a TensorArray or a stack for a pair.
+            yield recorded[index] if index < len(recorded) and recorded[index] in ((), (2,)) else None
+        else:
+            yield _static(tensor.shape)
+
+
+def _doubted_nodes(summaries: list[FunctionSummary]) -> list[set[Node]]:
+    """For each context, the nodes that TensorFlow gets a wrong shape for, and all that follow from them."""
+    sources = [{n for n in c.nodes if n.op in _LIST_READERS and _misleads_tensorflow(c, n)} for c in summaries]
+    doubted = dict(zip(summaries, sources, strict=True))
+    growing = any(sources)
+    while growing:
+        growing = False
+        for summary, nodes in doubted.items():
+            producers = summary.graph.producers
+            for node in summary.nodes:
+                from_call = any(doubted.get(call.summary) for call in summary.calls.get(node, ()))
+                if node not in nodes and (from_call or any(producers[slot] in nodes for slot in node.inputs)):
+                    nodes.add(node)
+                    growing = True
+    return sources
+
+
+def _misleads_tensorflow(summary: FunctionSummary, node: Node) -> bool:
+    """Its shape functions go by the element shapes that are declared; its kernels return what was written."""
+    inputs, (output, leading) = summary.inputs_of(node), _LIST_READERS[node.op]
+    if len(inputs) < 2 or output >= node.count or (shape := summary.types[node.first + output].shape) is None:
+        return False
+    if node.op == "TensorListGather" and inputs[1].shape is not None and len(inputs[1].shape) != 1:
+        return True
+    items = inputs[0].handle
+    declared = declared_shape(items.declared) if isinstance(items, TensorListType) else None
+    return contradicts(declared, shape[leading:]) or contradicts(_shape_in(inputs[-1]), shape[leading:])
+
+
+def _shape_in(tensor: Type) -> Shape:
+    return declared_shape(tensor.value) if tensor.shape else None
+
+
+def _attrs(node: Node, outputs: list[Shape], loop_inputs: list[Shape]) -> dict[str, list[PlainShape] | PlainShape]:
+    spec, attrs = node.spec, dict[str, list[PlainShape] | PlainShape]()
+    # Without an OpDef, only an earlier record tells how many outputs there are.
+    counted = spec.outputs is not None or len(spec.recorded or ()) == node.count
+    if counted and (spec.recorded is not None or any(shape is not None for shape in outputs)):
+        attrs["_output_shapes"] = list(map(_plain, outputs))
+    if node.op in _WITH_OUTPUT_SHAPES and spec.usable:
+        claims = spec.attrs["output_shapes"] or loop_inputs  # without it, TensorFlow takes a loop to change no shape
+        if len(claims) == len(outputs) and any(map(contradicts, claims, outputs)):
+            pairs = zip(claims, outputs, strict=True)
+            attrs["output_shapes"] = [_plain(join_shapes(a, b) if contradicts(a, b) else a) for a, b in pairs]
+    return attrs
+
+
+def _join_into(shapes: _Shapes, node: Node, more: list[Shape]) -> None:
+    shapes[node] = list(map(join_shapes, shapes[node], more)) if node in shapes else more
+
+
+def _apply_inputs(analysis: Analysis, result: Annotations) -> None:
+    """Declares the given shapes on their placeholders, and in the signatures."""
+    top, given = analysis.top, {name for name, _ in analysis.options.inputs}
+    slots = {top.graph.find_slot(name) for name in given}
+    for key, entry in analysis.signatures.items():
+        slots.update(slot for name, slot in entry.inputs.items() if name in given)
+        for side, ends in (("inputs", entry.inputs), ("outputs", entry.outputs)):
+            for name, slot in ends.items():
+                declared = getattr(analysis.meta.signatures[key], side)[name].declared.shape
+                if slot != MISSING and (shape := _static(entry.summary.types[slot].shape)) is not None:
+                    known = shape if contradicts(declared, shape) else refine(shape, declared)
+                    result.endpoints[key, side, name] = _plain(known)
+    for node in top.nodes:
+        if node.first in slots and node.op in ("Placeholder", "PlaceholderV2") and node.count:
+            result.attrs.setdefault((None, node.name), {})["shape"] = _plain(_static(top.types[node.first].shape))
+
+
+def _static(shape: Shape) -> Shape:
+    """Without symbols. TensorFlow refuses a shape whose size overflows."""
+    if shape is None or math.prod(dim for dim in shape if isinstance(dim, int) and dim) >= 2**63:
+        return None
+    return tuple([dim if isinstance(dim, int) and dim >= 0 else UNKNOWN for dim in shape])
+
+
+def _plain(shape: Shape) -> PlainShape:
+    return None if shape is None else tuple([dim if isinstance(dim, int) else -1 for dim in shape])

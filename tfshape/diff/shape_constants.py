@@ -1,0 +1,51 @@
+"""Floats and strings count as weights and names, except where they decide a shape that is not known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from tfshape.diff.description import LOOP_NEXT, parses_examples
+from tfshape.diff.flatten import Source, Vertex
+from tfshape.diff.traits import MaskedConstant
+
+_SHORT = re.compile(r"(float|int|bool)\d*\[[1-8]?\]")
+_SIZED_BY_VALUES = ("Range", "RaggedRange", "NonMaxSuppression", "CombinedNonMaxSuppression", "StringSplit")
+
+
+def unmask_shape_constants(vertices: Iterable[Vertex]) -> None:
+    """Writes out the constants behind the sizes and predicates of each step whose shape is open, and feature keys."""
+    pending: list[Vertex] = []
+    for vertex in vertices:
+        if parses_examples(vertex.op):
+            _unmask(vertex, "string")
+        elif any("?" in text or "[*]" in text for text in vertex.types):
+            if vertex.op.startswith(_SIZED_BY_VALUES):
+                _unmask(vertex, "string")
+                pending.append(vertex)
+            else:
+                pending += _short_sources(vertex, ("int", "bool"))
+    seen = set()
+    while pending:
+        vertex = pending.pop()
+        if vertex not in seen:
+            seen.add(vertex)
+            _unmask(vertex, "float")
+            pending += _short_sources(vertex, ("int", "bool", "float"))
+
+
+def _unmask(vertex: Vertex, dtype: str) -> None:
+    def shown(source: Source) -> Source:
+        masked = source if isinstance(source, str) else source[0].masked
+        return masked.exact if isinstance(masked, MaskedConstant) and masked.startswith(dtype) else source
+
+    vertex.operands = list(map(shown, vertex.operands))
+
+
+def _short_sources(vertex: Vertex, dtypes: tuple[str, ...]) -> list[Vertex]:
+    found = []
+    for source, port in (operand for operand in vertex.operands if not isinstance(operand, str)):
+        text = "".join(source.types[port : port + 1])
+        if source.op == LOOP_NEXT or (text.startswith(dtypes) and _SHORT.fullmatch(text)):
+            found.append(source)
+    return found

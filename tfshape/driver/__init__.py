@@ -1,0 +1,1 @@
+"""Runs the passes for a request: config, jobs, processes, baselines and repositories."""

@@ -1,0 +1,136 @@
+"""Checks many models, on all cores where that pays."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from tfshape.driver.jobs import Job, Search
+from tfshape.driver.session import check_model, fails, severity_counts
+from tfshape.files.discovery import graph_file
+from tfshape.files.reader import NotAGraph, read_model
+from tfshape.types.findings import Finding, TfshapeError
+
+# Work is reckoned in bytes of graph. Beyond the cap a file is mostly weights, which cost next to nothing.
+_WORK_CAP, _WORK_PER_MODEL = 4_000_000, 20_000
+_WORTH_A_POOL = 1_000_000  # beside the largest model
+
+
+class JobResult(NamedTuple):
+    """Of one model."""
+
+    path: str
+    findings: list[Finding]
+    strict: bool = False
+    notes: tuple[str, ...] = ()
+    failure: str | None = None  # why it could not be checked
+    skipped: bool = False  # it is no graph
+    known: int = 0  # findings that the baseline hides
+
+    @property
+    def checked(self) -> bool:
+        return self.failure is None and not self.skipped
+
+    @property
+    def status(self) -> int:
+        return 2 if self.failure is not None else int(fails(self.findings, self.strict))
+
+
+class Totals(NamedTuple):
+    checked: int  # these three count paths, and the others findings
+    refused: int
+    skipped: int
+    errors: int
+    warnings: int
+    notes: int
+    in_baseline: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[JobResult]) -> Totals:
+        return cls(
+            sum(outcome.checked for outcome in outcomes),
+            sum(outcome.failure is not None for outcome in outcomes),
+            sum(outcome.skipped for outcome in outcomes),
+            *severity_counts(finding for outcome in outcomes for finding in outcome.findings),
+            sum(outcome.known for outcome in outcomes),
+        )
+
+
+def run_job(job: Job) -> JobResult:
+    try:
+        model = read_model(job.path)
+        return JobResult(job.path, check_model(model, job.settings), job.settings.strict, model.notes)
+    except TfshapeError as error:
+        if job.optional and isinstance(error, NotAGraph):
+            return JobResult(job.path, [], skipped=True)
+        return JobResult(job.path, [], failure=str(error))
+    except Exception as error:  # one model must not cost the others their check
+        return JobResult(job.path, [], failure=f"{job.path}: {explain_crash(error)}")
+
+
+def explain_crash(error: Exception) -> str:
+    """One line on an exception that nothing expected."""
+    if os.environ.get("TFSHAPE_TRACEBACK"):
+        raise error
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; free some, or raise the cap"
+    what = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return f"this is a bug in tfshape ({what}); please report it, with what TFSHAPE_TRACEBACK=1 prints"
+
+
+def run_jobs(
+    jobs: Sequence[Job], processes: int | None = None, prepare: Callable[[], None] | None = None
+) -> Iterator[JobResult]:
+    """In the order in which they end. `prepare` is called in each worker process, and must be picklable."""
+    processes = min(processes or _useful_processes(jobs), len(jobs))
+    # TensorFlow does not survive a fork, and standard input stays with this process.
+    if processes > 1 and not any(job.settings.options.fallback or job.path == "-" for job in jobs):
+        from tfshape.driver.pool import in_parallel
+
+        yield from in_parallel(sorted(jobs, key=_work, reverse=True), processes, prepare)
+    else:
+        yield from map(run_job if len(jobs) == 1 else run_and_collect, jobs)
+
+
+def run_and_collect(job: Job) -> JobResult:
+    """The command turns the collector off, so earlier models have to be freed here."""
+    outcome = run_job(job)
+    if not gc.isenabled():
+        gc.collect(0)  # all that was made since the last time
+    return outcome
+
+
+def empty_searches(searches: Sequence[Search], outcomes: Sequence[JobResult]) -> Iterator[JobResult]:
+    """A failure for each folder in which no model was found."""
+    skipped = {outcome.path for outcome in outcomes if outcome.skipped}
+    for folder, found, excluded in searches:
+        if skipped.issuperset(found):
+            from tfshape.files.refusals import refuse_folder
+
+            if excluded:
+                failure = f"{folder}: the config excludes every model in the folder; name one to check it anyway"
+            elif found:
+                failure = f"{folder}: the folder holds no model; files such as {found[0]} are not TensorFlow graphs"
+            else:
+                failure = str(refuse_folder(folder))
+            yield JobResult(folder, [], failure=failure)
+
+
+def is_long(jobs: Sequence[Job]) -> bool:
+    """Whether there is enough work for worker processes and a progress bar to pay."""
+    return len(jobs) > 1 and sum(sorted(map(_work, jobs))[:-1]) >= _WORTH_A_POOL
+
+
+def _useful_processes(jobs: Sequence[Job]) -> int:
+    if not is_long(jobs):
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
+
+
+def _work(job: Job) -> int:
+    try:
+        return _WORK_PER_MODEL + min(os.path.getsize(graph_file(job.path)), _WORK_CAP)
+    except OSError:
+        return 0

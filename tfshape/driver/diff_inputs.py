@@ -1,0 +1,165 @@
+"""From what the user names to descriptions: a model or a snapshot, on disk, on standard input or in git."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfshape.diff.describe import describe
+from tfshape.diff.description import Description, GraphDescription
+from tfshape.diff.indexed import Indexed
+from tfshape.diff.snapshot import is_snapshot, parse_snapshot
+from tfshape.engine.options import Options
+from tfshape.files import git
+from tfshape.files.discovery import graph_file
+from tfshape.files.reader import read_model
+from tfshape.files.sources import STANDARD_INPUT
+from tfshape.types.findings import TfshapeError
+
+_HEAD = 32
+_WORTH_A_PROCESS = 300_000  # bytes of graph
+
+
+class Selection(NamedTuple):
+    """How to analyse the two sides, and what to compare of them."""
+
+    options: Options = Options()
+    tags: tuple[str, ...] | None = None  # None: every MetaGraph
+
+
+def load(name: str, options: Options = Options()) -> Description:
+    if git.split_spec(name) is not None:
+        return from_revision(git.locate_spec(name), options)
+    data = _snapshot_in(name)
+    return from_snapshot(data, name, options) if data else describe(read_model(name), options._replace(signature=None))
+
+
+def from_revision(stored: git.Stored, options: Options) -> Description:
+    with stored.open() as stream:
+        if is_snapshot(stream.read(_HEAD)):
+            stream.seek(0)
+            return from_snapshot(stream.read(), stored.label, options)
+        stream.seek(0)
+        model = stored.model(stream)
+    return describe(model, options._replace(signature=None))
+
+
+def from_snapshot(data: bytes, name: str, options: Options = Options()) -> Description:
+    if options.inputs:
+        raise TfshapeError(f"{name}: a snapshot cannot be analysed for other inputs; leave out --input")
+    return parse_snapshot(data, name)
+
+
+def load_both(old: str, new: str, options: Options) -> tuple[Description, Description]:
+    if old == new == STANDARD_INPUT:
+        raise TfshapeError("only one side can come from standard input; name a file for the other")
+    if _are_copies(graph_file(old), graph_file(new)):
+        described = load(new, options)
+        return described, described
+    is_heavy = _size(graph_file(new)) > _WORTH_A_PROCESS and old != STANDARD_INPUT
+    if is_heavy and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1 and "tensorflow" not in sys.modules:
+        return _side_by_side(lambda: load(old, options), lambda: load(new, options))
+    return load(old, options), load(new, options)
+
+
+def selected(old: Description, new: Description, selection: Selection) -> tuple[Description, Description]:
+    """One side may lack what is asked for: it was added or removed."""
+    sides, key = [old, new], selection.options.signature
+    if selection.tags is not None:
+        tags = tuple(sorted(set(selection.tags)))
+        existing = "; ".join(dict.fromkeys(",".join(part.tags) for side in sides for part in side.parts if part.tags))
+        sides = [side._replace(parts=[part for part in side.parts if part.tags == tags]) for side in sides]
+        if not any(side.parts for side in sides):
+            hint = f"the tag sets are: {existing}" if existing else "there are no tags, so leave out --tags"
+            raise TfshapeError(f"no MetaGraph is tagged {','.join(tags)}; {hint}")
+    if key is not None:
+        keys = sorted({each for side in sides for part in side.parts for each in part.interfaces if each is not None})
+        if key not in keys:
+            hint = f"the signatures are: {', '.join(keys)}" if keys else "there are none, so leave out --signature"
+            raise TfshapeError(f"there is no signature named {key}; {hint}")
+        sides = [side._replace(parts=[_only(part, key) for part in side.parts]) for side in sides]
+    return sides[0], sides[1]
+
+
+def _only(part: GraphDescription, key: str) -> GraphDescription:
+    indexed = Indexed(part.steps)
+    moved = {old: new for new, old in enumerate(sorted(indexed.needed_by(indexed.outputs_of(key))))}
+    steps = [
+        step._replace(
+            operands=tuple(o if isinstance(o, str) else (moved[o[0]], o[1]) for o in step.operands),
+            after=tuple(moved[source] for source in step.after),
+        )
+        for step in map(part.steps.__getitem__, moved)
+    ]
+    interfaces = {}
+    if interface := part.interfaces.get(key):
+        origins = {claim: tuple(moved[at] for at in ats if at in moved) for claim, ats in interface.origins.items()}
+        interfaces[key] = interface._replace(origins=origins)
+    labels = {step.label for step in steps}
+    findings = tuple(finding for finding in part.findings if finding.label in labels)
+    return part._replace(interfaces=dict(interfaces.items()), steps=steps, functions=(), findings=findings)
+
+
+def _snapshot_in(path: str) -> bytes | None:
+    """Whatever is wrong with any other file, the model reader explains."""
+    try:
+        if path == STANDARD_INPUT:
+            buffer = sys.stdin.buffer if sys.stdin and not sys.stdin.isatty() else None
+            is_one = buffer is not None and hasattr(buffer, "peek") and is_snapshot(buffer.peek(_HEAD))
+            return buffer.read() if buffer and is_one else None
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                head = file.read(_HEAD)
+                return head + file.read() if is_snapshot(head) else None
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def _size(file: str) -> int:
+    return os.path.getsize(file) if os.path.isfile(file) else 0
+
+
+def _are_copies(old: str, new: str) -> bool:
+    filecmp.clear_cache()  # it trusts modification times
+    try:
+        return STANDARD_INPUT not in (old, new) and filecmp.cmp(old, new, shallow=False)
+    except (OSError, ValueError):
+        return False
+
+
+def _side_by_side(
+    first: Callable[[], Description], second: Callable[[], Description]
+) -> tuple[Description, Description]:
+    """Runs the first in a forked process, which costs less than importing `multiprocessing`."""
+    reading, writing = os.pipe()
+    try:
+        child = os.fork()
+    except OSError:
+        child = None
+    if child == 0:
+        try:
+            os.close(reading)
+            found = first()
+            with open(writing, "wb") as pipe:
+                pickle.dump(found._replace(parts=[part._replace(specialised=None) for part in found.parts]), pipe)
+        finally:
+            os._exit(0)  # after a failure the parent does the work again, and reports it
+    os.close(writing)
+    with open(reading, "rb") as source:
+        try:
+            other = second()
+            data = source.read()
+        finally:
+            if child is not None:
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+    try:
+        return pickle.loads(data), other
+    except (EOFError, pickle.UnpicklingError):
+        return first(), other

@@ -1,0 +1,124 @@
+"""From a model and settings to the findings to report, complete with advice and source lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tfshape.checks.findings import OFF_BY_DEFAULT, errors_first, find_all
+from tfshape.engine.analysis import Analysis, analyse_in, options_for
+from tfshape.engine.options import Options
+from tfshape.model.model import MetaGraph, Model
+from tfshape.model.names import matches, site_steps, suggestion
+from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.symbols import Site
+
+TARGETS = ("xla", "tflite")
+
+
+class CodeToggle(NamedTuple):
+    """Turns a code on or off, everywhere or at some nodes."""
+
+    code: str  # or a glob
+    on: bool
+    nodes: tuple[str, ...] = ()  # globs, for `node` or `function/node`
+
+    def covers(self, finding: Finding) -> bool:
+        names = finding.site.node, "/".join(site_steps(finding.site))
+        is_there = not self.nodes or any(matches(name, self.nodes) for name in names)
+        return is_there and matches(finding.code, (self.code,))
+
+
+class Settings(NamedTuple):
+    options: Options = Options()
+    tags: tuple[str, ...] | None = None  # None: every MetaGraph
+    code_toggles: tuple[CodeToggle, ...] = ()  # the last one that covers a finding decides
+    targets: tuple[str, ...] = ()
+    strict: bool = False
+
+
+def code_toggles(
+    enable: Iterable[str] = (), ignore: Iterable[str] = (), nodes: tuple[str, ...] = ()
+) -> tuple[CodeToggle, ...]:
+    """Refuses a code that doesn't exist. Where a code is in both, ignoring wins."""
+    made = (*(CodeToggle(code, True, nodes) for code in enable), *(CodeToggle(code, False, nodes) for code in ignore))
+    if made:
+        from tfshape.checks.catalogue import require_code
+
+        for toggle in made:
+            require_code(toggle.code)
+    return made
+
+
+def valid_targets(targets: Iterable[str]) -> tuple[str, ...]:
+    unique = tuple(dict.fromkeys(targets))
+    for target in unique:
+        if target not in TARGETS:
+            hint = suggestion(target, TARGETS, f"the targets are: {', '.join(TARGETS)}")
+            raise TfshapeError(f"there is no target {target}; {hint}")
+    return unique
+
+
+def fails(findings: Iterable[Finding], strict: bool = False) -> bool:
+    return any(finding.severity == "error" or (strict and finding.severity == "warning") for finding in findings)
+
+
+def severity_counts(findings: Iterable[Finding]) -> tuple[int, int, int]:
+    """Errors, warnings and notes."""
+    severities = [finding.severity for finding in findings]
+    return severities.count("error"), severities.count("warning"), severities.count("note")
+
+
+def check_model(model: Model, settings: Settings = Settings()) -> list[Finding]:
+    """The findings of every MetaGraph that the settings concern, errors first."""
+    found: dict[tuple[str, Site, str], tuple[Finding, list[MetaGraph]]] = {}
+    analysed = 0
+    for meta, options in _requests(model, settings):
+        analysed += 1
+        for finding in selected_findings(model, analyse_in(model, meta, options), settings):
+            found.setdefault((finding.code, finding.site, finding.message), (finding, []))[1].append(meta)
+    findings = [
+        finding if len(metas) >= analysed else _naming_tags(finding, metas) for finding, metas in found.values()
+    ]
+    return errors_first(findings)
+
+
+def selected_findings(model: Model, analysis: Analysis, settings: Settings = Settings()) -> list[Finding]:
+    """The findings of one analysis of the model."""
+    findings = find_all(analysis)
+    for target in settings.targets:
+        from tfshape.checks.targets.findings import target_findings
+
+        findings += target_findings(analysis, target)
+    return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
+
+
+def _requests(model: Model, settings: Settings) -> Iterator[tuple[MetaGraph, Options]]:
+    """A signature that no MetaGraph has is left in, to be refused."""
+    options = settings.options._replace(recorded=False)  # records prove nothing
+    metas = model.meta_graphs if settings.tags is None else [model.select(settings.tags)]
+    if options.signature is not None:
+        metas = [meta for meta in metas if options.signature in meta.signatures] or [model.select(settings.tags)]
+    return ((meta, options_for(meta, model.meta_graphs, options)) for meta in metas)
+
+
+def _naming_tags(finding: Finding, metas: list[MetaGraph]) -> Finding:
+    tags = "; ".join(dict.fromkeys(",".join(meta.tags) for meta in metas))
+    return finding._replace(message=f"{finding.message} (under the tags {tags})")
+
+
+def _is_on(finding: Finding, settings: Settings) -> bool:
+    deciding = (toggle.on for toggle in reversed(settings.code_toggles) if toggle.covers(finding))
+    return next(deciding, finding.code not in OFF_BY_DEFAULT)
+
+
+def _completed(model: Model, finding: Finding) -> Finding:
+    from tfshape.checks.catalogue import codes
+
+    lines = model.source_lines()
+    # A node that TensorFlow generated, as in a gradient, may have no line; the call that leads to it does.
+    places = (finding.site, *reversed(finding.call_path))
+    source = finding.source or next((lines[site[:2]] for site in places if site[:2] in lines), None)
+    code = codes().get(finding.code)  # a plug-in may have codes of its own
+    related = tuple(dict.fromkeys(finding.related))
+    return finding._replace(help=finding.help or (code.fix if code else None), source=source, related=related)

@@ -1,0 +1,52 @@
+"""Keeps snapshot files in step with their models."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from tfshape.diff.snapshot import BYTE_ORDER_MARK, SUFFIX, is_snapshot
+from tfshape.driver.repository import models_among
+from tfshape.files import git
+from tfshape.files.discovery import SAVED_MODEL_FILES, model_root
+from tfshape.types.findings import TfshapeError
+
+
+def snapshot_beside(model: str) -> str:
+    """`models/tagger.tfshape` for `models/tagger`. A model that is the current folder has it inside."""
+    root = os.path.normpath(model_root(model))
+    is_unnamed = os.path.basename(root) in (os.curdir, os.pardir)
+    return (os.path.join(root, SAVED_MODEL_FILES[0]) if is_unnamed else root) + SUFFIX
+
+
+def model_beside(snapshot: str) -> str:
+    model = snapshot.removesuffix(SUFFIX)
+    if model == snapshot or not os.path.exists(model):
+        raise TfshapeError(f"{snapshot}: no model lies beside it; name one: tfshape snapshot MODEL --check {snapshot}")
+    return model
+
+
+def stored_text(path: str) -> bytes | None:
+    """Without what a checkout or an editor on Windows adds. None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise TfshapeError(f"{path}: cannot read it: {error.strerror or error}") from None
+    if data and not is_snapshot(data):
+        raise TfshapeError(f"{path}: this file is no snapshot; name another, or remove it")
+    return data.removeprefix(BYTE_ORDER_MARK).replace(b"\r\n", b"\n")
+
+
+def tracked_models() -> list[str]:
+    """Those in git's index, and those that only their snapshot stands for there."""
+    files = git.tracked_files()
+    beside = [file.removesuffix(SUFFIX) for file in files if file.endswith(SUFFIX)]
+    found = {*models_among(files, snapshots=False), *map(model_root, beside)}
+    return sorted(filter(os.path.exists, found))
+
+
+def not_added(snapshots: Sequence[str]) -> list[str]:
+    return git.untracked_files(snapshots) if snapshots else []

@@ -1,0 +1,73 @@
+"""Counts over an analysis, and over the ops that have rules."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tfshape.checks.hazards import nodes_without_rule
+from tfshape.driver.session import severity_counts
+from tfshape.engine.analysis import Analysis
+from tfshape.engine.control import HANDLERS
+from tfshape.model.opdefs import builtin_op, builtin_op_names
+from tfshape.rules.registry import Rule, find_rule
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.findings import Finding
+
+_CONTROL_FLOW = "control flow"
+
+
+class Statistics(NamedTuple):
+    nodes: int
+    functions: int
+    tensors: int  # a function's are counted once for each context
+    known: int  # those with a number or an expression for every dim
+    recorded: int
+    ops_without_rule: list[str]
+    errors: int
+    warnings: int
+    notes: int
+
+
+class OpCoverage(NamedTuple):
+    op: str
+    family: str | None  # of its rule; None if it has none
+    nodes: int | None = None  # in the model, if one was asked about
+
+
+def statistics_of(analysis: Analysis, findings: Iterable[Finding]) -> Statistics:
+    summaries = [listed.summary for listed in analysis.listed]
+    tensors = [summary.types[slot] for summary in summaries for node in summary.nodes for slot in node.outputs]
+    shapes = Counter([tensor.shape for tensor in tensors])
+    graphs = {summary.graph.name: summary.graph for summary in summaries}
+    return Statistics(
+        sum(len(graph.nodes) for graph in graphs.values()),
+        len(graphs) - 1,
+        len(tensors),
+        sum(count for shape, count in shapes.items() if shape is not None and UNKNOWN not in shape),
+        sum([tensor.recorded for tensor in tensors]),
+        sorted(nodes_without_rule(analysis)),
+        *severity_counts(findings),
+    )
+
+
+def public_coverage() -> list[OpCoverage]:
+    """TensorFlow's public ops that have outputs."""
+    public = [op for op in builtin_op_names() if op[0] != "_" and (opdef := builtin_op(op)) and opdef.outputs]
+    return [OpCoverage(op, _family(op, find_rule(op))) for op in public]
+
+
+def model_coverage(analysis: Analysis) -> list[OpCoverage]:
+    """A node that calls a function by its name is no op."""
+    graphs = {graph.name: graph for graph in analysis.graphs}.values()
+    counts = Counter(node.op for graph in graphs for node in graph.nodes if not node.spec.callee)
+    return [OpCoverage(op, _family(op, analysis.interpreter.rule(op)), count) for op, count in sorted(counts.items())]
+
+
+def _family(op: str, rule: Rule | None) -> str | None:
+    if op in HANDLERS or rule is None:
+        return _CONTROL_FLOW if op in HANDLERS else None
+    if rule.__module__.startswith("tfshape.rules."):
+        return rule.__module__.split(".")[2].replace("_", " ")
+    return "TensorFlow" if rule.__module__.startswith("tfshape.oracle.") else f"plug-in {rule.__module__}"

@@ -1,0 +1,121 @@
+"""Where models lie in a tree of files, going by names alone."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")  # in TensorFlow's order of preference
+DEBUG_INFO_FILE = "debug/saved_model_debug_info.pb"
+
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".pbtext", ".meta", ".graphdef")
+_SAVED_MODEL_PARTS = frozenset(
+    {*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb", "variables", "assets", "debug"}
+)
+_TOOL_FOLDERS = frozenset(
+    {
+        *(".git", ".hg", ".svn", ".dvc", ".venv", ".tox", ".nox", ".eggs", ".pixi", ".direnv", ".cache"),
+        *(".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints", "__pycache__", "__MACOSX"),
+        *("node_modules", "site-packages", "dist-packages"),
+    }
+)
+_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+
+
+def is_candidate(path: str) -> bool:
+    """Whether a file is named like a graph. Only reading it can tell."""
+    name = os.path.basename(path).lower()
+    return name.removesuffix(".gz").endswith(_GRAPH_SUFFIXES) and not name.startswith("._")  # macOS resource forks
+
+
+def model_root(path: str) -> str:
+    """The folder that a `saved_model.pb` stands for; any other path as it is."""
+    folder, name = os.path.split(path)
+    if name not in SAVED_MODEL_FILES:
+        return path
+    preferred = SAVED_MODEL_FILES[: SAVED_MODEL_FILES.index(name)]
+    return path if any(os.path.exists(os.path.join(folder, other)) for other in preferred) else folder or os.curdir
+
+
+def find_models(folder: str) -> Iterator[str]:
+    """The SavedModel folders and candidate files at or below a folder, sorted, each once however it is linked.
+
+    A folder that cannot be listed is among them, so that reading it reports why.
+    """
+    found: list[str] = []
+    seen: set[str] = set()
+    pending = deque([(folder, True)])
+    while pending:
+        path, is_folder = pending.popleft()
+        if (real := os.path.realpath(path)) in seen:
+            continue
+        seen.add(real)
+        if not is_folder:
+            found.append(path)
+            continue
+        try:
+            with os.scandir(path) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            found.append(path)
+            continue
+        if path != folder and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+            continue
+        skipped = _TOOL_FOLDERS
+        if saved_model_file(entries):
+            found.append(path)
+            skipped |= _SAVED_MODEL_PARTS
+        for name in sorted(entries.keys() - skipped):
+            entry, child = entries[name], name if path == os.curdir else os.path.join(path, name)
+            if entry.is_symlink():  # links come last, so that a model goes by its own name
+                if (links_folder := os.path.isdir(child)) or is_candidate(name):
+                    pending.append((child, links_folder))
+            elif entry.is_dir() or (entry.is_file() and is_candidate(name)):
+                pending.appendleft((child, entry.is_dir()))
+    return iter(sorted(found))
+
+
+def saved_model_file(names: Collection[str]) -> str | None:
+    """Which of a folder's files holds its graph."""
+    return next((name for name in SAVED_MODEL_FILES if name in names), None)
+
+
+def locate_saved_model(names_in: Callable[[str], Collection[str]]) -> tuple[str, tuple[str, ...]] | None:
+    """The graph file of a SavedModel folder or a Serving folder of versions, and a note on any choice.
+
+    `names_in` lists the folder (given "") or one of its subfolders.
+    """
+    names = names_in("")
+    if file := saved_model_file(names):
+        return file, ()
+    files = {name: file for name in names if is_version(name) and (file := saved_model_file(names_in(name)))}
+    if not files:
+        return None
+    newest = max(files, key=int)
+    which = f"the newest of {len(files)}" if len(files) > 1 else "the only one"
+    return f"{newest}/{files[newest]}", (f"reading version {newest}, {which} in this Serving folder",)
+
+
+def is_version(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 20
+
+
+def some_of(names: Iterable[str]) -> str:
+    """A few names, for a one-line message."""
+    listed = [name if name.isprintable() else repr(name) for name in names]
+    return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")
+
+
+def graph_file(path: str) -> str:
+    """The file that holds a model's graph."""
+    files = (os.path.join(path, name) for name in SAVED_MODEL_FILES)
+    return next(filter(os.path.isfile, files), path) if os.path.isdir(path) else path
+
+
+def relative_path(path: str, start: str = os.curdir) -> str:
+    """With forward slashes."""
+    try:
+        return os.path.relpath(path or os.curdir, start).replace(os.sep, "/")
+    except ValueError:  # on another drive
+        return path.replace(os.sep, "/")

@@ -1,0 +1,214 @@
+"""Copies a binary graph from a stream without its weights, which it steps over.
+
+A tensor keeps its dtype and shape. It loses only elements that `constants.py` would never look at, or that are too
+long to be worth holding, and then it decodes as one whose value is unknown.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from functools import lru_cache
+from typing import IO, NamedTuple
+
+from tfshape.files.wire import FIXED_SIZES, SIZED, VARINT, tag, varint
+from tfshape.model import limits
+from tfshape.model.limits import Damaged, OverLimit, size_text
+from tfshape.model.schema import quick
+from tfshape.types.tensor import MAX_VALUE_SIZE
+
+SMALL = 1024  # a field of up to this many bytes is copied unopened
+MAX_PAYLOAD = 64 * 1024  # of a tensor with few elements: a string can hold a whole file
+# A tensor_content whose length fits no tensor that we decode, and which overrides the typed fields.
+UNKNOWN_CONTENT = tag(4, SIZED) + varint(MAX_VALUE_SIZE * 8 + 1) + bytes(MAX_VALUE_SIZE * 8 + 1)
+
+# The fields that lead to tensors, by message.
+_ROUTES = {
+    "SavedModel": {2: "MetaGraphDef"},
+    "MetaGraphDef": {2: "GraphDef"},
+    "GraphDef": {1: "NodeDef", 2: "FunctionDefLibrary"},
+    "FunctionDefLibrary": {1: "FunctionDef"},
+    "FunctionDef": {3: "NodeDef"},
+    "NodeDef": {5: "AttrEntry"},
+    "AttrEntry": {2: "AttrValue"},
+    "AttrValue": {1: "ListValue", 8: "TensorProto"},
+    "ListValue": {8: "TensorProto"},
+    "TensorProto": {15: "VariantTensorDataProto"},
+    "VariantTensorDataProto": {3: "TensorProto"},
+}
+_DTYPE, _SHAPE, _VERSION = 1, 2, 3  # a tensor's fields that are no payload
+_NAME_TAG = 1 << 3 | SIZED
+_MAX_PATTERNS = 2000
+_CUT = "it ends in the middle of a field"
+_MALFORMED = "it is not valid protobuf"
+
+
+class _Pattern(NamedTuple):
+    """A node after its name, with one stretch left out. Large models repeat a few of these thousands of times."""
+
+    before: bytes
+    skipped: int
+    after: bytes
+    copy: bytes
+
+
+def without_weights(stream: IO[bytes], kind: str) -> bytes:
+    """The stream must be buffered, and say that it is seekable only if seeking is cheap."""
+    skimmer = _Skimmer(stream)
+    skimmer.copy_message(kind, None, 0)
+    return bytes(skimmer.out)
+
+
+class _Skimmer:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream, self.out, self.fields_left = stream, bytearray(), limits.MAX_FIELDS
+        self.end: int | None = None
+        self._patterns: dict[int, list[_Pattern]] = {}  # by length
+        self._skips: list[tuple[int, int]] = []  # where each skip in the current node ended, and its length
+        if stream.seekable():
+            start = stream.tell()
+            self.end = stream.seek(0, os.SEEK_END)
+            stream.seek(start)
+            if self.end - start > limits.MAX_FILE_BYTES:
+                raise OverLimit(size_text(limits.MAX_FILE_BYTES))
+
+    def copy_message(self, kind: str, size: int | None, depth: int) -> None:
+        """Copies `size` bytes, or all that are left."""
+        if depth > limits.MAX_NESTING:
+            raise OverLimit(f"{limits.MAX_NESTING} levels of nesting")
+        read, out, routes = self.stream.read, self.out, _ROUTES[kind]
+        left = limits.MAX_FILE_BYTES + 1 if size is None else size
+        is_tensor, has_dtype, shape, lost = kind == "TensorProto", False, b"", False
+        while left > 0:
+            header = read(2)  # nearly always a whole tag, and the start of a number
+            if len(header) < 2:
+                if header or size is not None:
+                    raise Damaged(_CUT)
+                return
+            key, length = header
+            if key >= 0x80 or key & 7 not in (SIZED, VARINT):
+                header, key, length = self._rare_header(header)
+            elif length >= 0x80:
+                header, length = self._finish_varint(header, length)
+            if key & 7 == VARINT:
+                length = 0
+            number, left = key >> 3, left - len(header) - length
+            self.fields_left -= 1
+            if left < 0 or not number:
+                raise Damaged(_MALFORMED)
+            if self.fields_left < 0:
+                raise OverLimit(f"{limits.MAX_FIELDS:,} fields")
+            if length > SMALL and number in routes:
+                self._copy_inner(routes[number], key, length, depth + 1)
+                continue
+            if is_tensor and number > _VERSION and number not in routes:
+                described = has_dtype and bool(shape)
+                if described and is_large(shape):
+                    self._skip(length + left)
+                    return
+                if size and size > MAX_PAYLOAD:
+                    self._skip(length + left if described else length)
+                    lost, left = True, 0 if described else left
+                    continue
+            if len(out) + length > limits.MAX_GRAPH_BYTES:
+                self._skip(length)  # a length that is wrong is no reason to speak of size
+                raise OverLimit(f"{size_text(limits.MAX_GRAPH_BYTES)} of graph, weights aside")
+            content = read(length)
+            if len(content) < length:
+                raise Damaged(_CUT)
+            out += header
+            out += content
+            if is_tensor:
+                has_dtype = has_dtype or number == _DTYPE
+                shape += content if number == _SHAPE and key & 7 == SIZED else b""
+        if lost:
+            out += UNKNOWN_CONTENT
+
+    def _copy_inner(self, kind: str, key: int, size: int, depth: int) -> None:
+        out = self.out
+        out += bytes((key, 0, 0, 0, 0, 0))  # the new length goes here, padded to five bytes
+        start = len(out)
+        if kind == "NodeDef" and self.end is not None:
+            self._copy_node(size, depth)
+        else:
+            self.copy_message(kind, size, depth)
+        out[start - 5 : start] = _padded_varint(len(out) - start)
+
+    def _copy_node(self, size: int, depth: int) -> None:
+        """What `copy_message` does, but with one comparison for a node that is like an earlier one."""
+        stream, out = self.stream, self.out
+        header = stream.read(2)
+        if len(header) == 2 and header[0] == _NAME_TAG and header[1] < min(0x80, size - 2):
+            out += header + stream.read(header[1])
+            size -= 2 + header[1]
+        else:
+            stream.seek(-len(header), os.SEEK_CUR)
+        start, copied, patterns = stream.tell(), len(out), self._patterns.get(size, [])
+        for before, skipped, after, copy in patterns if copied < limits.MAX_GRAPH_BYTES else ():
+            if stream.read(len(before)) == before:
+                self._skip(skipped)
+                if stream.read(len(after)) == after:
+                    out += copy
+                    return
+            stream.seek(start)
+        self._skips.clear()
+        self.copy_message("NodeDef", size, depth)
+        if len(self._skips) == 1 and size - self._skips[0][1] < SMALL and len(self._patterns) < _MAX_PATTERNS:
+            skip_end, skipped = self._skips[0]
+            stream.seek(start)
+            before = stream.read(skip_end - skipped - start)
+            stream.seek(skip_end)
+            pattern = _Pattern(before, skipped, stream.read(start + size - skip_end), bytes(out[copied:]))
+            self._patterns[size] = [pattern, *patterns[:7]]
+
+    def _finish_varint(self, header: bytes, first: int) -> tuple[bytes, int]:
+        """Reads on, after a byte that is not a number's last."""
+        number = first & 0x7F
+        for shift in (7, 14, 21, 28, 35, 42, 49, 56, 63):
+            if not (byte := self.stream.read(1)):
+                raise Damaged(_CUT)
+            header += byte
+            number |= (byte[0] & 0x7F) << shift
+            if byte[0] < 0x80:
+                return header, number
+        raise Damaged(_MALFORMED)
+
+    def _rare_header(self, header: bytes) -> tuple[bytes, int, int]:
+        """A long tag or a field of fixed size. Returns the bytes read, the tag, and the length or number after it."""
+        key, second = header
+        if key < 0x80:
+            if key & 7 not in FIXED_SIZES:
+                raise Damaged(_MALFORMED)
+            return header, key, FIXED_SIZES[key & 7] - 1
+        header, rest = self._finish_varint(header, second) if second >= 0x80 else (header, second)
+        key = key & 0x7F | rest << 7
+        if key & 7 in FIXED_SIZES:
+            return header, key, FIXED_SIZES[key & 7]
+        if key & 7 not in (SIZED, VARINT):
+            raise Damaged(_MALFORMED)
+        if not (byte := self.stream.read(1)):
+            raise Damaged(_CUT)
+        header, length = self._finish_varint(header + byte, byte[0]) if byte[0] >= 0x80 else (header + byte, byte[0])
+        return header, key, length
+
+    def _skip(self, count: int) -> None:
+        if self.end is not None:
+            if (position := self.stream.seek(count, os.SEEK_CUR)) > self.end:
+                raise Damaged(_CUT)
+            self._skips.append((position, count))
+            return
+        while count:
+            if not (chunk := self.stream.read(min(count, limits.MB))):
+                raise Damaged(_CUT)
+            count -= len(chunk)
+
+
+@lru_cache(maxsize=4096)
+def _padded_varint(number: int) -> bytes:
+    return bytes([number >> shift & 0x7F | 0x80 for shift in (0, 7, 14, 21)] + [number >> 28])
+
+
+@lru_cache(maxsize=4096)
+def is_large(shape: bytes) -> bool:
+    """Whether a serialized shape has more elements than we ever decode."""
+    return math.prod([dim.size for dim in quick("TensorShapeProto").FromString(shape).dim[:256]]) > MAX_VALUE_SIZE

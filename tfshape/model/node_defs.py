@@ -1,0 +1,186 @@
+"""Turns NodeDefs into a Graph: resolves input names to slots, and notes what TensorFlow would refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.limits import MAX_TENSORS, over_limit
+from tfshape.model.resolved_op import MAX_ARITY, Defect, ResolvedOp
+from tfshape.model.schema import Message
+from tfshape.model.walk import sort_nodes
+from tfshape.types.dtypes import base_dtype
+
+SpecFor = Callable[[str, frozenset[bytes]], ResolvedOp]
+KnownSpecs = dict[tuple[str, frozenset[bytes]], ResolvedOp]
+
+_MANY_INPUTS = 64
+
+
+class Wiring:
+    """Fills a Graph whose arguments are set. Its loops run once for every node of a model, so they are kept lean."""
+
+    def __init__(self, graph: Graph, node_defs: Sequence[Message], spec_for: SpecFor, known: KnownSpecs) -> None:
+        self.graph = graph
+        self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(graph.arguments)}
+        self._guessed: dict[Node, list[tuple[str, int]]] = {}  # the outputs of ops without an OpDef
+        self._references: list[list[str]] = []
+        self._by_producer: dict[str, list[tuple[str, str]]] | None = None
+        self._defs, self._spec_for, self._known = node_defs, spec_for, known
+
+    def build(self, results: Sequence[str] = (), control_results: Sequence[str] = (), room: int = MAX_TENSORS) -> int:
+        """Returns how many of `room` tensors are left for other graphs."""
+        graph = self.graph
+        self._results, self._room = results, room
+        self._add_nodes()
+        early = self._connect()
+        graph.results = [(self._lookup(reference) or [MISSING])[0] for reference in results]
+        graph.control_results = [graph.by_name[name] for name in control_results if name in graph.by_name]
+        if early:
+            sort_nodes(graph, early)
+        return self._room - len(graph.producers)
+
+    def _add_nodes(self) -> None:
+        graph, slots, known = self.graph, self._slots, self._known
+        producers, dtypes, by_name = graph.producers, graph.dtypes, graph.by_name
+        add_node, add_references, in_function = graph.nodes.append, self._references.append, graph.name is not None
+        producers += [None] * len(graph.arguments)
+        dtypes += [argument.declared.dtype for argument in graph.arguments]
+        first = len(producers)
+        for node_def in self._defs[:]:
+            # Slicing a repeated field is several times quicker than iterating over it.
+            name, key = node_def.name, (node_def.op, frozenset(node_def.attr[:]))
+            add_references(node_def.input[:])
+            spec = known.get(key) or known.setdefault(key, self._new_spec(*key))
+            if spec.outputs is None:
+                node = self._guess_outputs(name, spec, first)
+                dtypes += [None] * node.count
+            else:
+                node = Node(name, spec, first, len(spec.dtypes))
+                dtypes += spec.outputs.dtypes
+            add_node(node)
+            if by_name.setdefault(name, node) is not node:
+                graph.add_defect(node, Defect("duplicate-name", f"there is more than one node named {name}"))
+            elif spec.dtypes:
+                slots[name + spec.first_suffix if in_function else name] = first
+            producers += [node] * node.count
+            first += node.count
+            if first > self._room:
+                raise over_limit(f"{MAX_TENSORS:,} tensors")
+        producers.append(None)
+        dtypes.append(None)
+        graph.specs = {node.spec for node in graph.nodes}
+
+    def _new_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
+        spec = self._spec_for(op, entries)
+        if spec.inputs is not None and len(spec.inputs.dtypes) > _MANY_INPUTS:
+            self._room -= len(spec.inputs.dtypes)  # they take memory whether or not the node has them
+        return spec
+
+    def _guess_outputs(self, name: str, spec: ResolvedOp, first: int) -> Node:
+        """Without an OpDef, a node has the outputs that are recorded or used."""
+        if self._by_producer is None:
+            self._by_producer = {}
+            for reference in [*self._results, *(r for node_def in self._defs for r in node_def.input)]:
+                producer, *rest = reference.split(":")
+                argument = rest.pop(0) if rest and self.graph.name is not None else ""
+                self._by_producer.setdefault(producer, []).append((argument, rest[0] if rest else "0"))
+        used = {(arg, index) for arg, text in self._by_producer.get(name, ()) if (index := _index(text)) is not None}
+        widths = {argument: index + 1 for argument, index in sorted(used)}
+        if sum(widths.values()) > self._room:
+            raise over_limit(f"{MAX_TENSORS:,} tensors")
+        ports = [(argument, index) for argument, width in widths.items() for index in range(width)]
+        node = Node(name, spec, first, max(len(ports), len(spec.recorded or ())))
+        self._guessed[node] = ports
+        return node
+
+    def _connect(self) -> list[Node]:
+        """Returns the nodes that may come before one of their inputs."""
+        graph, slot_of, dtype_of = self.graph, self._slots.get, self.graph.dtypes.__getitem__
+        early = []
+        for node, references in zip(graph.nodes, self._references, strict=True):
+            spec = node.spec
+            if references:
+                inputs = node.inputs = tuple(map(slot_of, references))  # type: ignore[arg-type]
+                if None in inputs:
+                    self._connect_slowly(node, references)
+                    inputs = node.inputs
+                    if any(control.first >= node.first for control in node.controls):
+                        early.append(node)
+                if inputs and max(inputs) >= node.first:
+                    early.append(node)
+            if spec.inputs is not None and spec.inputs.dtypes != tuple(map(dtype_of, node.inputs)):
+                self._check_inputs(node, spec.inputs.dtypes)
+            if spec.defects:
+                graph.defects.setdefault(node, []).extend(spec.defects)
+        return early
+
+    def _connect_slowly(self, node: Node, references: list[str]) -> None:
+        inputs: list[int] = []
+        controls: list[Node] = []
+        for reference, slot in zip(references, node.inputs, strict=True):
+            if slot is not None:
+                inputs.append(slot)
+            elif reference.startswith("^"):
+                if (control := self.graph.by_name.get(reference[1:])) is not None:
+                    controls.append(control)
+                elif reference[1:] not in self._slots:
+                    self.graph.add_defect(
+                        node, Defect("missing-input", f"the control input {reference} does not exist")
+                    )
+            elif (found := self._lookup(reference)) is not None:
+                inputs += found
+                if len(found) == 1:
+                    self._slots[reference] = found[0]
+            else:
+                inputs.append(MISSING)
+                producer = self.graph.by_name.get(reference.partition(":")[0])
+                reason = f"{producer.name} has no such output" if producer else "there is no such node"
+                self.graph.add_defect(node, Defect("missing-input", f"the input {reference} does not exist: {reason}"))
+        node.inputs, node.controls = tuple(inputs), tuple(controls)
+
+    def _lookup(self, reference: str) -> Sequence[int] | None:
+        if reference in self._slots:
+            return [self._slots[reference]]
+        if self.graph.name is None:
+            slot = self.graph.find_slot(reference)
+            return None if slot is None else [slot]
+        name, *rest = reference.split(":")
+        node = self.graph.by_name.get(name)
+        if node is None or not 1 <= len(rest) <= 2:
+            return [self._slots[name]] if rest == ["0"] and name in self._slots else None
+        index = _index(rest[1]) if len(rest) == 2 else 0
+        if index is None:
+            return None
+        if node.spec.outputs is None:
+            return [node.first + self._guessed[node].index((rest[0], index))]
+        ports = node.spec.outputs.ranges.get(rest[0])
+        if ports is None or (len(rest) == 2 and index >= len(ports)):
+            return None
+        return [node.first + port for port in (ports[index : index + 1] if len(rest) == 2 else ports)]
+
+    def _check_inputs(self, node: Node, expected: tuple[str | None, ...]) -> None:
+        graph = self.graph
+        if len(node.inputs) != len(expected):
+            if MISSING not in node.inputs:
+                message = f"{node.op} takes {len(expected)} input(s) with these attrs, but has {len(node.inputs)}"
+                graph.add_defect(node, Defect("input-count", message))
+            graph.unusable.add(node)
+            return
+        for position, (slot, wanted) in enumerate(zip(node.inputs, expected, strict=True)):
+            given = graph.dtypes[slot]
+            if given is None or wanted is None or wanted in (given, base_dtype(given)):
+                continue
+            producer = graph.producers[slot]
+            source = f"{graph.tensor_name(slot)} ({producer.op if producer else 'an argument'})"
+            needs_handle = wanted == "resource" or wanted == given + "_ref"
+            code = "handle-expected" if needs_handle else "input-dtype-mismatch"
+            message = f"input {position} of {node.op} must be {wanted}, but {source} is {given}"
+            graph.add_defect(node, Defect(code, message, producer.name if producer else None))
+            if wanted != given + "_ref":
+                graph.unusable.add(node)
+            return
+
+
+def _index(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 and int(text) < MAX_ARITY else None

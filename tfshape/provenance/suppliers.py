@@ -1,0 +1,48 @@
+"""Names the nodes that supplied the sizes over which a node fails."""
+
+from __future__ import annotations
+
+from tfshape.model.graph import Node
+from tfshape.provenance.points import Point, scope_of
+from tfshape.provenance.probes import culprits
+from tfshape.provenance.trace import TraceStep, trace
+from tfshape.query.paths import Visit
+from tfshape.types.findings import Related
+
+_MOST = 2
+_MAX_HOPS = 5_000  # a model can have many findings, and each should cost little
+
+
+def suppliers(visit: Visit, node: Node, sizes: tuple[object, ...]) -> tuple[Related, ...]:
+    """`sizes` are the dims that clash. Without any, the operands' ranks are traced, if they are what fails."""
+    scope = scope_of(visit)
+    names = {slot: key for key, slot in visit.entry.inputs.items()} if visit.entry else {}
+    found: dict[str, Related] = {}
+    for position, part in culprits(node.spec, visit.summary.inputs_of(node), sizes):
+        point = Point(scope, node.inputs[position], part)
+        subject = f"rank {point.size}" if part.kind == "rank" else str(point.size)
+        # The finding itself says where a list or variable was declared.
+        is_declared = part.kind == "declared" or (part.inside and point.tensor.dtype == "resource")
+        if subject not in found and not is_declared and len(found) < _MOST:
+            step = _supplier(trace(point, names, _MAX_HOPS))
+            if step is not None and all(step.site != other.site for other in found.values()):
+                found[subject] = Related(step.site, _message(subject, step))
+    return tuple(found.values())
+
+
+def _supplier(steps: list[TraceStep]) -> TraceStep | None:
+    """The nearest node that makes the size, if there is just one."""
+    while len(steps) == 1 and steps[0].kind == "written" and len(steps[0].sources) == 1:
+        steps = steps[0].sources
+    return steps[0] if len(steps) == 1 and steps[0].kind not in ("untraced", "failure") else None
+
+
+def _message(subject: str, step: TraceStep) -> str:
+    if step.kind in ("input", "weight", "constant", "argument"):
+        return f"the {subject} comes from {step.text}"
+    if step.kind == "op":
+        return f"the {subject} is set by {step.site.op}"
+    if step.kind == "computed":
+        _, as_, formula = step.text.partition(" as ")
+        return f"the {subject} is computed by {step.site.op}{as_}{formula}"
+    return f"the {subject} arises where {step.text}"

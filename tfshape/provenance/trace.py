@@ -1,0 +1,108 @@
+"""Walks from one size back to its origins, keeping only the nodes that have something to say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tfshape.model.graph import MISSING
+from tfshape.provenance import origins
+from tfshape.provenance.control import from_argument, through_control
+from tfshape.provenance.nodes import through_node
+from tfshape.provenance.parts import parts_of, size_at
+from tfshape.provenance.points import Hop, Kind, Point
+from tfshape.types.dims import mentioned
+from tfshape.types.expr import sole_atom
+from tfshape.types.symbols import Site, Symbol
+
+MAX_HOPS = 100_000  # a few seconds; calls that double at each level make more paths than any limit
+_MAX_DEPTH = 6  # steps shown on the way to an origin
+
+
+class TraceStep(NamedTuple):
+    """A node on the way. One without sources is an origin."""
+
+    kind: Kind
+    site: Site
+    text: str
+    advice: str | None
+    sources: list[TraceStep]
+    skipped: list[Site]  # further steps, between this one and its sources, that would make the chain too long
+
+
+def trace(
+    start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS, first: Hop | None = None
+) -> list[TraceStep]:
+    """`input_names` has the signature's keys, by top-level slot. `first` replaces the move from the start."""
+    root = TraceStep("untraced", start.site, "", None, [], [])
+    pending = [(start, root, 0)]
+    seen: set[Point] = set()
+    told: set[tuple[Site, str]] = set()
+    explained: set[Symbol] = set()
+    last = root
+    while pending:
+        point, parent, depth = pending.pop()
+        if (node := point.node) is not None and point.slot not in point.scope.summary.fed:
+            point = point.at(point.slot, point.scope.owner(node))
+        if first is None and (point in seen or point.size is None):
+            continue
+        seen.add(point)
+        if len(seen) > max_hops:
+            parent.sources.append(TraceStep("untraced", point.site, "the way back is too long to follow", None, [], []))
+            break
+        hop, first = first or _hop(point, input_names), None
+        site = hop.site or point.site
+        if hop.kind in ("input", "argument", "data"):
+            explained |= mentioned(point.size)
+        if hop.kind is not None and (site, hop.text) not in told:
+            told.add((site, hop.text))
+            if hop.sources and depth >= _MAX_DEPTH:
+                parent.skipped.append(site)
+            else:
+                step = TraceStep(hop.kind, site, hop.text, hop.advice, [], [])
+                parent.sources.append(step)
+                last = step if hop.kind in ("loop", "untraced") else last
+                parent, depth = step, depth + 1
+        pending += [(source, parent, depth) for source in reversed(hop.sources)]
+    last.sources.extend(_from_symbols(start, explained, input_names, {step.site for step in flattened(root.sources)}))
+    return root.sources
+
+
+def flattened(steps: list[TraceStep]) -> Iterator[TraceStep]:
+    for step in steps:
+        yield step
+        yield from flattened(step.sources)
+
+
+def _hop(point: Point, input_names: Mapping[int, str]) -> Hop:
+    node, summary = point.node, point.scope.summary
+    if point.slot == MISSING:
+        return Hop((), "failure", "an input is missing", "fix the error that `tfshape check` reports")
+    if node is None:
+        return from_argument(point)
+    if point.slot in summary.fed:
+        return origins.fed(point, input_names.get(point.slot, node.name))
+    return through_control(point, node) or through_node(point, node)
+
+
+def _from_symbols(
+    start: Point, explained: set[Symbol], input_names: Mapping[int, str], visited: set[Site]
+) -> Iterator[TraceStep]:
+    """A symbol knows its origin, so none is left out where the walk stops at a loop's trip count."""
+    for symbol in sorted(mentioned(start.size) - explained, key=lambda symbol: symbol.serial):
+        if symbol.kind == "index" and symbol.site in visited:
+            continue
+        point = _place_of(symbol, start)
+        hop = origins.of_symbol(symbol) if point is None else _hop(point, input_names)
+        assert hop.kind is not None
+        yield TraceStep(hop.kind, hop.site or (point or start).site, hop.text, hop.advice, [], [])
+
+
+def _place_of(symbol: Symbol, start: Point) -> Point | None:
+    root = start.scope.root
+    for slot, tensor in root.summary.fed.items():
+        for part in parts_of(tensor):
+            size = size_at(tensor, part)
+            if size is not None and sole_atom(size) is symbol:
+                return Point(root, slot, part)
+    return None
