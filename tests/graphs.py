@@ -4,7 +4,7 @@ import functools
 
 import tensorflow as tf
 
-from tfshape.checks.findings import find_all
+from tfshape.driver.session import proved_findings
 from tfshape.engine.analysis import analyse
 from tfshape.engine.options import Options
 from tfshape.files.reader import parse_model
@@ -46,7 +46,7 @@ class Analysed:
 
     @functools.cached_property
     def findings(self):
-        return [finding for finding in find_all(self.analysis) if finding.code != "empty-input"]
+        return [finding for finding in proved_findings(self.analysis) if finding.code != "empty-input"]
 
     @property
     def verdicts(self):

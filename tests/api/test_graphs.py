@@ -13,7 +13,7 @@ import tensorflow as tf
 import tfshape
 from tests.graphs import traced
 from tfshape import Tensor, TfshapeError
-from tfshape.api.display import MAX_ROWS
+from tfshape.api.results import MAX_ROWS
 
 
 def dense(x):

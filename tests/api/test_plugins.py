@@ -21,7 +21,7 @@ def twice(op):
 
 @pytest.fixture(autouse=True)
 def no_plugins(monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "_plugins", {})
+    monkeypatch.setattr(registry.REGISTRY, "plugins", {})
     monkeypatch.setenv("PYTHONPATH", os.getcwd())
     monkeypatch.chdir(tmp_path)
     before = set(sys.modules)
@@ -30,7 +30,7 @@ def no_plugins(monkeypatch, tmp_path):
         if str(tmp_path) in (getattr(sys.modules[name], "__file__", None) or ""):
             del sys.modules[name]
     plugins.load_installed.cache_clear()
-    registry._registered.append("")  # so that no cached outcome outlives its rule
+    registry.REGISTRY.revision += 1  # so that no cached outcome outlives its rule
 
 
 def graph(*dims, op="Twice"):
@@ -60,7 +60,7 @@ def test_a_module_or_file_gives_shapes_and_findings(tmp_path, name):
     (tmp_path / "my_rules.py").write_text(TWICE)
     assert [finding.code for finding in tfshape.check(graph(-1, 3)).findings] == ["unknown-op"]
     path = list(sys.path)
-    plugins.load_plugins([name, name])
+    registry.load_plugins([name, name])
     assert sys.path == path
     assert tfshape.infer(graph(-1, 3))["z"].shape == ("2*x_0", 3)
     assert [finding.message for finding in tfshape.check(graph(2, 4)).findings] == ["the columns differ: 4 against 3"]
@@ -83,7 +83,7 @@ def test_a_module_or_file_gives_shapes_and_findings(tmp_path, name):
 def test_a_plugin_that_does_not_load(tmp_path, name, source, message):
     (tmp_path / "bad.py").write_text(source)
     with pytest.raises(TfshapeError, match=message):
-        plugins.load_plugins([name])
+        registry.load_plugins([name])
 
 
 @pytest.mark.parametrize(

@@ -108,5 +108,5 @@ def test_another_file_is_neither_read_nor_replaced(text, cause):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_format_1_still_opens(encoding):
     shutil.copytree(LIST_FAULTS, "list_faults")
-    make({"known.json": (Path(__file__).parent / "stored" / "baseline_1.json").read_text().encode(encoding)})
+    make({"known.json": (Path(__file__).parents[1] / "released" / "baseline_1.json").read_text().encode(encoding)})
     assert document("check", "--baseline", "known.json")["summary"]["in_baseline"] == 2

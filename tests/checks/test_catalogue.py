@@ -1,7 +1,6 @@
-import ast
-import re
 import runpy
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import tensorflow as tf
@@ -10,23 +9,13 @@ from tfshape.checks.catalogue import codes, sections
 from tfshape.driver.session import TARGETS, Settings, check_model, code_toggles
 from tfshape.files.reader import parse_model
 from tfshape.report.rules import findings_page
+from tfshape.types.codes import FindingCode
 
 ROOT = Path(__file__).parents[2]
-# The files that make findings. A hyphenated word in them is a code, but for these.
-SOURCES = re.compile(r"tfshape/(rules/.*|(engine|checks|checks/targets)/\w+|model/(library|spec|wiring|ordering))\.py")
-NO_CODES = {"a-b", "b-a", "op-library", "op-libraries", "ls-files"}
 
 
-def literal_codes():
-    files = [file for file in (ROOT / "tfshape").rglob("*.py") if SOURCES.fullmatch(file.relative_to(ROOT).as_posix())]
-    constants = (each for file in files for each in ast.walk(ast.parse(file.read_text("utf-8"))))
-    texts = {each.value for each in constants if isinstance(each, ast.Constant) and isinstance(each.value, str)}
-    return {text for text in texts if re.fullmatch(r"[a-z]+(-[a-z]+)+", text)} - NO_CODES
-
-
-def test_every_code_in_the_source_is_in_the_catalogue_once():
-    assert "list-empty" in literal_codes()
-    assert literal_codes() - codes().keys() == set()
+def test_the_catalogue_has_each_code_of_the_source_once():
+    assert sorted(get_args(FindingCode)) == sorted(codes())
     assert len(codes()) == sum(map(len, sections().values()))
 
 

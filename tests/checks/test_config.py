@@ -131,7 +131,7 @@ def test_as_editors_save_it(encoding, newline):
 
 
 def test_format_1_still_opens():
-    with open(os.path.join(os.path.dirname(__file__), "stored", "config_1.toml")) as stored:
+    with open(os.path.join(os.path.dirname(__file__), "..", "released", "config_1.toml")) as stored:
         make({"tfshape.toml": stored.read(), "known.json": '{"tfshape_baseline": 1, "models": {}}'})
     make({"models/a.pbtxt": adding(-1, 3), "models/b.pbtxt": HAZARDOUS, "models/old/c.pbtxt": FAULTY})
     assert found() == [("models/a.pbtxt", "broadcast-mismatch")]

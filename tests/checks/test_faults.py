@@ -5,7 +5,8 @@ import pytest
 import tensorflow as tf
 
 from tests.graphs import Analysed, built_v1, traced
-from tfshape.checks.findings import find_all, signature_requirements
+from tfshape.checks.findings import find_all
+from tfshape.query.constraints import signature_requirements
 
 raw = tf.raw_ops
 FLOAT = {"element_dtype": tf.float32}
@@ -53,9 +54,11 @@ def array_with(x, *writes, size=2, **attrs):
 
 def updated_variable(x, update):
     handle = raw.VarHandleOp(dtype=tf.float32, shape=[2, 3], shared_name="v")
-    with tf.control_dependencies([raw.AssignVariableOp(resource=handle, value=x)]):  # noqa: SIM117
-        with tf.control_dependencies([raw.AssignAddVariableOp(resource=handle, value=hidden(update))]):
-            return raw.ReadVariableOp(resource=handle, dtype=tf.float32)
+    with (
+        tf.control_dependencies([raw.AssignVariableOp(resource=handle, value=x)]),
+        tf.control_dependencies([raw.AssignAddVariableOp(resource=handle, value=hidden(update))]),
+    ):
+        return raw.ReadVariableOp(resource=handle, dtype=tf.float32)
 
 
 def looked_up(x, key):
@@ -154,7 +157,7 @@ class TestInBothDialects:
         graph_def = build(lambda x: filled(x, rows(x), rows(x) + 1), x=[None, 3])
         (finding,) = Analysed(graph_def).findings
         assert (finding.code, finding.severity) == ("index-out-of-range", "error")
-        assert "last pass" in finding.message
+        assert "last iteration" in finding.message
         assert fails_in_tensorflow(graph_def)
 
     def test_a_failure_on_the_second_pass(self, build):
@@ -165,7 +168,7 @@ class TestInBothDialects:
         graph_def = build(model, x=[None, 3])
         (finding,) = Analysed(graph_def).findings
         assert (finding.severity, finding.site.op) == ("error", "BatchMatMulV2")
-        assert "second pass" in finding.message
+        assert "second iteration" in finding.message
         assert fails_in_tensorflow(graph_def) and not fails_in_tensorflow(graph_def, (1, 3))
 
     def test_one_branchs_result_does_not_fit(self, build):

@@ -1,4 +1,4 @@
-"""Faults that take a loop's passes or the inputs' symbols to see, and legal models that resemble them."""
+"""Faults that take a loop's iterations or the inputs' symbols to see, and legal models that resemble them."""
 
 import numpy as np
 import pytest
@@ -66,7 +66,7 @@ MODELS = {
         "error[shape-mismatch]",
         lambda x: tf.stack([x, loop(rows(x), lambda i, y: tf.concat([y, x[i : i + 1]], 0), tf.ones([1, 3]))]),
     ),
-    "two shapes a pass": (
+    "two shapes an iteration": (
         VARYING,
         lambda x: loop(
             rows(x), lambda i, a: a.write(2 * i, hidden(x[i])).write(2 * i + 1, hidden(x)), array(2 * rows(x))
@@ -115,8 +115,8 @@ def read_in_loop(x, index):
 ARRAY_MODELS = {
     "a second read": ("error[array-reread]", read_twice),
     "a second read that is allowed": (None, lambda x: read_twice(x, clear_after_read=False)),
-    "one slot on every pass": ("error[array-reread]", lambda x: read_in_loop(x, lambda i: 0)),
-    "another slot on every pass": (None, lambda x: read_in_loop(x, lambda i: i)),
+    "one slot on every iteration": ("error[array-reread]", lambda x: read_in_loop(x, lambda i: 0)),
+    "another slot on every iteration": (None, lambda x: read_in_loop(x, lambda i: i)),
     "an empty first item": (None, lambda x: array(2).write(0, hidden(x[:0])).write(1, hidden(x[0, None])).stack()),
     "a slot left unset": ("error[list-unset-item]", lambda x: written(array(4), 3, lambda i: x).stack()),
 }

@@ -8,7 +8,7 @@ import tensorflow as tf
 from click.testing import CliRunner
 from google.protobuf import text_format
 
-from tests.model.samples import TEXT, graph_def, meta_graph_def, saved_model, tarred_gz, write
+from tests.files.samples import TEXT, graph_def, meta_graph_def, saved_model, tarred_gz, write
 from tfshape.cli.main import main
 from tfshape.files.reader import read_model
 from tfshape.model.attrs import FunctionRef

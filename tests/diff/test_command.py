@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 
 from tests.diff.plain_graphs import binary, network, node, run
-from tests.model.test_git import commit, git, repository  # noqa: F401
+from tests.files.test_git import commit, git, repository  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "tfshape/schemas/diff.json").read_text())

@@ -14,7 +14,7 @@ from tests.diff.models import outcome, snapshot, version
 from tests.diff.plain_graphs import binary, declared, network, node, run
 from tfshape.diff.snapshot import parse_snapshot, snapshot_text
 
-VERSION_1 = Path(__file__).with_name("version_1.tfshape")
+VERSION_1 = Path(__file__).parents[1] / "released" / "snapshot_1.tfshape"
 
 
 def test_a_version_1_file_still_opens():

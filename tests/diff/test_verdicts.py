@@ -38,7 +38,7 @@ PAIRS = {
     "capped far out": (same, N, lambda x: x[:5000], N, "breaking", "output-shape-changed"),
     "rounding": (lambda x: pool(x, 2, "SAME"), IMAGE, lambda x: pool(x, 2), IMAGE, "breaking", "output-shape-changed"),
     "float scale": (lambda x: resized(x, 2.0), N, lambda x: resized(x, 4.0), N, "breaking", "output-shape-changed"),
-    "more passes": (lambda x: stacked(x, 0), N, lambda x: stacked(x, 1), N, "breaking", "output-shape-changed"),
+    "more iterations": (lambda x: stacked(x, 0), N, lambda x: stacked(x, 1), N, "breaking", "output-shape-changed"),
     "from a value": (
         lambda n: tf.zeros([n]),
         {"n": ([], tf.int32)},

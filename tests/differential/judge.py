@@ -1,5 +1,6 @@
 """Compares our rules with TensorFlow on the samples of a case."""
 
+import math
 import os
 import random
 import traceback
@@ -11,6 +12,9 @@ from tests.differential.samples import samples, views
 from tests.differential.worker import CRASHED, Failure, ask
 from tests.rules.program import infer
 from tfshape.oracle.fit import Bindings
+from tfshape.types.compare import Condition
+from tfshape.types.dims import substitute_truth
+from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import static_dims
 from tfshape.types.tensor import Type
@@ -26,7 +30,7 @@ def judge(cases, depth=1):
     trials = [Trial(case, depth) for case in cases]
     problems = [problem for trial in trials for problem in trial.run()]
     if not problems and not any(trial.useful for trial in trials):
-        problems.append(f"useless: {cases[0].op} gives no rank and no handle in any case, and helps no later step")
+        problems.append(f"useless: {cases[0].op} gives no dim and no handle in any case, and helps no later step")
     return Verdict(problems, any(trial.met_kernel for trial in trials))
 
 
@@ -107,7 +111,7 @@ class Trial:
                 self._report("lax", sample, view, f"we accept it, but TensorFlow says: {static}")
             return
         tensors, constraints = ours
-        self.useful |= not tensors["out"] or any(t.shape is not None or t.handle for t in tensors["out"])
+        self.useful |= not tensors["out"] or any(map(_says_something, tensors["out"]))
         self.useful = self.useful or _informs_later_steps(sample, view, tensors)
         bindings = Bindings(view.symbols)
         for position, output in enumerate(outputs):
@@ -138,6 +142,11 @@ class Trial:
         self.diagnostics.setdefault(kind, f"{_inputs(sample, view)}: {text}")
 
 
+def _says_something(tensor):
+    """A rank alone is too little, unless it is 0."""
+    return bool(tensor.handle) or tensor.shape == () or any(dim is not UNKNOWN for dim in tensor.shape or ())
+
+
 def _informs_later_steps(sample, view, tensors):
     """Whether some step's rank rests on what the op says of its one output, as a restored variable's does."""
     others = [node for node in sample.resolved.nodes if node.name != "out"]
@@ -151,7 +160,7 @@ def _informs_later_steps(sample, view, tensors):
 def _contradiction(claim, real, bindings):
     if not bindings.fits_shape(claim.shape, real.shape):
         return str(list(real.shape))
-    if claim.value is not None and real.value is not None and not bindings.fits_value(claim.value, real.value):
+    if claim.value is not None and real.value is not None and not _fits_value(bindings, claim.value, real.value):
         return f"the value {real.value}"
     if claim.handle is None:
         return None
@@ -186,3 +195,17 @@ def _inputs(sample, view):
         return f"{text} with {sample.sizes}" if len(sample.resolved.nodes) > 1 or not text else text
     real = [f"{list(t.shape)}{f'={t.elements[:12]}' if t.constant else ''}" for t in sample.tensors.values()]
     return f"{text} (really {'; '.join(real)})"
+
+
+def _fits_value(bindings, value, real):
+    return len(value) == len(real) and all(_fits_element(bindings, *pair) for pair in zip(value, real, strict=True))
+
+
+def _fits_element(bindings, element, real):
+    if isinstance(element, Condition):
+        return substitute_truth(element, bindings.values) is not (not real)
+    if isinstance(element, Expr):
+        return element is UNKNOWN or (real == int(real) and bindings.fits(element, int(real)))
+    if isinstance(element, float):
+        return math.isclose(element, real, rel_tol=1e-5) or (math.isnan(element) and math.isnan(real))
+    return bool(element == real)

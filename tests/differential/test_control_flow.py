@@ -76,7 +76,7 @@ def switch_n(x):
 
 
 def ref_frame(x):
-    """A loop of one pass that carries a variable."""
+    """A loop of one iteration that carries a variable."""
     variable = raw.Assign(ref=raw.TemporaryVariable(shape=[4], dtype=tf.float32, var_name="v"), value=tf.ones([4]))
     carried, again = (raw.RefEnter(data=variable, frame_name="f"), raw.Enter(data=True, frame_name="f"))
     merges = raw.RefMerge(inputs=[carried] * 2).output, raw.Merge(inputs=[again] * 2).output

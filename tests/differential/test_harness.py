@@ -37,14 +37,14 @@ FAULTS = {
 def test_a_fault_is_found(fault, monkeypatch):
     kind, name, inputs, change = FAULTS[fault]
     rule = registry.builtin_rules()[name]
-    monkeypatch.setitem(registry._rules, name, lambda op: change(op, rule(op)) if change else ())
+    monkeypatch.setitem(registry.REGISTRY.builtin, name, lambda op: change(op, rule(op)) if change else ())
     assert kind in [
         problem.partition(":")[0] for problem in judge([Case(name, inputs, {}, "", "True", {})]).diagnostics
     ]
 
 
 def test_a_rule_that_says_nothing_is_useless(monkeypatch):
-    monkeypatch.setitem(registry._rules, "Neg", lambda op: None)
+    monkeypatch.setitem(registry.REGISTRY.builtin, "Neg", lambda op: None)
     (problem,) = judge([Case("Neg", "[a]", {}, "", "True", {"behind": "under test"})]).diagnostics
     assert problem.startswith("useless")
 

@@ -205,7 +205,7 @@ class Writer:
         self.take(scope, self.run_loop(goes_on, body, [start, *scope.flat()])[1:])
 
     def fill_loop(self, scope):
-        """One item for each pass, in a tf.TensorArray: a list in a tf.function, a TensorArrayV3 in a TF1 graph."""
+        """One item for each iteration, in a tf.TensorArray: a list in a tf.function, a TensorArrayV3 in a TF1 graph."""
         count, inner, extra = self.size(scope), self.inner(), self.choose(int, risky=(int, lambda: 1, lambda: -1))
         dynamic, reads_back = self.random.random() < 0.3, self.random.random() < 0.3
         array = tf.TensorArray(

@@ -89,8 +89,8 @@ def test_a_loop_that_changes_a_size(build):
         return tf.while_loop(lambda i, x: i < n, body, (0, x), (tf.TensorShape([]), tf.TensorShape([None, 2])))[1]
 
     rows, columns = answers(build(doubling, x=[3, 2], n=([], tf.int32)))
-    assert texts(rows)[0] == "the loop changes it: it is 3 at the start and 6 after one pass"
-    assert "one shape in every pass" in rows.advice[0]
+    assert texts(rows)[0] == "the loop changes it: it is 3 at the start and 6 after one iteration"
+    assert "one shape in every iteration" in rows.advice[0]
     assert kinds(columns) == ["input"]
 
 
@@ -103,7 +103,7 @@ def test_a_decoder_whose_exit_depends_on_data(build):
 
     passes, batch = answers(build(decode, x=[None]))
     assert kinds(passes)[-1] == "loop-exit"
-    assert "fixed number of passes" in passes.advice[0]
+    assert "fixed number of iterations" in passes.advice[0]
     assert texts(batch) == ["axis 0 of the input x [x_0]"]
 
 

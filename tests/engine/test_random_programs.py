@@ -14,6 +14,7 @@ from tfshape.oracle.comparison import Comparison, Tally
 from tfshape.oracle.instrument import Probe
 from tfshape.oracle.runner import Feed, RunFailed, Runner
 from tfshape.query.constraints import requirements
+from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 from tfshape.types.dims import substitute
 
@@ -31,8 +32,12 @@ def sizes_to_try(symbols, seed):
 
 def is_refuted(finding, trace, callers):
     """Whether a run that succeeded reached the node of an error that every such run should fail at."""
-    if "second pass" in finding.message or "third pass" in finding.message or "on pass" in finding.message:
-        return False  # the run may have made fewer passes
+    if (
+        "second iteration" in finding.message
+        or "third iteration" in finding.message
+        or "on iteration" in finding.message
+    ):
+        return False  # the run may have made fewer iterations
     if any(callers[site.function] > 1 for site in (*finding.call_path, finding.site)):
         return False  # it may have come by another call
     return Probe(finding.site.function, finding.site.node) in trace
@@ -44,7 +49,7 @@ def faults_in(seed, counts):
         return []
     analysed = Analysed(graph_def)
     analysis, tally = analysed.analysis, Tally()
-    meta, (entry,) = analysis.meta, analysis.entries
+    meta, (entry,) = analysis.meta, entries_of(analysis)
     comparison, required = Comparison(meta.library, entry, tally), requirements(Paths(analysis), entry)
     faults = [f.message for f in analysed.findings if f.code in ("internal-error", "unknown-op")]
     errors = [finding for finding in analysed.findings if finding.severity == "error"]

@@ -24,7 +24,7 @@ def analysed(monkeypatch):
         with tf.Graph().as_default() as graph:
             node = tf.nest.flatten(build())[0].op
         registry.find_rule(node.type)
-        monkeypatch.setitem(registry._rules, node.type, None)
+        monkeypatch.setitem(registry.REGISTRY.builtin, node.type, None)
         meta = parse_model(graph.as_graph_def().SerializeToString(), "graph.pb").select()
         top = analyse(meta, Options(inputs, fallback=tensorflow_fallback() if fallback else None)).top
         return [shape_text(tensor.shape) for tensor in top.outputs_of(top.graph.by_name[node.name])], top.diagnostics

@@ -55,7 +55,7 @@ def sabotage(monkeypatch):
 
     def replace(name, change):
         rule = registry.find_rule(name)
-        monkeypatch.setitem(registry._rules, name, lambda op: change(op, rule(op)))
+        monkeypatch.setitem(registry.REGISTRY.builtin, name, lambda op: change(op, rule(op)))
 
     return replace
 

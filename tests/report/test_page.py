@@ -106,7 +106,7 @@ def test_a_finding_highlights_its_path(show):
     page = show("testdata/list_faults")
     page.get_by_role("button", name="list-shape-mismatch").click()
     expect(page.locator(".box.selected.error .op")).to_have_text("TensorListSetItem")
-    expect(page.locator("#trail strong")).to_have_text("while_body, pass 1")
+    expect(page.locator("#trail strong")).to_have_text("while_body, iteration 1")
     assert {"list[steps_0] of [?, 3]", "[steps_1, 5]"} <= set(page.locator(".label text").all_text_contents())
     on_path = set(page.locator(".box.path .op").all_text_contents())
     assert {"TensorListReserve", "MatMul"} <= on_path and "StridedSlice" not in on_path

@@ -238,7 +238,7 @@ def loops_nested_1000_deep():
 
 
 def _frames(depth):
-    """TF1 loops, of which the innermost adds a row in each pass."""
+    """TF1 loops, of which the innermost adds a row in each iteration."""
     nodes, tensor = [X], "x"
     for n in range(depth):
         frame = {"frame_name": {"s": b"frame%d" % n}}

@@ -72,3 +72,13 @@ def test_every_other_command_ends_too(bad, command, tmp_path):
         assert case.refusal in done.stderr
     elif done.returncode == 2:
         assert command.startswith("why"), done.stderr  # not every graph has a `y`
+    elif command.startswith(("check", "infer")):
+        errors = case.codes - {"precision-lost"}
+        assert done.returncode == 1 or not errors
+        shown = (tmp_path / "out").read_text() if "OUT" in command else done.stdout
+        assert [code for code in errors if code not in shown] == []
+    elif command.startswith("annotate"):
+        assert done.returncode == 0 and (tmp_path / "out").stat().st_size > 0
+    else:
+        expected = {"why": "y", "snapshot": "tfshape snapshot ", "diff": "same", "ops": " rule"}[command.split()[0]]
+        assert done.returncode == 0 and expected in done.stdout.lower()

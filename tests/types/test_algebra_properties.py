@@ -49,6 +49,7 @@ def test_ring_laws_hold_in_form(worlds):
 
 
 def test_substituting_an_expression_is_composition(worlds):
+    checked = 0
     for world in worlds:
         formula, inner, signed = world.formula(), world.formula(1), world.symbols[2]
         composed = substitute(formula.dim, {signed: inner.dim})
@@ -56,6 +57,8 @@ def test_substituting_an_expression_is_composition(worlds):
             expected = substitute(formula.dim, point | {signed: number})
             if "broadcast" not in formula.text and UNKNOWN not in (expected, composed):
                 assert substitute(composed, point) == expected, (formula.text, inner.text, point)
+                checked += 1
+    assert checked > 500
 
 
 def test_what_is_proved_is_true(worlds):
@@ -78,6 +81,7 @@ def comparison(world, depth=2):
 
 
 def test_comparisons_and_their_connectives(worlds):
+    decided = 0
     for world in worlds:
         p, q = comparison(world, 3), comparison(world)
         for point, x, y in world.cases(p, q):
@@ -91,18 +95,25 @@ def test_comparisons_and_their_connectives(worlds):
                 if isinstance(truth, bool) or truth.exact:
                     assert evaluated(truth, point) == holds, (p.text, q.text, truth, point)
                     assert substitute_truth(truth, point) in (holds, MAYBE), (p.text, q.text, truth, point)
+                    decided += substitute_truth(truth, point) is holds
+    assert decided > 2000
 
 
 def test_indicator_and_select(worlds):
+    flags = picks = 0
     for world in worlds:
         p, q, then, otherwise = comparison(world, 1), comparison(world, 1), world.formula(1), world.formula(1)
         flag, picked = indicator(any_of(p.dim, q.dim)), select(p.dim, then.dim, otherwise.dim)
         for point, x, y, first, second in world.cases(p, q, then, otherwise):
             assert substitute(flag, point) in (int(x or y), UNKNOWN), (p.text, q.text, point)
             assert substitute(picked, point) in (first if x else second, UNKNOWN), (p.text, picked, point)
+            flags += substitute(flag, point) is not UNKNOWN
+            picks += not isinstance(p.dim, bool) and substitute(picked, point) is not UNKNOWN
+    assert flags > 500 and picks > 200
 
 
 def test_select_between_the_sides_of_its_own_comparison(worlds):
+    picks = 0
     for world in worlds:
         left, right = world.formula(1), world.formula(1)
         symbolic, numeric = world.rng.choice(RELATIONS)
@@ -110,10 +121,15 @@ def test_select_between_the_sides_of_its_own_comparison(worlds):
         picked = select(symbolic(left.dim + shift, right.dim), left.dim, right.dim)
         for point, x, y in world.cases(left, right):
             assert substitute(picked, point) in (x if numeric(x + shift, y) else y, UNKNOWN), (picked, point)
+            picks += substitute(picked, point) is not UNKNOWN
+    assert picks > 500
 
 
 def test_linear_parts_rebuild_the_dim(worlds):
+    sloped = 0
     for world in worlds:
         formula, symbol = world.formula(2), world.symbols[1]
         if parts := linear_in(formula.dim, symbol):
             assert parts[0] + parts[1] * as_dim(symbol) == formula.dim
+            sloped += parts[1] != 0
+    assert sloped > 10

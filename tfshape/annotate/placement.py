@@ -8,26 +8,15 @@ from typing import NamedTuple, TypeAlias
 
 from tfshape.annotate.edits import Edits
 from tfshape.model.model import FileKind, MetaGraph
-from tfshape.model.schema import Message, full, quick
+from tfshape.model.schema import Message, full
 
-PlainShape: TypeAlias = tuple[int, ...] | None  # -1 for an unknown dim, None for an unknown rank
+StaticShape: TypeAlias = tuple[int, ...] | None  # -1 for an unknown dim, None for an unknown rank
 NodeKey: TypeAlias = tuple[str | None, str]  # function (None for the top level) and node
 
 
 class Annotations(NamedTuple):
-    attrs: dict[NodeKey, dict[str, list[PlainShape] | PlainShape]]  # a list for an attr of type list(shape)
-    endpoints: dict[tuple[str, str, str], PlainShape]  # by signature, "inputs" or "outputs", and key
-
-
-def exported_functions(meta: MetaGraph) -> list[str]:
-    """The functions that Python can call directly on the loaded model, past its signatures."""
-    objects = meta.meta_graph_def.object_graph_def if meta.meta_graph_def else b""
-    return sorted(quick("SavedObjectGraph").FromString(objects).concrete_functions)
-
-
-def gradient_functions(meta: MetaGraph) -> list[str]:
-    library = meta.graph_def.library
-    return [entry.gradient_func for entry in (*library.gradient, *library.registered_gradients)]
+    attrs: dict[NodeKey, dict[str, list[StaticShape] | StaticShape]]  # a list for an attr of type list(shape)
+    endpoints: dict[tuple[str, str, str], StaticShape]  # by signature, "inputs" or "outputs", and key
 
 
 def as_edits(kind: FileKind, metas: Sequence[MetaGraph], annotations: Sequence[Annotations]) -> Edits:
@@ -66,13 +55,13 @@ def _node_edits(field: str, nodes: Message, function: str | None, annotations: A
 
 
 @lru_cache(maxsize=4096)
-def _list_attr(shapes: tuple[PlainShape, ...]) -> Message:
+def _list_attr(shapes: tuple[StaticShape, ...]) -> Message:
     return full("AttrValue")(list={"shape": [_shape(shape) for shape in shapes]})
 
 
-def _shape_attr(shape: PlainShape) -> Message:
+def _shape_attr(shape: StaticShape) -> Message:
     return full("AttrValue")(shape=_shape(shape))
 
 
-def _shape(shape: PlainShape) -> Message:
+def _shape(shape: StaticShape) -> Message:
     return full("TensorShapeProto")(unknown_rank=shape is None, dim=[{"size": size} for size in shape or ()])

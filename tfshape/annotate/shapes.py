@@ -1,6 +1,6 @@
-"""The shapes that may be written into a model: those that hold in every context, and that TensorFlow will accept.
+"""Chooses the shapes to write into a model: those that hold in every context, and that TensorFlow will accept.
 
-Its import merges each recorded shape with the result of its own shape function, even where that one is wrong.
+TensorFlow's import merges each recorded shape with the result of its own shape function, even where that one is wrong.
 """
 
 from __future__ import annotations
@@ -8,19 +8,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from tfshape.annotate.placement import Annotations, PlainShape, exported_functions, gradient_functions
+from tfshape.annotate.placement import Annotations, StaticShape
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.function_summary import FunctionSummary, reached_from
+from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.records import contradicts
-from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.ops import CONTROL_FLOW, WHILES
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import TensorListType, declared_shape
 from tfshape.types.shapes import Shape, join_shapes, refine
 from tfshape.types.tensor import Type
 
-_LOOPS = frozenset({"While", "StatelessWhile"})
-_WITH_OUTPUT_SHAPES = _LOOPS | {"If", "StatelessIf", "Case", "StatelessCase"}
 # op: the output that holds items, and how many dims come before an item's own
 _LIST_READERS = {
     "TensorListGetItem": (0, 0),
@@ -33,7 +31,8 @@ _Shapes = dict[Node, list[Shape]]
 
 
 def annotations_of(analysis: Analysis) -> Annotations:
-    summaries = _all_summaries(analysis)
+    """Takes an analysis with `unseen_callers`. Dead code is left out: it may fail on its shapes at import."""
+    summaries = [listed.summary for listed in analysis.listed if not listed.dead] + analysis.for_unseen_callers
     by_graph: dict[Graph, _Shapes] = {}
     loop_inputs: _Shapes = {}
     for summary, doubted in zip(summaries, _doubted_nodes(summaries), strict=True):
@@ -42,7 +41,7 @@ def annotations_of(analysis: Analysis) -> Annotations:
             if node in summary.dead:
                 continue
             _join_into(shapes, node, [None] * node.count if node in doubted else list(_writable_shapes(summary, node)))
-            if node.op in _LOOPS:
+            if node.op in WHILES:
                 _join_into(loop_inputs, node, [_static(tensor.shape) for tensor in summary.inputs_of(node)])
     result = Annotations({}, {})
     for graph, shapes in _by_function(by_graph).items():
@@ -52,35 +51,6 @@ def annotations_of(analysis: Analysis) -> Annotations:
     if analysis.options.inputs:
         _apply_inputs(analysis, result)
     return result
-
-
-def _all_summaries(analysis: Analysis) -> list[FunctionSummary]:
-    """The analysis's own, and one from the declared arguments of each function that has callers it did not see.
-
-    Dead code is left out: it may well fail on the shapes that it would have, and import would then notice.
-    """
-    meta, library = analysis.meta, analysis.meta.library
-    summaries = [listed.summary for listed in analysis.listed if not listed.dead]
-    # Given inputs are the user's word on how the copy will be called.
-    pending = gradient_functions(meta) + ([] if analysis.options.inputs else exported_functions(meta))
-    seen, looked_at, done = set(summaries), 0, {summary.graph.name for summary in analysis.uncalled}
-    while pending or looked_at < len(summaries):
-        if not pending:
-            pending += _not_entered(summaries[looked_at])
-            looked_at += 1
-        elif (name := pending.pop()) not in done and (body := library.function(FunctionRef(name))):
-            done.add(name)
-            root = analysis.interpreter.run_graph(body, tuple(library.declared_arguments(body)))
-            summaries += reached_from([root], dead_too=False, seen=seen)
-    return summaries
-
-
-def _not_entered(summary: FunctionSummary) -> Iterator[str]:
-    named = {spec: functions for spec in summary.graph.specs if (functions := spec.functions)}
-    for node in summary.nodes if named else ():
-        if node.spec in named:
-            entered = {call.summary.graph.name for call in summary.calls.get(node, ()) if call.role != "iteration"}
-            yield from (function.name for function in named[node.spec] if function.name not in entered)
 
 
 def _by_function(by_graph: dict[Graph, _Shapes]) -> dict[Graph, _Shapes]:
@@ -140,13 +110,13 @@ def _shape_in(tensor: Type) -> Shape:
     return declared_shape(tensor.value) if tensor.shape else None
 
 
-def _attrs(node: Node, outputs: list[Shape], loop_inputs: list[Shape]) -> dict[str, list[PlainShape] | PlainShape]:
-    spec, attrs = node.spec, dict[str, list[PlainShape] | PlainShape]()
+def _attrs(node: Node, outputs: list[Shape], loop_inputs: list[Shape]) -> dict[str, list[StaticShape] | StaticShape]:
+    spec, attrs = node.spec, dict[str, list[StaticShape] | StaticShape]()
     # Without an OpDef, only an earlier record tells how many outputs there are.
     counted = spec.outputs is not None or len(spec.recorded or ()) == node.count
     if counted and (spec.recorded is not None or any(shape is not None for shape in outputs)):
         attrs["_output_shapes"] = list(map(_plain, outputs))
-    if node.op in _WITH_OUTPUT_SHAPES and spec.usable:
+    if node.op in CONTROL_FLOW and spec.usable:
         claims = spec.attrs["output_shapes"] or loop_inputs  # without it, TensorFlow takes a loop to change no shape
         if len(claims) == len(outputs) and any(map(contradicts, claims, outputs)):
             pairs = zip(claims, outputs, strict=True)
@@ -182,5 +152,5 @@ def _static(shape: Shape) -> Shape:
     return tuple([dim if isinstance(dim, int) and dim >= 0 else UNKNOWN for dim in shape])
 
 
-def _plain(shape: Shape) -> PlainShape:
+def _plain(shape: Shape) -> StaticShape:
     return None if shape is None else tuple([dim if isinstance(dim, int) else -1 for dim in shape])

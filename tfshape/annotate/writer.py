@@ -17,7 +17,8 @@ from tfshape.files.content import Content, read_content
 from tfshape.files.discovery import SAVED_MODEL_FILES, is_candidate, saved_model_file, some_of
 from tfshape.files.reader import build_model
 from tfshape.files.skim import without_weights
-from tfshape.files.sources import Source, open_path
+from tfshape.files.sources import open_path
+from tfshape.files.streams import Source
 from tfshape.model.model import Model
 from tfshape.types.findings import TfshapeError
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from tfshape.api.sizes import PlainDim, given_dims
-from tfshape.engine.options import GivenDims, parse_dims
+from tfshape.api.sizes import given_dims
 from tfshape.types.findings import TfshapeError
+from tfshape.types.given import GivenDims, parse_dims
+from tfshape.types.shapes import PlainDim
 
 Inputs: TypeAlias = Mapping[str, str | Iterable[PlainDim]]
 Names: TypeAlias = str | Iterable[str]

@@ -8,9 +8,8 @@ from typing import Any
 
 from tfshape.api.sizes import parse_shape
 from tfshape.api.tensors import Tensor, as_tensor, parse_dtype
-from tfshape.model.attrs import Attr, FunctionRef, decode_attr
+from tfshape.model.attrs import Attr, FunctionRef, parse_attr
 from tfshape.model.opdefs import OpDef
-from tfshape.model.schema import quick
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import TfshapeError
 from tfshape.types.shapes import Shape
@@ -41,7 +40,7 @@ def flattened(inputs: Given) -> list[Tensor]:
 
 def _attr(kind: str | None, value: Any) -> Attr:
     if type(value).__name__ == "AttrValue":
-        return decode_attr(quick("AttrValue").FromString(value.SerializeToString()))
+        return parse_attr(value.SerializeToString())
     kind = kind or _guessed_kind(value)
     if not kind.startswith("list"):
         return Attr(kind, _PARSERS[kind](value))

@@ -9,7 +9,7 @@ from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.compare import compare
 from tfshape.diff.describe import describe
 from tfshape.diff.description import Description
-from tfshape.diff.snapshot import is_snapshot, parse_snapshot
+from tfshape.diff.snapshot import HEAD_BYTES, is_snapshot, parse_snapshot
 from tfshape.driver.diff_inputs import load
 
 __all__ = ["Change", "DiffResult", "Follower", "diff"]
@@ -27,6 +27,6 @@ def diff(old: sources.ModelSource, new: sources.ModelSource) -> DiffResult:
 def _described(model: sources.ModelSource) -> Description:
     if isinstance(model, (str, os.PathLike)):
         return load(os.fsdecode(model))
-    if isinstance(model, (bytes, bytearray, memoryview)) and is_snapshot(bytes(model[:64])):
+    if isinstance(model, (bytes, bytearray, memoryview)) and is_snapshot(bytes(model[:HEAD_BYTES])):
         return parse_snapshot(bytes(model), "<bytes>")
     return describe(sources.load(model))

@@ -9,10 +9,10 @@ from tfshape.api.arguments import Inputs, Names, given_inputs, names
 from tfshape.api.results import CheckResult, InferResult, Node, Signature, public_finding
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
-from tfshape.checks.findings import signature_requirements
-from tfshape.driver.session import Settings, check_model, code_toggles, fails, selected_findings, valid_targets
-from tfshape.engine.analysis import Analysis, Listed, analyse_in
+from tfshape.driver.session import Request, Settings, check_model, code_toggles, fails, selected_findings, valid_targets
+from tfshape.engine.analysis import Analysis, Listed
 from tfshape.engine.options import Options
+from tfshape.query.constraints import signature_requirements
 from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type, join
 
@@ -33,9 +33,9 @@ def infer(
     """
     if isinstance(recorded, str):  # the command's "ignore" would count as true
         raise TfshapeError(f"recorded must be True or False, not {recorded!r}")
-    options = Options(given_inputs(inputs), signature, recorded)
+    request = Request(Options(given_inputs(inputs), signature, recorded), None if tags is None else names(tags))
     loaded = load(model)
-    analysis = analyse_in(loaded, loaded.select(None if tags is None else names(tags)), options)
+    analysis = request.analyse(loaded)
 
     @cache
     def describe(tensor: Type) -> Tensor:
@@ -71,8 +71,7 @@ def check(
     The result is true if there is no error, nor under `strict` a warning. The other arguments are as in `infer`.
     """
     settings = Settings(
-        options=Options(given_inputs(inputs), signature),
-        tags=None if tags is None else names(tags),
+        request=Request(Options(given_inputs(inputs), signature), None if tags is None else names(tags)),
         code_toggles=code_toggles(names(enable), names(ignore)),
         targets=valid_targets(names(targets)),
     )

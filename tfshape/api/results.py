@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tfshape.api import display
+from tfshape.api.display import html_block, html_table, html_text
 from tfshape.api.tensors import Tensor
-from tfshape.model.names import site_steps
+from tfshape.model.names import readable_function, site_steps
 from tfshape.report.text import counted, plain
 from tfshape.types import findings as core
 from tfshape.types.findings import Severity, TfshapeError
 from tfshape.types.symbols import Site
+
+MAX_ROWS = 200  # a notebook stores its output, and slows down with it
+_PLUMBING = ("__inference__traced_save", "__inference__traced_restore")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -83,7 +86,7 @@ class CheckResult:
         return "\n".join(map(str, self.findings)) or plain(f"{self.path}: no findings")
 
     def _repr_html_(self) -> str:
-        return display.check_html(self)
+        return _check_html(self)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -121,7 +124,7 @@ class InferResult(Mapping[str, Tensor]):
         return plain(f"<InferResult {self.path}: {counts}>")
 
     def _repr_html_(self) -> str:
-        return display.infer_html(self)
+        return _infer_html(self)
 
 
 def public_finding(finding: core.Finding) -> Finding:
@@ -134,3 +137,40 @@ def public_finding(finding: core.Finding) -> Finding:
         related=tuple(Related(**related.site._asdict(), message=related.message) for related in finding.related),
         source=finding.source,
     )
+
+
+def _infer_html(result: InferResult) -> str:
+    signatures = [(f"{key}{each}", "; ".join(each.requires)) for key, each in result.signatures.items()]
+    nodes = [n for n in result.nodes if n.op != "Const" and n.outputs and not (n.function or "").startswith(_PLUMBING)]
+    rows = [
+        (
+            readable_function(node.function or ""),
+            node.name + (" (dead)" if node.dead else ""),
+            node.op,
+            ", ".join(map(str, node.outputs)),
+            "; ".join(str(tensor.handle) for tensor in node.outputs if tensor.handle),
+        )
+        for node in nodes[:MAX_ROWS]
+    ]
+    hidden = len(result.nodes) - len(rows)
+    return html_block(
+        html_table(("Signature", "Requires"), signatures),
+        _findings(result.findings),
+        html_table(("Function", "Node", "Op", "Output", "Handle data"), rows),
+        f"<p>{counted(hidden, 'node')} not shown; <code>.nodes</code> has all.</p>" if hidden else "",
+    )
+
+
+def _check_html(result: CheckResult) -> str:
+    return html_block(
+        f"<p>{html_text(result.path)}: {counted(len(result.findings), 'finding')}</p>", _findings(result.findings)
+    )
+
+
+def _findings(findings: Sequence[Finding]) -> str:
+    rows = [
+        (f"{each.severity}[{each.code}]", readable_function(each.function or ""), each.node, each.message)
+        for each in findings[:MAX_ROWS]
+    ]
+    more = f"<p>And {len(findings) - len(rows):,} more.</p>" if len(findings) > len(rows) else ""
+    return html_table(("Finding", "Function", "Node", "Message"), rows) + more

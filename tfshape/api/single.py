@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tfshape.api.attrs import flattened, resolve_attrs
+from tfshape.api.cache import LruCache
 from tfshape.api.libraries import library_of
 from tfshape.api.results import ShapeError, public_finding
 from tfshape.api.sizes import named_size, renewed
 from tfshape.api.tensors import Tensor, as_tensor, public_tensor
-from tfshape.checks.structure import structural_findings
+from tfshape.checks.findings import certain_errors
 from tfshape.engine.analysis import contents_of
-from tfshape.engine.eager import EagerAnalysis, Memory, Written
+from tfshape.engine.eager import Memory, Written, analyse_op
 from tfshape.engine.store import Store
 from tfshape.model.attrs import Attr
 from tfshape.model.library import Library
 from tfshape.model.resolved_op import MAX_ARITY
-from tfshape.query.paths import Paths
-from tfshape.rules.registry import plugin_count
+from tfshape.rules.registry import REGISTRY
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.handles import Resource
-from tfshape.types.symbols import Symbol, next_serial
+from tfshape.types.symbols import Symbol, by_age, next_serial
 from tfshape.types.tensor import Type, map_dims, substitution, symbols_in
 
 CACHE_SIZE = 4096
@@ -35,7 +35,7 @@ class _Call(NamedTuple):
     library: Library
     written: Written
     output_count: int
-    plugins: int
+    rules_revision: int
 
 
 class _Outcome(NamedTuple):
@@ -46,8 +46,7 @@ class _Outcome(NamedTuple):
     failure: Finding | None
 
 
-class _Uncached(Exception):
-    """Carries an outcome past the cache."""
+_outcomes: LruCache[_Outcome] = LruCache(CACHE_SIZE)
 
 
 def infer_op(
@@ -75,11 +74,10 @@ def infer_op(
     resolved = frozenset(resolve_attrs(functions.opdef(op), attrs, given).items())
     tensors = flattened(given)
     memory = Memory.shared_by(tensor._memory for tensor in tensors if tensor._memory)
-    call = _Call(op, tuple(map(_argument, tensors)), resolved, functions, memory.written, output_count, plugin_count())
-    try:
-        outcome = _cached(call)
-    except _Uncached as uncached:
-        outcome = uncached.args[0]
+    call = _Call(
+        op, tuple(map(_argument, tensors)), resolved, functions, memory.written, output_count, REGISTRY.revision
+    )
+    outcome = _outcomes.get(call, lambda: _run(call)) if _is_repeatable(call) else _run(call)
     if outcome.failure is not None:
         raise ShapeError(public_finding(outcome.failure))
     memory.written, outputs = outcome.written, outcome.outputs
@@ -99,33 +97,25 @@ def _argument(tensor: Tensor) -> Type:
     return known._replace(handle=None) if isinstance(known.handle, Resource) else known
 
 
+def _is_repeatable(call: _Call) -> bool:
+    """Not so a call that makes a resource, since each call makes another."""
+    return not _creates_resource(call.library, call.op, call.attrs)
+
+
 @lru_cache(CACHE_SIZE)
-def _cached(call: _Call) -> _Outcome:
+def _creates_resource(library: Library, op: str, attrs: frozenset[tuple[str, Attr]]) -> bool:
+    outputs = library.spec(op, dict(attrs)).outputs
+    return outputs is not None and any(
+        dtype == "resource" or (dtype or "").endswith("_ref") for dtype in outputs.dtypes
+    )
+
+
+def _run(call: _Call) -> _Outcome:
     scope_mark = next_serial()
+    # A resource is known by the node that makes it.
+    name = call.op.replace(":", "_") + ("" if _is_repeatable(call) else f"_{scope_mark}")
     spec = call.library.spec(call.op, dict(call.attrs))
-    # A resource is known by the node that makes it, and each call makes another.
-    dtypes = spec.outputs.dtypes if spec.outputs else ()
-    creates = any(dtype == "resource" or (dtype or "").endswith("_ref") for dtype in dtypes)
-    name = call.op.replace(":", "_") + (f"_{scope_mark}" if creates else "")
-    analysis = EagerAnalysis(call.library, name, spec, call.inputs, call.written, call.output_count)
-    outputs, store = analysis.top.results, analysis.interpreter.store
-    local = sorted((s for s in symbols_in(outputs) if s.serial > scope_mark), key=lambda symbol: symbol.serial)
-    outcome = _Outcome(outputs, local, store, store.written, next(_failures(analysis), None))
-    if creates:
-        raise _Uncached(outcome)
-    return outcome
-
-
-def _failures(analysis: EagerAnalysis) -> Iterator[Finding]:
-    """Only what stops every run: not a fault in a branch that may not be taken."""
-    yield from structural_findings(analysis)
-    paths = Paths(analysis)
-    for visit in paths.everything(lambda summary: summary.has_diagnostics):
-        for diagnostic in visit.summary.diagnostics:
-            if (
-                diagnostic.severity == "error"
-                and diagnostic.node in visit.live.nodes
-                and paths.is_certain(visit, diagnostic.node)
-            ):
-                site = visit.summary.graph.site(diagnostic.node)
-                yield Finding(diagnostic.code, "error", diagnostic.message, site, diagnostic.help, diagnostic.related)
+    analysis = analyse_op(call.library, name, spec, call.inputs, call.written, call.output_count)
+    outputs, store = analysis.top.results, analysis.store
+    local = by_age(symbol for symbol in symbols_in(outputs) if symbol.is_local_to(scope_mark))
+    return _Outcome(outputs, local, store, store.written, next(certain_errors(analysis), None))

@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
 import operator
-from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any
 from weakref import WeakValueDictionary
 
-from tfshape.types.dims import broadcast, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.findings import TfshapeError
-from tfshape.types.shapes import MAX_RANK, Shape
+from tfshape.types.given import UNKNOWN_WORDS
+from tfshape.types.parse import BadFormula, parse_expression
+from tfshape.types.shapes import MAX_RANK, PlainDim, PlainShape, Shape
 from tfshape.types.symbols import Namer, Symbol
-
-PlainDim: TypeAlias = int | str | None
-PlainShape: TypeAlias = tuple[PlainDim, ...] | None
-
-_OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-}
-_FUNCTIONS: dict[str, Callable[..., Dim]] = {"min": minimum, "max": maximum, "broadcast": broadcast}
 
 
 class _Named(Symbol):
@@ -45,17 +33,8 @@ def renewed(symbol: Symbol) -> Dim:
     """A data-dependent size with the same bounds, under a name that no other has."""
     stem = Namer().unique(symbol.hint)
     name = next(name for number in _numbers if (name := f"{stem}_{number}") not in _symbols)
-    twin = _symbols[name] = _Named(name)
-    twin.low, twin.high = symbol.low, symbol.high
+    twin = _symbols[name] = _Named(name, low=symbol.low, high=symbol.high)
     return as_dim(twin)
-
-
-def plain_dim(dim: Dim) -> PlainDim:
-    return dim if isinstance(dim, int) else None if dim is UNKNOWN else str(dim)
-
-
-def plain_shape(shape: Shape) -> PlainShape:
-    return None if shape is None else tuple(map(plain_dim, shape))
 
 
 def given_dims(shape: Any) -> PlainShape:
@@ -74,8 +53,8 @@ def parse_dim(dim: PlainDim) -> Dim:
     if not isinstance(dim, str):
         return UNKNOWN if dim is None else dim
     try:
-        return _evaluate(ast.parse(dim.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError):
+        return parse_expression(dim, named_size)
+    except BadFormula:
         raise TfshapeError(f"{dim!r} is no dim; write a size, a name, an expression such as '2*n', or None") from None
 
 
@@ -89,22 +68,7 @@ def parse_shape(shape: Any) -> Shape:
 
 def _given_dim(dim: Any) -> PlainDim:
     if dim is None or isinstance(dim, str):
-        return None if dim in ("?", "-1", "None") else dim
+        return None if dim in UNKNOWN_WORDS else dim
     if isinstance(dim, bool) or not hasattr(dim, "__index__") or not -1 <= dim < 2**63:
         raise TfshapeError(f"{dim!r} is no dim; write a size, a name such as 'batch', or None")
     return None if dim == -1 else operator.index(dim)
-
-
-def _evaluate(node: ast.expr) -> Dim:
-    match node:
-        case ast.Constant(value=int(number)) if not isinstance(number, bool):
-            return number
-        case ast.Name(id=name) if name not in _FUNCTIONS:
-            return named_size(name)
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            return -_evaluate(operand)
-        case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
-            return _OPERATORS[type(sign)](_evaluate(left), _evaluate(right))
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name in _FUNCTIONS and arguments:
-            return _FUNCTIONS[name](*map(_evaluate, arguments))
-    raise ValueError(node)

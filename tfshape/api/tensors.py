@@ -9,16 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from tfshape.api.sizes import PlainDim, PlainShape, parse_dim, parse_shape, plain_dim, plain_shape
+from tfshape.api.sizes import parse_dim, parse_shape
 from tfshape.engine.eager import Memory
 from tfshape.types import tensor as core
 from tfshape.types.compare import Condition
 from tfshape.types.dtypes import INTEGER_RANGES, base_dtype, dtype_name, dtype_number
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import TfshapeError
-from tfshape.types.handles import Resource
-from tfshape.types.lists import TensorListType, declared_shape
-from tfshape.types.shapes import shape_text, static_dims
+from tfshape.types.shapes import PlainDim, PlainShape, plain_dim, plain_shape, shape_text, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
 Elements = Callable[[core.Handle], tuple[Type, ...]]
@@ -129,12 +127,11 @@ def _restored(dtype: str | None, shape: PlainShape, *rest: object) -> Tensor:
 
 
 def _public_handle(handle: core.Handle, elements: Elements, memory: Memory | None) -> Handle:
-    declared = handle.declared.shape if isinstance(handle, Resource) else None
     return Handle(
         kind=handle.kind,
         length=plain_dim(handle.length),
         elements=tuple(public_tensor(element, elements, memory) for element in elements(handle)),
-        declared_shape=plain_shape(declared_shape(handle.declared) if isinstance(handle, TensorListType) else declared),
+        declared_shape=plain_shape(handle.declared_shape) if handle.has_declaration else None,
     )
 
 

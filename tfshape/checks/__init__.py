@@ -1,1 +1,1 @@
-"""The passes that turn an analysis into findings."""
+"""The iterations that turn an analysis into findings."""

@@ -7,7 +7,9 @@ from collections.abc import Container, Iterator
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Graph, Node
-from tfshape.query.paths import Paths, Visit
+from tfshape.model.ops import LIST_ITEM_WRITES
+from tfshape.query.paths import Paths
+from tfshape.query.scopes import Scope
 from tfshape.rules.lists.access import created
 from tfshape.types.findings import Finding
 from tfshape.types.lists import TensorListType
@@ -15,8 +17,7 @@ from tfshape.types.symbols import Site
 
 # op: the positions of the list or flow that it updates, and of the item
 _WRITES = {
-    "TensorListSetItem": (0, 2),
-    "TensorListPushBack": (0, 1),
+    **{op: (0, item) for op, item in LIST_ITEM_WRITES.items()},
     "TensorListScatterIntoExistingList": (0, 1),
     **dict.fromkeys(("TensorArrayWriteV2", "TensorArrayWriteV3", "TensorArrayScatterV3"), (3, 2)),
 }
@@ -29,20 +30,20 @@ _READS = _WHOLE_READS | {"TensorListGetItem": 0, "TensorListPopBack": 0, "Tensor
 _UNSTACK = "TensorListFromTensor"  # what `TensorArray.unstack` becomes; it takes no list
 
 
-def dropped_writes(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Finding]]:
+def dropped_writes(analysis: Analysis, paths: Paths) -> Iterator[tuple[Scope, Finding]]:
     unused = {graph: nodes for graph in analysis.graphs if (nodes := _unused_writes(graph))}
     in_vain = _reads_of_nothing(analysis)
-    for visit in paths.everything(lambda summary: summary.frame is None) if unused or in_vain else ():
-        summary = visit.summary
+    for scope in paths.everything(lambda summary: summary.frame is None) if unused or in_vain else ():
+        summary = scope.summary
         for write in unused.get(summary.graph, ()):
-            if _older_list_is_read(visit, write):
+            if _older_list_is_read(scope, write):
                 items = _list_at(summary, write, _WRITES[write.op][0])
-                yield visit, _finding(summary.graph.site(write), items)
+                yield scope, _finding(summary.graph.site(write), items)
         for read in in_vain.get(summary, ()):
             items = _list_at(summary, read, _READS[read.op])
-            if items and read in visit.live.nodes and (site := _lost_write(analysis, summary.graph, items)):
+            if items and read in scope.live.nodes and (site := _lost_write(analysis, summary.graph, items)):
                 ways = (way for way in paths.everything() if way.summary.graph.name == site.function)
-                yield next(ways, visit._replace(caller=None)), _finding(site, items)
+                yield next(ways, Scope(analysis, summary, scope.entry)), _finding(site, items)
 
 
 def _finding(write: Site, items: TensorListType | None) -> Finding:
@@ -77,11 +78,11 @@ def _is_gradient_reset(graph: Graph, write: Node) -> bool:
     return is_read and all(element == 0 for element in source.spec.attrs["value"].value or ())
 
 
-def _older_list_is_read(visit: Visit, write: Node) -> bool:
-    graph, older = visit.summary.graph, write.inputs[_WRITES[write.op][0]]
-    readers = [node for node in graph.consumers(older) if node is not write and node in visit.live.nodes]
+def _older_list_is_read(scope: Scope, write: Node) -> bool:
+    graph, older = scope.summary.graph, write.inputs[_WRITES[write.op][0]]
+    readers = [node for node in graph.consumers(older) if node is not write and node in scope.live.nodes]
     is_read = any(node.op not in ("TensorListLength", "TensorListElementShape") for node in readers)
-    return write not in visit.summary.dead and (is_read or (older in graph.results and older in visit.live.slots))
+    return write not in scope.summary.dead and (is_read or (older in graph.results and older in scope.live.slots))
 
 
 def _reads_of_nothing(analysis: Analysis) -> dict[FunctionSummary, list[Node]]:
@@ -120,8 +121,8 @@ def _placed(analysis: Analysis, ops: Container[str]) -> Iterator[tuple[FunctionS
 
 
 def _nodes_of(graph: Graph, ops: Container[str]) -> list[Node]:
-    specs = {spec for spec in graph.specs if spec.op in ops and spec.usable}
-    return [node for node in graph.nodes if node.spec in specs and node not in graph.unusable] if specs else []
+    specs = {spec for spec in graph.specs if spec.op in ops}
+    return [node for node in graph.nodes if node.spec in specs and graph.is_well_formed(node)] if specs else []
 
 
 def _list_at(summary: FunctionSummary, node: Node, position: int) -> TensorListType | None:

@@ -1,4 +1,4 @@
-"""Gathers an analysis's findings, one for each cause, and its signatures' requirements."""
+"""Gathers an analysis's findings, one for each cause."""
 
 from __future__ import annotations
 
@@ -8,19 +8,20 @@ from tfshape.checks.dropped import dropped_writes
 from tfshape.checks.hazards import size_hazards, unchecked_ops
 from tfshape.checks.recorded import rejected_records
 from tfshape.checks.structure import structural_findings
-from tfshape.engine.analysis import Analysis, analyse
+from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import Diagnostic
 from tfshape.model.names import readable_function
 from tfshape.query.constraints import last_iteration_failures, requirements
-from tfshape.query.paths import Paths, Visit
-from tfshape.types.assume import as_remainder
-from tfshape.types.compare import Condition
+from tfshape.query.interface import entries_of
+from tfshape.query.paths import Paths
+from tfshape.query.scopes import Scope
+from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
 OFF_BY_DEFAULT = frozenset({"empty-input"})
 
-# What is true of a loop's first pass but often not of the next, so that a branch may be there to avoid it.
+# What is true of a loop's first iteration but often not of the next, so that a branch may be there to avoid it.
 _FIRST_ITERATION_FAULTS = (
     "index-out-of-range",
     "invalid-value",
@@ -30,82 +31,90 @@ _FIRST_ITERATION_FAULTS = (
     "map-missing-key",
     "optional-empty",
 )
-_AFTER_DROPPED_WRITES = ("list-unset-item", "list-empty", "index-out-of-range")
+_AFTER_DROPPED_WRITES: tuple[FindingCode, ...] = ("list-unset-item", "list-empty", "index-out-of-range")
 _ORDINALS = {1: "second", 2: "third"}
 
 
 def find_all(analysis: Analysis) -> list[Finding]:
-    """Every finding, errors first, whether or not its code is on by default."""
-    findings = _without_retraces(_one_per_cause(_gather(analysis)))
-    if analysis.interpreter.used_records and any(finding.code != "unknown-op" for finding in findings):
-        # A recorded shape alone proves nothing.
-        return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
-    return errors_first(findings)
+    """Every finding, errors first, whether or not its code is on by default. Records may stand behind some."""
+    return errors_first(_without_retraces(_one_per_cause(_gather(analysis))))
+
+
+def certain_errors(analysis: Analysis) -> Iterator[Finding]:
+    """The errors that stop every run that gets as far: none in a branch that may not be taken."""
+    yield from structural_findings(analysis)
+    yield from (finding for finding in _from_nodes(Paths(analysis), certain_only=True) if finding.severity == "error")
 
 
 def errors_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: ("error", "warning", "note").index(finding.severity))
 
 
-def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:
-    paths = Paths(analysis)
-    return {
-        entry.key: [as_remainder(found.condition) for found in requirements(paths, entry)] for entry in analysis.entries
-    }
-
-
-def located(finding: Finding, visit: Visit) -> Finding:
+def located(finding: Finding, scope: Scope) -> Finding:
     """With the way that leads to its node."""
-    return finding._replace(entry=visit.entry.key if visit.entry else None, call_path=visit.call_path)
+    return finding._replace(entry=scope.entry.key if scope.entry else None, call_path=scope.call_path)
 
 
 def _gather(analysis: Analysis) -> Iterator[Finding]:
     paths = Paths(analysis)
     yield from structural_findings(analysis)
     yield from rejected_records(analysis)
-    visits = list(paths.everything(lambda summary: summary.has_diagnostics))
-    for visit in visits:
-        for diagnostic in visit.summary.diagnostics:
-            if diagnostic.node in visit.live.nodes:
-                yield located(_from_diagnostic(paths, visit, diagnostic), visit)
-    for visit in visits:  # after the exact passes, which may show that the node fails sooner
-        yield from (located(finding, visit) for finding in last_iteration_failures(paths, visit))
-    for entry in analysis.entries:
+    yield from _from_nodes(paths)
+    for entry in entries_of(analysis):
         for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
-            yield located(finding, requirement.visit)
-    yield from (located(finding, visit) for visit, finding in dropped_writes(analysis, paths))
+            yield located(finding, requirement.scope)
+    yield from (located(finding, scope) for scope, finding in dropped_writes(analysis, paths))
     if any(spec.op.startswith("TensorArrayRead") for graph in analysis.graphs for spec in graph.specs):
         from tfshape.checks.rereads import second_reads  # only TF1 models pay for the import
 
-        yield from (located(finding, visit) for visit, finding in second_reads(analysis, paths))
+        yield from (located(finding, scope) for scope, finding in second_reads(analysis, paths))
     yield from unchecked_ops(analysis)
     for loss in analysis.precision_losses:
         yield Finding("precision-lost", "note", loss, Site(None, "", ""))
 
 
-def _from_diagnostic(paths: Paths, visit: Visit, diagnostic: Diagnostic) -> Finding:
+def _from_nodes(paths: Paths, certain_only: bool = False) -> Iterator[Finding]:
+    """What the rules found at the nodes that an output needs."""
+    scopes = list(paths.everything(lambda summary: summary.has_diagnostics))
+    for scope in scopes:
+        for diagnostic in scope.summary.diagnostics:
+            if diagnostic.node in scope.live.nodes and (not certain_only or paths.is_certain(scope, diagnostic.node)):
+                yield located(_from_diagnostic(paths, scope, diagnostic), scope)
+    for scope in scopes:  # after the exact iterations, which may show that the node fails sooner
+        for node, finding in last_iteration_failures(paths, scope):
+            if not certain_only or paths.is_certain(scope, node):
+                yield located(finding, scope)
+
+
+def _from_diagnostic(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> Finding:
     from tfshape.provenance.suppliers import suppliers  # a sound model never pays for the import
 
     message, severity = diagnostic.message, diagnostic.severity
-    iterations = [call for _, _, call in visit.chain if call.role == "iteration" and call.number]
+    iterations = [call for _, _, call in scope.chain if call.role == "iteration" and call.number]
     if iterations:
         number = iterations[0].number
-        message += f" on the loop's {_ORDINALS[number]} pass" if number in _ORDINALS else f" on pass {number + 1}"
-    if severity == "error" and (doubt := _doubt(paths, visit, diagnostic)):
+        message += (
+            f" on the loop's {_ORDINALS[number]} iteration" if number in _ORDINALS else f" on iteration {number + 1}"
+        )
+    if severity == "error" and (doubt := _doubt(paths, scope, diagnostic)):
         message, severity = f"{message}, {doubt}", "warning"
-    site = visit.summary.graph.site(diagnostic.node)
-    related = diagnostic.related + suppliers(visit, diagnostic.node, diagnostic.sizes)
+    site = scope.summary.graph.site(diagnostic.node)
+    related = diagnostic.related + suppliers(scope, diagnostic.node, diagnostic.sizes)
     return Finding(diagnostic.code, severity, message, site, diagnostic.help, related)
 
 
-def _doubt(paths: Paths, visit: Visit, diagnostic: Diagnostic) -> str | None:
-    """Why a failure on one exact pass of a loop is no proof."""
-    guarded = paths.is_conditional(visit.summary, diagnostic.node)
-    for caller, call_node, call in visit.chain:
+def _doubt(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> str | None:
+    """Why a failure on one exact iteration of a loop is no proof."""
+    guarded = paths.is_conditional(scope.summary, diagnostic.node)
+    for caller, call_node, call in scope.chain:
         if call.role == "iteration" and not call.reachable:
             return "if the loop gets that far"
         if call.role == "iteration" and guarded and (call.number or diagnostic.code in _FIRST_ITERATION_FAULTS):
-            return "if its branch is taken on that pass" if call.number else "if it is reached on the loop's first pass"
+            return (
+                "if its branch is taken on that iteration"
+                if call.number
+                else "if it is reached on the loop's first iteration"
+            )
         guarded = guarded or not call.certain or paths.is_conditional(caller.summary, call_node)
     return None
 
@@ -124,7 +133,7 @@ def _without_retraces(findings: list[Finding]) -> list[Finding]:
 def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     by_site: dict[tuple[Site, str], Finding] = {}
     for finding in findings:
-        # A node has one fault, however many calls and passes show it; the codes that can be turned on don't hide it.
+        # A node has one fault, however many calls and iterations show it; the codes that can be turned on don't hide it.
         key = finding.site, finding.message if finding.code in ("precision-lost", "empty-input") else ""
         if key not in by_site or (finding.severity == "error" and by_site[key].severity != "error"):
             by_site[key] = finding

@@ -8,18 +8,20 @@ from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
 from tfshape.query.constraints import Requirement
 from tfshape.types.assume import only_size, when_nonempty
+from tfshape.types.codes import FindingCode
 from tfshape.types.dims import substitute_truth
 from tfshape.types.findings import Finding, Related
-from tfshape.types.symbols import Symbol
+from tfshape.types.symbols import Symbol, by_age
 
 
 def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tuple[Requirement, Finding]]:
     """One for each input size that is open in the signature, but must be one number or must not be 0."""
     reported: set[tuple[str, Symbol]] = set()
     for requirement in required:
-        condition, visit, node, constraint = requirement
+        condition, scope, node, constraint = requirement
+        code: FindingCode
         if_nonempty = when_nonempty(condition)
-        for symbol in sorted(condition.symbols & analysis.places.keys(), key=lambda symbol: symbol.serial):
+        for symbol in by_age(condition.symbols & analysis.places.keys()):
             tensor, axis = analysis.places[symbol][0]
             if axis is None:
                 continue
@@ -40,7 +42,7 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
                 reported.add((code, symbol))
                 source = analysis.top.graph.by_name[tensor.rpartition(":")[0]]
                 related = (Related(analysis.top.graph.site(source), f"{symbol} is axis {axis} of this input"),)
-                site = visit.summary.graph.site(node)
+                site = scope.summary.graph.site(node)
                 yield requirement, Finding(code, "warning", message, site, related=related + constraint.related)
 
 
@@ -50,7 +52,7 @@ def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
         count = f" ({len(sites)} nodes)" if len(sites) > 1 else ""
         message = f"there is no rule for {op}, so its inputs are unchecked and its outputs unknown{count}"
         yield Finding("unknown-op", "warning", message, sites[0][0].site(sites[0][1]))
-    for op, (summary, node, error) in analysis.interpreter.crashes.items():
+    for op, (summary, node, error) in analysis.crashes.items():
         message = f"tfshape's rule for {op} crashed ({error}), so the node is unchecked"
         yield Finding("internal-error", "warning", message, summary.graph.site(node))
 

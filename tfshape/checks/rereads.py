@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
-from tfshape.query.paths import Paths, Visit
+from tfshape.model.walk import descendants
+from tfshape.query.paths import Paths
+from tfshape.query.scopes import Scope
 from tfshape.rules.state.arrays import Traits
 from tfshape.types.compare import equal, greater
 from tfshape.types.dims import mentioned
@@ -28,27 +30,27 @@ class _Read(NamedTuple):
     slot: Dim
 
 
-def second_reads(analysis: Analysis, paths: Paths) -> Iterator[tuple[Visit, Finding]]:
-    for visit in paths.everything():
-        graph = visit.summary.graph
-        reads = list(_clearing_reads(analysis, paths, visit))
+def second_reads(analysis: Analysis, paths: Paths) -> Iterator[tuple[Scope, Finding]]:
+    for scope in paths.everything():
+        graph = scope.summary.graph
+        reads = list(_clearing_reads(analysis, paths, scope))
         for read in reads:
-            if _repeats_each_iteration(visit, read):
-                yield visit, _finding(graph, read, "is read again on the loop's second pass")
+            if _repeats_each_iteration(scope, read):
+                yield scope, _finding(graph, read, "is read again on the loop's second iteration")
         for first, second in islice(combinations(reads, 2), _MAX_PAIRS):
             is_same = first.array.keys == second.array.keys and equal(first.slot, second.slot) is True
-            if is_same and _run_together(visit, first.node, second.node):
+            if is_same and _run_together(scope, first.node, second.node):
                 other = Related(graph.site(first.node), "it is also read here")
-                yield visit, _finding(graph, second, "is read twice", other)
+                yield scope, _finding(graph, second, "is read twice", other)
 
 
-def _clearing_reads(analysis: Analysis, paths: Paths, visit: Visit) -> Iterator[_Read]:
-    summary = visit.summary
-    frame_of = analysis.interpreter.schedules[summary.graph].frame_of
+def _clearing_reads(analysis: Analysis, paths: Paths, scope: Scope) -> Iterator[_Read]:
+    summary = scope.summary
+    frame_of = analysis.frames_in(summary.graph)
     for node in summary.nodes:
-        if node.op not in _READS or node not in visit.live.nodes or frame_of.get(node) is not summary.frame:
+        if node.op not in _READS or node not in scope.live.nodes or frame_of.get(node) is not summary.frame:
             continue
-        if not node.spec.usable or node in summary.graph.unusable or node in summary.dead:
+        if not summary.graph.is_well_formed(node) or node in summary.dead:
             continue
         handle, index, _ = summary.inputs_of(node)
         array = handle.handle
@@ -58,9 +60,9 @@ def _clearing_reads(analysis: Analysis, paths: Paths, visit: Visit) -> Iterator[
             yield _Read(node, array, traits.origin, index.value[0])
 
 
-def _repeats_each_iteration(visit: Visit, read: _Read) -> bool:
-    """Whether a TF1 loop that can make two passes reads one slot of an array that was made before it."""
-    call, summary = visit.call, visit.summary
+def _repeats_each_iteration(scope: Scope, read: _Read) -> bool:
+    """Whether a TF1 loop that can make two iterations reads one slot of an array that was made before it."""
+    call, summary = scope.call, scope.summary
     if call is None or call.role != "body" or call.loop is None or summary.frame is None or read.slot is UNKNOWN:
         return False
     maker = summary.graph.by_name.get(read.origin.node) if read.origin.function == summary.graph.name else None
@@ -68,20 +70,11 @@ def _repeats_each_iteration(visit: Visit, read: _Read) -> bool:
     return is_fixed and maker is not None and maker not in summary.nodes and greater(call.loop.trips, 1) is not False
 
 
-def _run_together(visit: Visit, first: Node, second: Node) -> bool:
+def _run_together(scope: Scope, first: Node, second: Node) -> bool:
     """Without a signature, two outputs may be meant for two runs."""
-    graph = visit.summary.graph
-    has_signature = visit.entry is not None and visit.entry.key is not None
-    return has_signature or not visit.live.nodes.isdisjoint(_users(graph, first) & _users(graph, second))
-
-
-def _users(graph: Graph, node: Node) -> set[Node]:
-    found, pending = {node}, [node]
-    while pending:
-        fresh = {user for slot in pending.pop().outputs for user in graph.consumers(slot)} - found
-        found |= fresh
-        pending += fresh
-    return found
+    graph = scope.summary.graph
+    has_signature = scope.entry is not None and scope.entry.key is not None
+    return has_signature or not scope.live.nodes.isdisjoint(descendants(graph, [first]) & descendants(graph, [second]))
 
 
 def _finding(graph: Graph, read: _Read, what: str, *related: Related) -> Finding:

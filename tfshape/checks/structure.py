@@ -8,12 +8,12 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
 from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.library import Library
+from tfshape.model.ops import PARTITIONED_CALLS
 from tfshape.types.dtypes import base_dtype
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
 
 _Dtypes = tuple[str | None, ...]
-_PARTITIONED = ("PartitionedCall", "StatefulPartitionedCall")
 
 
 def structural_findings(analysis: Analysis) -> Iterator[Finding]:
@@ -29,7 +29,7 @@ def structural_findings(analysis: Analysis) -> Iterator[Finding]:
                 yield Finding("missing-input", "error", message, Site(graph.name, name, "_Retval"))
     for key, entry in analysis.signatures.items():
         signature = analysis.meta.signatures[key]
-        for endpoints, slots in zip(signature, (entry.inputs, entry.outputs), strict=True):
+        for endpoints, slots in zip((signature.inputs, signature.outputs), (entry.inputs, entry.outputs), strict=True):
             for name, slot in slots.items():
                 tensor = endpoints[name].tensor
                 if slot == MISSING and tensor.partition(":")[0] not in analysis.top.graph.by_name:
@@ -57,12 +57,12 @@ def _defects(graph: Graph) -> Iterator[Finding]:
 def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding]:
     spec = node.spec
     for function in spec.functions:
-        if function.name not in library.function_defs and library.opdef(function.name) is None:
+        if not library.has_function(function.name) and library.opdef(function.name) is None:
             message = f"the function {function.name} is not in the file's library"
             yield Finding("missing-function", "error", message, graph.site(node))
         elif (body := library.function(function)) and (expected := _expected_dtypes(node, function.name)):
             actual = tuple(body.dtypes[: len(body.arguments)]), tuple(body.dtypes[slot] for slot in body.results)
-            if node.op in _PARTITIONED and not any(map(graph.is_used, node.outputs[len(body.results) :])):
+            if node.op in PARTITIONED_CALLS and not any(map(graph.is_used, node.outputs[len(body.results) :])):
                 expected = expected[0], spec.dtypes[: len(body.results)]  # it runs, as long as nothing misses them
             for noun, ours, theirs in zip(("takes", "returns"), expected, actual, strict=True):
                 if ours is not None and not _compatible(ours, theirs):
@@ -71,7 +71,7 @@ def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding
 
 
 def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None] | None:
-    """Of the function's arguments and results, for the ops that pass theirs straight on."""
+    """Of the function's arguments and results, for the ops that iteration theirs straight on."""
     spec = node.spec
     if spec.inputs is None or (node.op not in HANDLERS and not spec.callee):
         return None
@@ -79,7 +79,7 @@ def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None
         return spec.inputs.dtypes, spec.dtypes if function == spec.attrs["body"].name else None
     if "branches" in spec.attrs or "then_branch" in spec.attrs:
         return spec.inputs.dtypes[1:], spec.dtypes
-    is_plain_call = spec.callee or node.op in _PARTITIONED
+    is_plain_call = spec.callee or node.op in PARTITIONED_CALLS
     return (spec.inputs.dtypes, spec.dtypes) if is_plain_call else None
 
 

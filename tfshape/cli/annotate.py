@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from tfshape.annotate.placement import Annotations
 from tfshape.annotate.shapes import annotations_of
 from tfshape.annotate.writer import write_annotated
-from tfshape.checks.findings import find_all
-from tfshape.cli.options import MODEL_PATH, plugin_option, recorded_option, request_from
+from tfshape.cli.options import MODEL_PATH, Flags, plugin_option, recorded_option, request_from
 from tfshape.cli.output import emit, log
-from tfshape.engine.analysis import analyse
+from tfshape.driver.session import proved_findings
+from tfshape.engine.analysis import analyse_in
 from tfshape.model.model import Model
 from tfshape.report.text import plain
 
@@ -30,17 +30,18 @@ Examples:
 @click.option("--tags", metavar="A,B", help="The MetaGraph that --input describes.  [default: serve, else the first]")
 @recorded_option
 @plugin_option
-def command(path: str, output: str, **flags: Any) -> None:
+def command(path: str, output: str, **flags: Unpack[Flags]) -> None:
     """Write a copy with the inferred shapes in it, for Netron and TensorBoard."""
-    request = request_from({**flags, "signature": None})  # a function's shapes must hold for every signature
+    request = request_from(flags)  # without --signature, since a function's shapes must hold for every one
+    request = request._replace(options=request.options._replace(unseen_callers=True))
     written: list[Annotations] = []
     faulty: list[bool] = []
 
     def annotate(model: Model) -> list[Annotations]:
         described, selected = request.analyse(model), model.select(request.tags)
         for meta in model.meta_graphs:
-            analysis = described if meta is selected else analyse(meta, request.options._replace(inputs=()))
-            faulty.append(any(finding.severity == "error" for finding in find_all(analysis)))
+            analysis = described if meta is selected else analyse_in(model, meta, request.options._replace(inputs=()))
+            faulty.append(any(finding.severity == "error" for finding in proved_findings(analysis)))
             written.append(annotations_of(analysis))
         return written
 

@@ -6,12 +6,13 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import click
 
 from tfshape.cli.options import (
     MODEL_PATH,
+    Flags,
     analysis_options,
     code_options,
     config_options,
@@ -48,7 +49,18 @@ Examples:
 @analysis_options
 @click.option("-j", "--jobs", "processes", type=click.IntRange(1), metavar="N", help="How many processes to use.")
 @output_options("full", "concise", "json", "github", "sarif")
-def command(paths: tuple[str, ...], output_format: str, output: str | None, **flags: Any) -> None:
+def command(
+    paths: tuple[str, ...],
+    output_format: str,
+    output: str | None,
+    strict: bool | None,
+    targets: tuple[str, ...],
+    skip_non_graphs: bool,
+    baseline: str | None,
+    write_baseline: str | None,
+    processes: int | None,
+    **flags: Unpack[Flags],
+) -> None:
     """Report the faults in models, without running them.
 
     A PATH is a file, a SavedModel, or a folder to search. The default is the config's paths, else the current folder.
@@ -59,31 +71,30 @@ def command(paths: tuple[str, ...], output_format: str, output: str | None, **fl
     """
     request = request_from(flags)
     settings = Settings(
-        request.options,
-        request.tags,
+        request,
         code_toggles(flags["enable"], flags["ignore"]),
-        tuple(dict.fromkeys(flags["targets"])),
+        tuple(dict.fromkeys(targets)),
     )
-    job_list = JobList(configs_from(flags), settings, flags["strict"], flags["skip_non_graphs"])
+    job_list = JobList(configs_from(flags), settings, strict, skip_non_graphs)
     job_list.add(paths)
     jobs = job_list.jobs
-    named = flags["config"], flags["baseline"], flags["write_baseline"], *(job.baseline for job in jobs)
+    named = flags["config"], baseline, write_baseline, *(job.baseline for job in jobs)
     protect([*filter(None, named), *(graph_file(job.path) for job in jobs)], output)
     baselines = None
-    if flags["baseline"] is not None or flags["write_baseline"] is not None or any(job.baseline for job in jobs):
+    if baseline is not None or write_baseline is not None or any(job.baseline for job in jobs):
         from tfshape.driver.baseline import Baselines
 
-        baselines = Baselines(jobs, flags["baseline"], flags["write_baseline"])  # a bad one is refused before the work
-    running = run_jobs(jobs, flags["processes"], partial(load_plugin_flags, flags["plugins"]))
+        baselines = Baselines(jobs, baseline, write_baseline)  # a bad one is refused before the work
+    running = run_jobs(jobs, processes, partial(load_plugin_flags, flags["plugins"]))
     ended = {outcome.path: outcome for outcome in _with_progress(running, jobs)}
     outcomes = [ended[job.path] for job in jobs]
     if baselines is not None:
         outcomes = baselines.apply(outcomes)
     outcomes += empty_searches(job_list.searches, outcomes)
     _log_outcomes(outcomes)
-    if flags["write_baseline"] is not None:
+    if write_baseline is not None:
         accepted = sum(outcome.known for outcome in outcomes)
-        log("note", f"wrote {counted(accepted, 'finding')} to {flags['write_baseline']}")
+        log("note", f"wrote {counted(accepted, 'finding')} to {write_baseline}")
     _report(outcomes, output_format, output)
     sys.exit(max((outcome.status for outcome in outcomes), default=0))
 

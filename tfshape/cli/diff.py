@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import click
 
-from tfshape.cli.options import MODEL_PATH, recorded_option, request_from, rule_options
+from tfshape.cli.options import MODEL_PATH, Flags, recorded_option, request_from, rule_options
 from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
 from tfshape.diff.changes import FAIL_ON, DiffResult, fails
 from tfshape.diff.compare import compare
-from tfshape.driver.diff_inputs import Selection, load_both, selected
+from tfshape.driver.diff_inputs import load_both, selected
 from tfshape.driver.repository import Compared, changed_models
+from tfshape.driver.session import Request
 from tfshape.files.discovery import graph_file
 from tfshape.report.diff_json import against_json, diff_json
 from tfshape.report.diff_markdown import code, diff_markdown
@@ -57,32 +58,41 @@ class _Report(NamedTuple):
 @recorded_option
 @rule_options
 @output_options("table", "json", "markdown")
-def command(paths: tuple[str, ...], against: str | None, hook: bool, fail_on: str, **flags: Any) -> None:
+def command(
+    paths: tuple[str, ...],
+    against: str | None,
+    hook: bool,
+    fail_on: str,
+    everything: bool,
+    output_format: str,
+    output: str | None,
+    **flags: Unpack[Flags],
+) -> None:
     """Say what changed between two versions of a model, and whether callers break.
 
     OLD and NEW are each a model, a snapshot, or REV:PATH in git. The verdict is same, compatible or breaking.
     """
-    selection = Selection(*request_from(flags))
-    report = _Report(flags["output_format"], flags["output"], flags["everything"])
+    request = request_from(flags)
+    report = _Report(output_format, output, everything)
     if hook and against is None:
         against = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
     if against is None:
-        sys.exit(int(fails(_pair(paths, selection, report), fail_on)))
+        sys.exit(int(fails(_pair(paths, request, report), fail_on)))
     if not against:
         raise TfshapeError("--against is empty; name a git revision, such as main")
-    models = list(changed_models(against, paths, selection, hook))
+    models = list(changed_models(against, paths, request, hook))
     _report_all(against, models, report)
     sys.exit(max((2 if model.result is None else int(fails(model.result, fail_on)) for model in models), default=0))
 
 
-def _pair(paths: Sequence[str], selection: Selection, report: _Report) -> DiffResult:
+def _pair(paths: Sequence[str], request: Request, report: _Report) -> DiffResult:
     if len(paths) != 2:
         raise TfshapeError("diff takes two models, as in `tfshape diff OLD NEW`, or a revision, as in `--against main`")
-    old, new = load_both(paths[0], paths[1], selection.options)
+    old, new = load_both(paths[0], paths[1], request.options)
     for path, side in zip(paths, (old, new), strict=True):
         for note in side.notes:
             log("note", f"{path}: {note}")
-    result = compare(*selected(old, new, selection))
+    result = compare(*selected(old, new, request))
     if report.format == "json":
         emit_json(diff_json(paths[0], paths[1], result, report.everything), report.output)
     else:

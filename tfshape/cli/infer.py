@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Unpack
 
 import click
 
-from tfshape.checks.findings import signature_requirements
 from tfshape.cli.opening import open_model
-from tfshape.cli.options import MODEL_PATH, analysis_options, code_options, config_options
+from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
 from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
 from tfshape.driver.session import fails, selected_findings
+from tfshape.query.constraints import signature_requirements
 from tfshape.query.listing import NodeFilter
 from tfshape.types.findings import TfshapeError
 
@@ -33,12 +33,21 @@ Examples:
 @code_options
 @config_options
 @output_options("table", "json", "html")
-def command(path: str, everything: bool, output_format: str, output: str | None, **flags: Any) -> None:
+def command(
+    path: str,
+    everything: bool,
+    nodes: tuple[str, ...],
+    ops: tuple[str, ...],
+    functions: tuple[str, ...],
+    output_format: str,
+    output: str | None,
+    **flags: Unpack[Flags],
+) -> None:
     """Show the shapes and handle data of a model's nodes.
 
     MODEL is a SavedModel, a GraphDef or a .meta file. The exit status is 1 if the model has errors.
     """
-    wanted = NodeFilter(flags["nodes"], flags["ops"], flags["functions"])
+    wanted = NodeFilter(nodes, ops, functions)
     if output_format == "html" and any(wanted):
         raise TfshapeError("the page holds every node and has its own search; leave out --node, --op and --function")
     model, analysis, settings = open_model(path, flags)

@@ -60,7 +60,7 @@ class _LazyGroup(click.Group):
             sys.exit(INTERRUPTED)  # click would exit with 1, which means that errors were found
         except Exception as error:
             from tfshape.cli.output import log
-            from tfshape.driver.batch import explain_crash
+            from tfshape.types.findings import explain_crash
 
             log("error", str(error) if isinstance(error, TfshapeError) else explain_crash(error))
             sys.exit(CANNOT_DO)

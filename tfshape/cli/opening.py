@@ -2,35 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from tfshape.cli.options import configs_from, request_from
+from tfshape.cli.options import Flags, configs_from, request_from
 from tfshape.cli.output import log
 from tfshape.driver.session import Settings, code_toggles
-from tfshape.engine.analysis import Analysis, analyse_in, options_for
+from tfshape.engine.analysis import Analysis
 from tfshape.files.discovery import model_root, relative_path
 from tfshape.files.reader import read_model
 from tfshape.model.model import Model
 
 
-def open_model(path: str, flags: dict[str, Any]) -> tuple[Model, Analysis, Settings]:
-    """Notes on standard error whatever was chosen for the user."""
+def open_model(path: str, flags: Flags) -> tuple[Model, Analysis, Settings]:
+    """The model and its analysis. Notes on standard error whatever was chosen for the user."""
     settings = _settings(path, flags)
     model = read_model(path)
     for note in model.notes:
         log("note", note)
-    meta = model.select(settings.tags)
-    if settings.tags is None and len(model.meta_graphs) > 1:
+    meta = model.select(settings.request.tags)
+    if settings.request.tags is None and len(model.meta_graphs) > 1:
         others = "; ".join(",".join(other.tags) for other in model.meta_graphs if other is not meta)
         log("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
-    return model, analyse_in(model, meta, options_for(meta, model.meta_graphs, settings.options)), settings
+    return model, settings.request.analyse(model), settings
 
 
-def _settings(path: str, flags: dict[str, Any]) -> Settings:
-    """Of the config, the inputs and the codes apply."""
+def _settings(path: str, flags: Flags) -> Settings:
+    """From the flags, and from the inputs and codes of the config."""
     request, config = request_from(flags), configs_from(flags).of(path)
-    given = Settings(request.options, request.tags, code_toggles(flags.get("enable", ()), flags.get("ignore", ())))
+    given = Settings(request, code_toggles(flags.get("enable", ()), flags.get("ignore", ())))
     settings = config.settings_for(model_root(path), given)._replace(targets=())
-    if config.file and (names := dict(settings.options.inputs).keys() - dict(given.options.inputs).keys()):
+    if config.file and (names := dict(settings.request.options.inputs).keys() - dict(request.options.inputs).keys()):
         log("note", f"{relative_path(config.file)} gives the shape of {', '.join(sorted(names))}")
     return settings

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
-from tfshape.cli.options import MODEL_PATH, request_from, rule_options, tags_option
+from tfshape.cli.options import MODEL_PATH, Flags, request_from, rule_options, tags_option
 from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
 from tfshape.driver.statistics import model_coverage, public_coverage
 from tfshape.files.reader import read_model
@@ -27,11 +27,11 @@ Examples:
 @tags_option
 @rule_options
 @output_options("text", "json")
-def command(path: str | None, everything: bool, output_format: str, output: str | None, **flags: Any) -> None:
+def command(path: str | None, everything: bool, output_format: str, output: str | None, **flags: Unpack[Flags]) -> None:
     """Show which ops have rules: a model's, or all of TensorFlow's."""
     if path is None and (flags["tags"] is not None or flags["tensorflow"] or flags["op_libraries"]):
         raise TfshapeError("--tags, --tensorflow and --op-library concern a model; name one, or leave them out")
-    request = request_from({**flags, "inputs": (), "signature": None, "recorded": "ignore"})
+    request = request_from(flags)
     if path is None:
         ops = public_coverage()
     else:

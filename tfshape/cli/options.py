@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import click
 
-from tfshape.driver.config import Configs
-from tfshape.engine.analysis import Analysis, analyse_in
-from tfshape.engine.options import Options, parse_input
-from tfshape.model.model import Model
+from tfshape.driver.config_search import Configs
+from tfshape.driver.session import Request
+from tfshape.engine.options import Options
 from tfshape.types.findings import TfshapeError
+from tfshape.types.given import parse_input
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 # It only tells the shell to complete file names; the reader explains what is wrong with a path.
 MODEL_PATH = click.Path(readable=False, allow_dash=True)
+
+
+class Flags(TypedDict, total=False):
+    """The shared options, of which each command has some."""
+
+    inputs: tuple[str, ...]
+    signature: str | None
+    tags: str | None
+    recorded: str
+    plugins: tuple[str, ...]
+    tensorflow: bool
+    op_libraries: tuple[str, ...]
+    enable: tuple[str, ...]
+    ignore: tuple[str, ...]
+    config: str | None
+    no_config: bool
 
 
 def complete_code(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -69,7 +85,7 @@ rule_options = _together(
         help="Load custom ops into TensorFlow, which runs the library's code. Implies --tensorflow.",
     ),
 )
-# The command takes these as `**flags`, and hands them to `request_from`.
+# A command takes these as `**flags`, and hands them to `request_from`.
 analysis_options = _together(
     click.option(
         "--input", "inputs", multiple=True, metavar="NAME=DIMS", help="An input's shape, such as x=batch,128."
@@ -81,35 +97,27 @@ analysis_options = _together(
 )
 
 
-class Request(NamedTuple):
-    """What the analysis options ask for."""
-
-    options: Options
-    tags: tuple[str, ...] | None
-
-    def analyse(self, model: Model) -> Analysis:
-        return analyse_in(model, model.select(self.tags), self.options)
-
-
-def request_from(flags: dict[str, Any]) -> Request:
-    options = Options(tuple(map(parse_input, flags["inputs"])), flags["signature"], flags["recorded"] == "use")
+def request_from(flags: Flags) -> Request:
+    """Also loads the plug-ins, and TensorFlow if the flags ask for it."""
+    inputs = tuple(map(parse_input, flags.get("inputs", ())))
+    options = Options(inputs, flags.get("signature"), flags.get("recorded", "use") == "use")
     load_plugin_flags(flags.get("plugins", ()))
     if flags.get("tensorflow") or flags.get("op_libraries"):
         from tfshape.oracle.fallback import tensorflow_fallback
 
         options = options._replace(fallback=tensorflow_fallback(flags.get("op_libraries", ())))
-    tags = None if flags["tags"] is None else tuple(tag.strip() for tag in flags["tags"].split(",") if tag.strip())
-    return Request(options, tags)
+    tags = flags.get("tags")
+    return Request(options, None if tags is None else tuple(filter(None, map(str.strip, tags.split(",")))))
 
 
 def load_plugin_flags(modules: tuple[str, ...]) -> None:
     if modules:
-        from tfshape.rules.plugins import load_plugins
+        from tfshape.rules.registry import load_plugins
 
         load_plugins(modules)
 
 
-def configs_from(flags: dict[str, Any]) -> Configs:
+def configs_from(flags: Flags) -> Configs:
     if flags["config"] is not None and flags["no_config"]:
         raise TfshapeError("--config and --no-config contradict each other; leave one out")
     return Configs(flags["config"], search=not flags["no_config"])

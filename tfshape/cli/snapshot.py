@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import click
 
-from tfshape.cli.options import MODEL_PATH, request_from, rule_options
+from tfshape.cli.options import MODEL_PATH, Flags, request_from, rule_options
 from tfshape.cli.output import emit, log, painter, terminal_width
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
@@ -43,13 +43,13 @@ Examples:
 @click.option("--textconv", is_flag=True, help="For git: describe a file that cannot be read in one line, and exit 0.")
 @rule_options
 def command(
-    paths: tuple[str, ...], output: str | None, check: str | None, hook: bool, textconv: bool, **flags: Any
+    paths: tuple[str, ...], output: str | None, check: str | None, hook: bool, textconv: bool, **flags: Unpack[Flags]
 ) -> None:
     """Write a text summary of a model, to commit, review and diff against.
 
     Every export of the same model gives the same bytes. `tfshape diff` takes the file in the model's place.
     """
-    options = request_from({**flags, "inputs": (), "signature": None, "tags": None, "recorded": "use"}).options
+    options = request_from(flags).options
     if "" in (output, check):
         raise TfshapeError(f"{'--check' if check == '' else '--output'} is empty; name a file")
     if check is not None and (output is not None or hook or textconv):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from tfshape.cli.options import analysis_options, request_from
+from tfshape.cli.options import Flags, analysis_options, request_from
 from tfshape.cli.output import emit, emit_json, output_options, painter
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -32,7 +32,7 @@ Examples:
 @click.option("--allow-side-effects", is_flag=True, help="Run ops that reach files, the network or Python too.")
 @output_options("text", "json")
 def command(
-    path: str, runs: int, allow_side_effects: bool, output_format: str, output: str | None, **flags: Any
+    path: str, runs: int, allow_side_effects: bool, output_format: str, output: str | None, **flags: Unpack[Flags]
 ) -> None:
     """Run a model in TensorFlow and compare its real shapes with the inferred ones.
 

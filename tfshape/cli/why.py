@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from tfshape.cli.opening import open_model
-from tfshape.cli.options import MODEL_PATH, analysis_options, config_options
+from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, config_options
 from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -26,7 +26,7 @@ Examples:
 @analysis_options
 @config_options
 @output_options("tree", "json")
-def command(path: str, tensor: str, output_format: str, output: str | None, **flags: Any) -> None:
+def command(path: str, tensor: str, output_format: str, output: str | None, **flags: Unpack[Flags]) -> None:
     """Show where each of a tensor's dims comes from.
 
     TENSOR is a signature's output or input key, a node's name, or FUNCTION/NODE:INDEX. For a list, the answer also says

@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change
-from tfshape.diff.description import Fault, Interface, Port
-from tfshape.diff.formulas import Sizes
+from tfshape.diff.description import Fault, Interface, Port, Sizes
 from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
@@ -161,11 +160,11 @@ class Calls:
         return now.check(self._old_sizes.condition(text)) is not True
 
     def _faults(self) -> Iterator[Change]:
-        known = Counter(fault[:2] for fault in self._old.faults)
+        known = Counter(fault.cause for fault in self._old.faults)
         never_worked = any(fault.always for fault in self._old.faults)
         for fault in self._behaviour.faults:
-            known[fault[:2]] -= 1
-            if known[fault[:2]] < 0 or (fault.always and not never_worked):
+            known[fault.cause] -= 1
+            if known[fault.cause] < 0 or (fault.always and not never_worked):
                 lead = "every call now fails" if fault.always else "some calls now fail"
                 what = fault.code + (f" at {fault.op}" if fault.op else "")
                 breaks, why = (False, "none worked before") if never_worked else (True, "")

@@ -41,7 +41,7 @@ def compare(old: Description, new: Description) -> DiffResult:
                 message = f"tag set {_tag_text(tags)} {verb}"
                 changes.append(Change("interface", f"tags-{verb}", _tag_text(tags), message, tags in gone, tags=tags))
     for old_part, new_part in pairs:
-        if _essence(old_part) != _essence(new_part):
+        if _comparison_key(old_part) != _comparison_key(new_part):
             found = _Comparison(old_part, new_part, old.stored, new.stored).changes()
             changes += [replace(change, tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
@@ -53,11 +53,16 @@ def _tag_text(tags: tuple[str, ...]) -> str:
     return ",".join(tags) or "(none)"
 
 
-def _essence(part: GraphDescription) -> object:
+def _comparison_key(part: GraphDescription) -> object:
     """All but the labels."""
-    interfaces = {key: interface[:5] for key, interface in part.interfaces.items()}
+    interfaces = {key: interface.comparison_key for key, interface in part.interfaces.items()}
     digests = {digest for _, digest in part.functions}
-    return interfaces, [step[:5] for step in part.steps], digests, [finding[:3] for finding in part.findings]
+    return (
+        interfaces,
+        [step.comparison_key for step in part.steps],
+        digests,
+        [finding.comparison_key() for finding in part.findings],
+    )
 
 
 class _Signature(NamedTuple):
@@ -169,13 +174,13 @@ class _Comparison:
         ]
 
     def _finding_changes(self, has_causes: bool) -> Iterator[Change]:
-        fields = 4 if has_causes else 3  # in an unchanged graph, another label is only another name
+        """In an unchanged graph, another label is only another name."""
         on_path = {fault.code for interface in self._new.interfaces.values() for fault in interface.faults}
         for verb, ours, theirs in (("new", self._new, self._old), ("fixed", self._old, self._new)):
-            known = Counter(finding[:fields] for finding in theirs.findings)
+            known = Counter(finding.comparison_key(has_causes) for finding in theirs.findings)
             for finding in ours.findings:
-                known[finding[:fields]] -= 1
-                if known[finding[:fields]] < 0:
+                known[finding.comparison_key(has_causes)] -= 1
+                if known[finding.comparison_key(has_causes)] < 0:
                     undecided = verb == "new" and finding.refuses_file and finding.code not in on_path
                     yield Change(
                         "finding", f"finding-{verb}", finding.code, _finding_text(verb, finding), undecided=undecided
@@ -186,7 +191,7 @@ def _paired_signatures(old: GraphDescription, new: GraphDescription) -> Keys:
     paired: dict[str | None, str | None] = {key: key for key in old.interfaces if key in new.interfaces}
     came = [key for key in new.interfaces if key not in paired]
     for key in [key for key in old.interfaces if key not in paired]:
-        alike = [other for other in came if old.interfaces[key][:2] == new.interfaces[other][:2]]
+        alike = [other for other in came if old.interfaces[key].ports == new.interfaces[other].ports]
         if len(old.interfaces) == len(new.interfaces) == 1 and None in (key, came[0]):
             alike = came  # a graph and its SavedModel
         if alike:

@@ -6,28 +6,22 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
-from tfshape.diff.description import (
-    INPUT_MARK,
-    RETURN,
-    VARIABLES,
-    Description,
-    GraphDescription,
-    Interface,
-    Port,
-    StoredFinding,
-)
+from tfshape.diff.description import INPUT_MARK, RETURN, Description, GraphDescription, Interface, Port, StoredFinding
 from tfshape.diff.flatten import Expansion, Flattener, Vertex
 from tfshape.diff.functions import Functions
-from tfshape.diff.interfaces import entries_of, interface_of, symbol_names
+from tfshape.diff.interfaces import interface_of, symbol_names
 from tfshape.diff.order import ordered_steps
 from tfshape.diff.printer import CanonicalPrinter, escaped, label_of
 from tfshape.diff.shape_constants import unmask_shape_constants
-from tfshape.engine.analysis import Analysis, Entry, analyse, analyse_in, options_for
-from tfshape.engine.options import GivenDims, Options
+from tfshape.engine.analysis import Analysis, Entry, analyse, analyse_in
+from tfshape.engine.options import Options
 from tfshape.model.graph import Node
 from tfshape.model.model import Model
 from tfshape.model.names import call_steps
+from tfshape.model.ops import VARIABLES
+from tfshape.query.interface import entries_of
 from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.given import GivenDims, given_dim
 
 # Their node is merely the first of several in the file.
 _PLACELESS_CODES = frozenset({"unknown-op", "internal-error", "fixed-size"})
@@ -40,14 +34,13 @@ def describe(model: Model, options: Options = Options()) -> Description:
     for meta in model.meta_graphs:
         tags = tuple(sorted(set(meta.tags)))
         if tags not in parts:  # TensorFlow loads the first
-            own = options_for(meta, model.meta_graphs, options)
-            analysis = analyse_in(model, meta, own._replace(recorded=False))
+            analysis = analyse_in(model, meta, options._replace(recorded=False))
             parts[tags] = _part(tags, analysis, options.recorded)
     return Description([parts[tags] for tags in sorted(parts)], notes=model.notes)
 
 
 def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDescription:
-    entries, functions = entries_of(analysis), Functions(analysis.meta)
+    entries, functions = entries_of(analysis, "traced"), Functions(analysis.meta)
     names = {symbol: name for entry in reversed(entries) for symbol, name in symbol_names(entry).items()}
     flattener = Flattener(functions, CanonicalPrinter(names, analysis.elements))
     roots = _roots(analysis, entries, flattener)
@@ -109,13 +102,13 @@ def _specialised(analysis: Analysis, recorded: bool, key: str | None, inputs: Ma
     """None where the signature cannot take these shapes."""
     shapes: list[tuple[str, GivenDims]] = []
     graph = analysis.top.graph
-    slots = next(entry.inputs for entry in analysis.entries if entry.key == key)
+    slots = next(entry.inputs for entry in entries_of(analysis) if entry.key == key)
     for name, port in inputs.items():
         if port.dims is not None and name in slots:
-            dims = tuple(int(dim) if dim.isdigit() else None if dim == "?" else dim for dim in port.dims)
+            dims = tuple(given_dim(dim, name) for dim in port.dims)
             shapes.append((graph.tensor_name(slots[name]), dims))
     try:
         again = analyse(analysis.meta, analysis.options._replace(inputs=tuple(shapes), signature=key))
     except TfshapeError:
         return None
-    return interface_of(again, entries_of(again)[0], find_all(again), recorded)
+    return interface_of(again, entries_of(again, "traced")[0], find_all(again), recorded)

@@ -5,6 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
+from tfshape.model.ops import VARIABLES
+from tfshape.types.compare import Truth
+from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.parse import parse_condition, parse_expression
+from tfshape.types.symbols import Symbol
+
 # Steps that stand for no op. TensorFlow's own ops are capitalised.
 RETURN = "return"  # one output of a signature
 CALL = "call"  # of a function that is described by its digest only
@@ -13,7 +19,6 @@ LOOP_VARIABLE, LOOP_NEXT, LOOP_EXIT = "loop_variable", "loop_next", "loop_exit"
 EFFECTS = "effects"  # hands its operands on once the steps that it waits for have run
 COMPILED = "compiled"  # a result of a function that XLA must compile
 
-VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
 WEIGHTS = VARIABLES | {"Const"}
 INPUT_MARK = "$"
 
@@ -36,6 +41,16 @@ class FlatNode(NamedTuple):
     types: tuple[str, ...]
     label: str  # its name without counters; only a hint
     name: str = ""  # in the file; a snapshot has none
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        """What it computes, and from what."""
+        return self.op, self.attrs, self.operands, self.after
+
+    @property
+    def comparison_key(self) -> tuple[object, ...]:
+        """All but its names."""
+        return *self.form, self.types
 
     @property
     def sources(self) -> list[int]:
@@ -66,6 +81,10 @@ class Fault(NamedTuple):
     op: str
     always: bool  # every call meets it
 
+    @property
+    def cause(self) -> tuple[str, str]:
+        return self.code, self.op
+
 
 class Interface(NamedTuple):
     """A signature, or what stands in for one."""
@@ -79,9 +98,18 @@ class Interface(NamedTuple):
     # the file, so a snapshot leaves them out.
     origins: Mapping[str | Fault, tuple[int, ...]] = {}
 
+    @property
+    def ports(self) -> tuple[dict[str, Port], dict[str, Port]]:
+        return self.inputs, self.outputs
+
+    @property
+    def comparison_key(self) -> tuple[object, ...]:
+        """All that a snapshot stores."""
+        return *self.ports, self.requires, self.faults, self.method
+
 
 class StoredFinding(NamedTuple):
-    """A finding. A snapshot keeps the first four fields."""
+    """A finding. A snapshot keeps its comparison key, with the label."""
 
     severity: str
     code: str
@@ -90,6 +118,9 @@ class StoredFinding(NamedTuple):
     message: str = ""
     place: str = ""
     refuses_file: bool = False  # TensorFlow may refuse to load the model, wherever the node lies
+
+    def comparison_key(self, with_label: bool = False) -> tuple[str, ...]:
+        return self.severity, self.code, self.op, *([self.label] if with_label else [])
 
 
 class GraphDescription(NamedTuple):
@@ -108,3 +139,23 @@ class Description(NamedTuple):
     parts: list[GraphDescription]
     stored: bool = False  # read from a snapshot, whose writer may have known less than we do
     notes: tuple[str, ...] = ()
+
+
+class Sizes:
+    """What the names in one signature's formulas stand for."""
+
+    def __init__(self, inputs: Mapping[str, Port]) -> None:
+        self.named: dict[str, Dim] = {}
+        for port in inputs.values():
+            self.declare(port)
+
+    def declare(self, port: Port) -> None:
+        for name in (*(port.dims or ()), port.value):
+            if name.isidentifier() and name not in self.named:
+                self.named[name] = as_dim(Symbol(name, signed=name == port.value))
+
+    def dim(self, text: str) -> Dim:
+        return UNKNOWN if text == "?" else parse_expression(text, self.named.__getitem__)
+
+    def condition(self, text: str) -> Truth:
+        return parse_condition(text, self.named.__getitem__)

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, FlatNode, Operand
-from tfshape.diff.formulas import split_dims
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.printer import unescaped
+from tfshape.types.parse import split_dims
 
 _TYPE = re.compile(r"([^\s\[(]+)\[([^\]]*)\]")
 # Not so the values of integers and truths, a list's slots, or a size that varies.

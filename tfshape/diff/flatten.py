@@ -5,24 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tfshape.diff.description import (
-    BRANCH,
-    COMPILED,
-    EFFECTS,
-    LOOP_EXIT,
-    LOOP_NEXT,
-    LOOP_VARIABLE,
-    VARIABLES,
-    WEIGHTS,
-)
+from tfshape.diff.description import BRANCH, COMPILED, EFFECTS, LOOP_EXIT, LOOP_NEXT, LOOP_VARIABLE, WEIGHTS
 from tfshape.diff.functions import Functions
 from tfshape.diff.printer import CanonicalPrinter, label_of
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
-from tfshape.model.walk import BACK_EDGES, MERGES
+from tfshape.model.ops import BACK_EDGES, MERGES, SAVES, VARIABLES
 
 # They list the variables in the order of their names.
-_CHECKPOINT_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "RestoreV2"})
+_CHECKPOINT_OPS = SAVES | {"RestoreV2"}
 _READS = frozenset({"Identity", "ReadVariableOp"})
 _ABSENT = "?"
 
@@ -189,7 +180,8 @@ class Expansion:
         return Inlined(results, effects)
 
     def _branch(self, node: Node, branches: list[FunctionSummary], inputs: list[Source]) -> Inlined:
-        inlined = [self._flattener.inline(branch, inputs[1:], self._inner_prefix(node, branch)) for branch in branches]
+        arguments = inputs[self._summary.calls[node][0].first_argument :]
+        inlined = [self._flattener.inline(branch, arguments, self._inner_prefix(node, branch)) for branch in branches]
         effects = [
             self._flattener.add(BRANCH, self._prefix + node.name, [inputs[0], str(number)], (), branch.effects)
             for number, branch in enumerate(inlined)

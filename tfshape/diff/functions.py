@@ -8,8 +8,9 @@ from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
 from tfshape.model.names import readable_function
+from tfshape.model.ops import BACK_EDGES
 from tfshape.model.resolved_op import ResolvedOp
-from tfshape.model.walk import BACK_EDGES, sources_first
+from tfshape.model.walk import sources_first
 
 _NOTHING = b"-"
 _INLINING_GROWTH, _INLINING_ALLOWANCE = 4, 20_000  # a function may grow to this multiple of the file, plus these nodes

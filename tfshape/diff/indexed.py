@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 
 from tfshape.diff.description import INPUT_MARK, RETURN, FlatNode
 from tfshape.diff.layers import layer_scopes, layers_of
 from tfshape.diff.printer import unescaped
+from tfshape.model.walk import reachable
 
 CONTROL = -1  # in place of an operand's position
 
@@ -43,11 +44,11 @@ class Indexed:
 
     def needed_by(self, roots: Iterable[int], but: Container[int] = ()) -> set[int]:
         """The steps themselves and all that lies before them."""
-        return _reached(roots, self.sources.__getitem__, but)
+        return reachable(roots, self.sources.__getitem__, but)
 
     def downstream(self, roots: Iterable[int], but: Container[int] = ()) -> set[int]:
         """The steps themselves and all that rests on them."""
-        return _reached(roots, lambda position: [user for user, _ in self.users[position]], but)
+        return reachable(roots, lambda position: [user for user, _ in self.users[position]], but)
 
     @cached_property
     def input_users(self) -> dict[int, tuple[str, ...]]:
@@ -90,14 +91,3 @@ def returned_as(step: FlatNode) -> tuple[str | None, str]:
     """The signature and the output's key."""
     attrs = {name: unescaped(value) for name, _, value in (attr.partition("=") for attr in step.attrs)}
     return attrs.get("signature"), attrs.get("output", "")
-
-
-def _reached(roots: Iterable[int], following: Callable[[int], list[int]], but: Container[int]) -> set[int]:
-    found = set(roots)
-    pending = list(found)
-    while pending:
-        for position in following(pending.pop()):
-            if position not in found and position not in but:
-                found.add(position)
-                pending.append(position)
-    return found

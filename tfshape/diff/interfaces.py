@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 
 from tfshape.diff.description import Dims, Fault, Interface, Port
@@ -17,20 +16,6 @@ from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Namer, Symbol
 
 _USUAL_METHODS = ("", "tensorflow/serving/predict")
-
-
-def entries_of(analysis: Analysis) -> list[Entry]:
-    """With inputs and outputs sorted. The graph of a traced function has leftovers and captures that no caller uses."""
-    entries = []
-    for key, summary, inputs, outputs in analysis.entries:
-        if key is None:
-            graph = summary.graph
-            inputs = {name: slot for name, slot in inputs.items() if graph.dtypes[slot] != "resource"}
-            is_traced = any("_user_specified_name" in graph.by_name[name].spec.attrs for name in inputs)
-            results = {name: slot for name, slot in outputs.items() if re.fullmatch(r"Identity(_\d+)?", name)}
-            outputs = results if is_traced and results else outputs
-        entries.append(Entry(key, summary, dict(sorted(inputs.items())), dict(sorted(outputs.items()))))
-    return entries
 
 
 def symbol_names(entry: Entry) -> dict[Symbol, str]:
@@ -64,7 +49,7 @@ def interface_of(
     for fault, node in _faults(paths, entry, findings):
         faults.append(fault)
         origins[fault] = origins.get(fault, ()) + (steps_of(node) if node else ())
-    method = "" if entry.key is None else analysis.meta.meta_graph_def.signature_def[entry.key].method_name  # type: ignore[union-attr]
+    method = "" if entry.key is None else analysis.meta.signatures[entry.key].method
     return Interface(
         inputs, outputs, requires, tuple(sorted(faults)), "" if method in _USUAL_METHODS else method, origins
     )
@@ -121,14 +106,14 @@ def _faults(paths: Paths, entry: Entry, findings: list[Finding]) -> Iterator[tup
         if finding.severity == "error":
             errors.setdefault(finding.site.function, []).append(finding)
     met: dict[Finding, tuple[Node, bool]] = {}
-    for visit in paths.from_entry(entry) if errors else ():
-        summary = visit.summary
+    for scope in paths.from_entry(entry) if errors else ():
+        summary = scope.summary
         failing = {diagnostic.node for diagnostic in summary.diagnostics if diagnostic.severity == "error"}
         for finding in errors.get(summary.graph.name, ()):
             node = summary.graph.by_name.get(finding.site.node)
             # One that came with no way to it is in the node itself, whatever its inputs.
             is_here = node in failing or finding.entry == entry.key or (finding.entry is None and not finding.call_path)
-            if node is not None and node in visit.live.nodes and is_here:
-                met[finding] = node, paths.is_certain(visit, node) or (finding in met and met[finding][1])
+            if node is not None and node in scope.live.nodes and is_here:
+                met[finding] = node, paths.is_certain(scope, node) or (finding in met and met[finding][1])
     for finding, (node, always) in met.items():
         yield Fault(finding.code, "" if node.spec.callee else node.op, always), node

@@ -42,7 +42,7 @@ def _have_one_form(old: list[FlatNode], new: list[FlatNode]) -> bool:
     """The same edges, and all but a few of the same ops."""
     if len(old) != len(new):
         return False
-    differing = [(a, b) for a, b in zip(old, new, strict=True) if a[:4] != b[:4]]
+    differing = [(a, b) for a, b in zip(old, new, strict=True) if a.form != b.form]
     replaced = [(a.op, b.op) for a, b in differing if a.op != b.op]
     is_few = len(replaced) <= _MAX_REPLACED * len(old) and not any(RETURN in ops for ops in replaced)
     return is_few and all(_edges(a) == _edges(b) for a, b in differing)

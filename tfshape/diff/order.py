@@ -1,7 +1,7 @@
-"""Puts a flattened graph in an order that follows from its structure alone.
+"""Puts a flattened graph in a canonical order, which follows from its structure alone.
 
 Operands have an order, so a walk from the outputs settles most of a graph. Control inputs and the nodes that no output
-needs have none: those are sorted by a colour that sums up all that lies before and behind them.
+needs have none: those are sorted by colour refinement (Weisfeiler-Leman).
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from itertools import groupby
 from tfshape.diff.description import LOOP_NEXT, FlatNode
 from tfshape.diff.flatten import Vertex
 from tfshape.diff.printer import digest, label_of
-from tfshape.model.walk import BACK_EDGES
+from tfshape.model.ops import BACK_EDGES
+from tfshape.model.walk import reachable
 
 _BACK_EDGES = BACK_EDGES | {LOOP_NEXT}
 _MAX_ROUNDS = 4
@@ -84,12 +85,8 @@ class _Order:
             yield from sorted(tied, key=self._tie_break) if len(tied) > 1 else tied
 
     def colour(self, vertices: list[Vertex], roots: list[Vertex]) -> None:
-        placed, needed, pending = self.positions, set(roots), list(roots)
-        while pending:
-            vertex = pending.pop()
-            fresh = {s for s in (*_operands(vertex), *vertex.after) if s not in needed and s not in placed}
-            needed |= fresh
-            pending += fresh
+        placed = self.positions
+        needed = reachable(roots, lambda vertex: (*_operands(vertex), *vertex.after), but=placed)
         loose = [vertex for vertex in vertices if vertex in needed]
         colours = self._colours = placed | _first_colours(loose)
         for vertex, position in placed.items():

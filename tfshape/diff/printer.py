@@ -46,7 +46,7 @@ def digest(data: bytes) -> bytes:
 
 
 class CanonicalPrinter:
-    """Writes dims in terms of the inputs. A size that depends on data or on a loop's pass is `?`."""
+    """Writes dims in terms of the inputs. A size that depends on data or on a loop's iteration is `?`."""
 
     def __init__(
         self,

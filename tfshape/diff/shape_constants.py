@@ -1,4 +1,4 @@
-"""Floats and strings count as weights and names, except where they decide a shape that is not known."""
+"""Finds the shape-determining constants: floats and strings that decide a shape, and so are no weights or names."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from tfshape.diff.description import LOOP_NEXT, parses_examples
 from tfshape.diff.flatten import Source, Vertex
 from tfshape.diff.traits import MaskedConstant
+from tfshape.model.walk import reachable
 
 _SHORT = re.compile(r"(float|int|bool)\d*\[[1-8]?\]")
 _SIZED_BY_VALUES = ("Range", "RaggedRange", "NonMaxSuppression", "CombinedNonMaxSuppression", "StringSplit")
@@ -25,13 +26,8 @@ def unmask_shape_constants(vertices: Iterable[Vertex]) -> None:
                 pending.append(vertex)
             else:
                 pending += _short_sources(vertex, ("int", "bool"))
-    seen = set()
-    while pending:
-        vertex = pending.pop()
-        if vertex not in seen:
-            seen.add(vertex)
-            _unmask(vertex, "float")
-            pending += _short_sources(vertex, ("int", "bool", "float"))
+    for vertex in reachable(pending, lambda vertex: _short_sources(vertex, ("int", "bool", "float"))):
+        _unmask(vertex, "float")
 
 
 def _unmask(vertex: Vertex, dtype: str) -> None:

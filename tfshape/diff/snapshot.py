@@ -14,34 +14,38 @@ from tfshape.diff.description import (
     Interface,
     Operand,
     Port,
+    Sizes,
     StoredFinding,
 )
-from tfshape.diff.formulas import BadFormula, Sizes, split_dims
 from tfshape.diff.printer import escaped, unescaped
+from tfshape.files.encoding import decode_text
 from tfshape.types.findings import TfshapeError
+from tfshape.types.parse import BadFormula, split_dims
 
 VERSION = 1
 SUFFIX = ".tfshape"
-MAGIC = b"tfshape snapshot "
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+MAGIC = "tfshape snapshot "
 
+HEAD_BYTES = 128  # enough for `is_snapshot`
 _PREVIOUS = "^"
 _PORT = r"(\S+): (\S+?)\[(.*)\](?: = (\w+))?( optional)?"
 _STEP = r"%(\S+) = ([^\s(]+)\(([^()]*)\)((?: [^\s=]+=\S+)*)(?: after ((?:[%^]\S* ?)+?))?(?: -> (.+))?"
 
 
 def is_snapshot(head: bytes) -> bool:
-    return head.removeprefix(BYTE_ORDER_MARK).startswith(MAGIC)
+    return decode_text(head[:HEAD_BYTES]).startswith(MAGIC)
 
 
 def snapshot_text(description: Description) -> str:
-    lines = [f"{MAGIC.decode()}{VERSION}"]
+    lines = [f"{MAGIC}{VERSION}"]
     for part in description.parts:
         lines += ["", " ".join(["graph", *map(escaped, part.tags)])]
         for key, interface in part.interfaces.items():
             lines += ["", "signature" if key is None else f"signature {escaped(key)}"]
             lines += [f"  {line}" for line in _interface_lines(interface)]
-        findings = [f"finding {' '.join(map(escaped, finding[:4]))}" for finding in part.findings]
+        findings = [
+            f"finding {' '.join(map(escaped, finding.comparison_key(with_label=True)))}" for finding in part.findings
+        ]
         functions = [f"function {escaped(label)} {digest}" for label, digest in part.functions]
         for section in (findings, list(_step_lines(part.steps)), functions):
             lines += ["", *section] if section else []
@@ -81,8 +85,8 @@ def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
 
 
 def parse_snapshot(data: bytes, path: str) -> Description:
-    lines = data.removeprefix(BYTE_ORDER_MARK).decode(errors="replace").replace("\r\n", "\n").rstrip().split("\n")
-    version = lines[0].removeprefix(MAGIC.decode()).strip()
+    lines = decode_text(data).rstrip().split("\n")
+    version = lines[0].removeprefix(MAGIC).strip()
     if version != str(VERSION):
         if re.fullmatch(r"[1-9][0-9]{0,5}", version):
             raise TfshapeError(f"{path}: this snapshot is of format {version}; upgrade tfshape, which reads {VERSION}")

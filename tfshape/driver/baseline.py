@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from tfshape.driver.batch import JobResult
-from tfshape.driver.config import read_text
 from tfshape.driver.jobs import Job
 from tfshape.files.atomic import write_file
 from tfshape.files.discovery import relative_path
+from tfshape.files.encoding import decode_text, read_bytes
 from tfshape.model.names import readable_function, without_counters
 from tfshape.types.findings import Finding, TfshapeError
 
@@ -60,7 +60,7 @@ class Baseline:
         if must_exist and not os.path.exists(file):
             raise TfshapeError(f"{file}: there is no such baseline; make it with --write-baseline {file}")
         if must_exist or (os.path.isfile(file) and os.path.getsize(file)):
-            self._entries = _parse(read_text(file, file), file)
+            self._entries = _parse(decode_text(read_bytes(file, file)), file)
 
     def sift(self, model: str, findings: list[Finding]) -> BaselineResult:
         """Each entry excuses one finding: one with its message if there is any, else another of its identity."""

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from tfshape.driver.jobs import Job, Search
 from tfshape.driver.session import check_model, fails, severity_counts
 from tfshape.files.discovery import graph_file
+from tfshape.files.processes import usable_cores
 from tfshape.files.reader import NotAGraph, read_model
-from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.findings import Finding, TfshapeError, explain_crash
 
 # Work is reckoned in bytes of graph. Beyond the cap a file is mostly weights, which cost next to nothing.
 _WORK_CAP, _WORK_PER_MODEL = 4_000_000, 20_000
@@ -70,28 +71,22 @@ def run_job(job: Job) -> JobResult:
         return JobResult(job.path, [], failure=f"{job.path}: {explain_crash(error)}")
 
 
-def explain_crash(error: Exception) -> str:
-    """One line on an exception that nothing expected."""
-    if os.environ.get("TFSHAPE_TRACEBACK"):
-        raise error
-    if isinstance(error, MemoryError):
-        return "there is not enough memory; free some, or raise the cap"
-    what = " ".join(f"{type(error).__name__}: {error}".split())[:300]
-    return f"this is a bug in tfshape ({what}); please report it, with what TFSHAPE_TRACEBACK=1 prints"
-
-
 def run_jobs(
     jobs: Sequence[Job], processes: int | None = None, prepare: Callable[[], None] | None = None
 ) -> Iterator[JobResult]:
-    """In the order in which they end. `prepare` is called in each worker process, and must be picklable."""
+    """The results in the order in which they end. `prepare` is called in each worker, and must be picklable."""
     processes = min(processes or _useful_processes(jobs), len(jobs))
     # TensorFlow does not survive a fork, and standard input stays with this process.
-    if processes > 1 and not any(job.settings.options.fallback or job.path == "-" for job in jobs):
+    if processes > 1 and not any(job.settings.request.options.fallback or job.path == "-" for job in jobs):
         from tfshape.driver.pool import in_parallel
 
-        yield from in_parallel(sorted(jobs, key=_work, reverse=True), processes, prepare)
+        yield from in_parallel(run_and_collect, sorted(jobs, key=_work, reverse=True), processes, prepare, _killed)
     else:
         yield from map(run_job if len(jobs) == 1 else run_and_collect, jobs)
+
+
+def _killed(job: Job) -> JobResult:
+    return JobResult(job.path, [], failure=f"{job.path}: a worker was killed, perhaps for lack of memory; try --jobs 1")
 
 
 def run_and_collect(job: Job) -> JobResult:
@@ -126,7 +121,7 @@ def is_long(jobs: Sequence[Job]) -> bool:
 def _useful_processes(jobs: Sequence[Job]) -> int:
     if not is_long(jobs):
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
+    return usable_cores()
 
 
 def _work(job: Job) -> int:

@@ -8,9 +8,9 @@ from typing import Any
 
 from tfshape.driver.config import SHARED_FILE, Config, Override
 from tfshape.driver.session import code_toggles, valid_targets
-from tfshape.engine.options import GivenDims, parse_dims
 from tfshape.model.names import suggestion
 from tfshape.types.findings import TfshapeError
+from tfshape.types.given import GivenDims, parse_dims
 
 _ANYWHERE = ("strict", "targets", "enable", "ignore")
 FORMAT_VERSION = 1

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 import filecmp
 import os
-import pickle
-import signal
 import sys
-from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
 
 from tfshape.diff.describe import describe
 from tfshape.diff.description import Description, GraphDescription
 from tfshape.diff.indexed import Indexed
-from tfshape.diff.snapshot import is_snapshot, parse_snapshot
+from tfshape.diff.snapshot import HEAD_BYTES, is_snapshot, parse_snapshot
+from tfshape.driver.session import Request
 from tfshape.engine.options import Options
 from tfshape.files import git
 from tfshape.files.discovery import graph_file
+from tfshape.files.processes import ChildDied, can_fork, forked, usable_cores
 from tfshape.files.reader import read_model
 from tfshape.files.sources import STANDARD_INPUT
 from tfshape.types.findings import TfshapeError
 
-_HEAD = 32
 _WORTH_A_PROCESS = 300_000  # bytes of graph
-
-
-class Selection(NamedTuple):
-    """How to analyse the two sides, and what to compare of them."""
-
-    options: Options = Options()
-    tags: tuple[str, ...] | None = None  # None: every MetaGraph
 
 
 def load(name: str, options: Options = Options()) -> Description:
@@ -41,7 +32,7 @@ def load(name: str, options: Options = Options()) -> Description:
 
 def from_revision(stored: git.Stored, options: Options) -> Description:
     with stored.open() as stream:
-        if is_snapshot(stream.read(_HEAD)):
+        if is_snapshot(stream.read(HEAD_BYTES)):
             stream.seek(0)
             return from_snapshot(stream.read(), stored.label, options)
         stream.seek(0)
@@ -62,16 +53,19 @@ def load_both(old: str, new: str, options: Options) -> tuple[Description, Descri
         described = load(new, options)
         return described, described
     is_heavy = _size(graph_file(new)) > _WORTH_A_PROCESS and old != STANDARD_INPUT
-    if is_heavy and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1 and "tensorflow" not in sys.modules:
-        return _side_by_side(lambda: load(old, options), lambda: load(new, options))
+    if is_heavy and can_fork() and usable_cores() > 1:
+        # Where no process can be had, or it is killed, this one does the work.
+        with suppress(OSError, ChildDied), forked(lambda: _picklable(load(old, options))) as result:
+            described = load(new, options)
+            return result(), described
     return load(old, options), load(new, options)
 
 
-def selected(old: Description, new: Description, selection: Selection) -> tuple[Description, Description]:
+def selected(old: Description, new: Description, request: Request) -> tuple[Description, Description]:
     """One side may lack what is asked for: it was added or removed."""
-    sides, key = [old, new], selection.options.signature
-    if selection.tags is not None:
-        tags = tuple(sorted(set(selection.tags)))
+    sides, key = [old, new], request.options.signature
+    if request.tags is not None:
+        tags = tuple(sorted(set(request.tags)))
         existing = "; ".join(dict.fromkeys(",".join(part.tags) for side in sides for part in side.parts if part.tags))
         sides = [side._replace(parts=[part for part in side.parts if part.tags == tags]) for side in sides]
         if not any(side.parts for side in sides):
@@ -110,11 +104,11 @@ def _snapshot_in(path: str) -> bytes | None:
     try:
         if path == STANDARD_INPUT:
             buffer = sys.stdin.buffer if sys.stdin and not sys.stdin.isatty() else None
-            is_one = buffer is not None and hasattr(buffer, "peek") and is_snapshot(buffer.peek(_HEAD))
+            is_one = buffer is not None and hasattr(buffer, "peek") and is_snapshot(buffer.peek(HEAD_BYTES))
             return buffer.read() if buffer and is_one else None
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                head = file.read(_HEAD)
+                head = file.read(HEAD_BYTES)
                 return head + file.read() if is_snapshot(head) else None
     except (OSError, ValueError):
         pass
@@ -133,33 +127,6 @@ def _are_copies(old: str, new: str) -> bool:
         return False
 
 
-def _side_by_side(
-    first: Callable[[], Description], second: Callable[[], Description]
-) -> tuple[Description, Description]:
-    """Runs the first in a forked process, which costs less than importing `multiprocessing`."""
-    reading, writing = os.pipe()
-    try:
-        child = os.fork()
-    except OSError:
-        child = None
-    if child == 0:
-        try:
-            os.close(reading)
-            found = first()
-            with open(writing, "wb") as pipe:
-                pickle.dump(found._replace(parts=[part._replace(specialised=None) for part in found.parts]), pipe)
-        finally:
-            os._exit(0)  # after a failure the parent does the work again, and reports it
-    os.close(writing)
-    with open(reading, "rb") as source:
-        try:
-            other = second()
-            data = source.read()
-        finally:
-            if child is not None:
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
-    try:
-        return pickle.loads(data), other
-    except (EOFError, pickle.UnpicklingError):
-        return first(), other
+def _picklable(description: Description) -> Description:
+    """Without its analysis, which only the new side of a comparison needs."""
+    return description._replace(parts=[part._replace(specialised=None) for part in description.parts])

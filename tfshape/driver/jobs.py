@@ -6,9 +6,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tfshape.driver.config import CONFIG_FILES, Config, Configs, read_config
+from tfshape.driver.config import CONFIG_FILES, Config
+from tfshape.driver.config_search import Configs, read_config
 from tfshape.driver.session import Settings
 from tfshape.files.discovery import find_models, model_root, relative_path
+from tfshape.types.findings import TfshapeError
 
 BASELINE_FILE = "tfshape-baseline.json"  # the name that the hook watches
 
@@ -96,20 +98,20 @@ def _paths_of(config: Config) -> Iterator[str]:
 
 
 def _tracked_models() -> set[str] | None:
-    """Below the current folder; None if git cannot tell."""
-    listing = _ask_git("ls-files", "-z")
-    return None if listing is None else {model_root(os.fsdecode(name)) for name in listing.split(b"\0")}
+    """Those below the current folder; None if git cannot tell."""
+    from tfshape.files import git
+
+    try:
+        return {relative_path(model_root(file)) for file in git.tracked_files([os.curdir])}
+    except TfshapeError:
+        return None
 
 
 def _was_config(file: str) -> bool:
     """Whether the commit in the making takes the settings out of a `pyproject.toml`."""
-    return "PRE_COMMIT" in os.environ and b"tool.tfshape" in (_ask_git("show", f"HEAD:./{relative_path(file)}") or b"")
-
-
-def _ask_git(*arguments: str) -> bytes | None:
-    import subprocess
+    from tfshape.files import git
 
     try:
-        return subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return None
+        return "PRE_COMMIT" in os.environ and b"tool.tfshape" in git.committed_text(file)
+    except TfshapeError:
+        return False

@@ -1,37 +1,43 @@
-"""Worker processes for `batch`."""
+"""A pool of worker processes."""
 
 from __future__ import annotations
 
 import gc
 import multiprocessing
 import signal
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from typing import TypeVar
 
-from tfshape.driver.batch import JobResult, run_and_collect
-from tfshape.driver.jobs import Job
+from tfshape.files.processes import can_fork
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
-def in_parallel(jobs: Sequence[Job], processes: int, prepare: Callable[[], None] | None) -> Iterator[JobResult]:
-    # A forked worker has its imports done already.
-    can_fork = sys.platform == "linux" and "tensorflow" not in sys.modules
-    context = multiprocessing.get_context("fork" if can_fork else "spawn")
+def in_parallel(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    processes: int,
+    prepare: Callable[[], None] | None,
+    if_killed: Callable[[Task], Result],
+) -> Iterator[Result]:
+    """The results in the order in which they end. `prepare` is called in each worker."""
+    context = multiprocessing.get_context("fork" if can_fork() else "spawn")  # a fork has its imports done already
     others = set(multiprocessing.active_children())
     try:
         pool = ProcessPoolExecutor(processes, context, _start_worker, (prepare,))
     except (OSError, NotImplementedError):  # a sandbox without semaphores
-        yield from map(run_and_collect, jobs)
+        yield from map(work, tasks)
         return
     try:
-        futures = {pool.submit(run_and_collect, job): job.path for job in jobs}
+        futures = {pool.submit(work, task): task for task in tasks}
         for future in as_completed(futures):
             try:
                 yield future.result()
             except BrokenProcessPool:
-                failure = f"{futures[future]}: a worker was killed, perhaps for lack of memory; try --jobs 1"
-                yield JobResult(futures[future], [], failure=failure)
+                yield if_killed(futures[future])
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()

@@ -10,7 +10,8 @@ from tfshape.diff.changes import Change, DiffResult
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
 from tfshape.diff.snapshot import SUFFIX
-from tfshape.driver.diff_inputs import Selection, from_revision, load, selected
+from tfshape.driver.diff_inputs import from_revision, load, selected
+from tfshape.driver.session import Request
 from tfshape.files import git
 from tfshape.files.discovery import graph_file, is_candidate, model_root
 from tfshape.files.reader import NotAGraph
@@ -41,7 +42,7 @@ def models_among(files: Iterable[str], named: Sequence[str] = (), snapshots: boo
     )
 
 
-def changed_models(revision: str, paths: Sequence[str], selection: Selection, is_hook: bool) -> Iterator[Compared]:
+def changed_models(revision: str, paths: Sequence[str], request: Request, is_hook: bool) -> Iterator[Compared]:
     """A hook looks at what is committed, and lets a commit repair a model that could not be read."""
     files = git.changed_files(revision, paths) + ([] if is_hook else git.untracked_files(paths))
     for path in paths:
@@ -50,7 +51,7 @@ def changed_models(revision: str, paths: Sequence[str], selection: Selection, is
     outcomes: dict[str, object] = {}
     for path in models_among(files, paths):  # sorted, so a model comes before its snapshot
         try:
-            compared = _compared(revision, path, selection, is_hook)
+            compared = _compared(revision, path, request, is_hook)
         except TfshapeError as error:
             yield Compared(path, None, failure=str(error))
             continue
@@ -61,11 +62,11 @@ def changed_models(revision: str, paths: Sequence[str], selection: Selection, is
             outcomes[path] = outcome
 
 
-def _compared(revision: str, path: str, selection: Selection, is_hook: bool) -> Compared | None:
+def _compared(revision: str, path: str, request: Request, is_hook: bool) -> Compared | None:
     old: Description | None = None
     notes: tuple[str, ...] = ()
     try:
-        old = from_revision(git.locate(revision, path), selection.options)
+        old = from_revision(git.locate(revision, path), request.options)
     except (git.AbsentAtRevision, NotAGraph):
         pass
     except TfshapeError as error:
@@ -75,14 +76,14 @@ def _compared(revision: str, path: str, selection: Selection, is_hook: bool) -> 
     if not os.path.isfile(graph_file(path)):
         return old and _whole(path, "removed", notes)
     try:
-        new = load(os.path.join(os.curdir, path) if path == "-" else path, selection.options)
+        new = load(os.path.join(os.curdir, path) if path == "-" else path, request.options)
     except NotAGraph:
         if old is None:
             return None
         raise
     if old is None:
         return _whole(path, "added", notes)
-    return Compared(path, compare(*selected(old, new, selection)), notes=old.notes + new.notes)
+    return Compared(path, compare(*selected(old, new, request)), notes=old.notes + new.notes)
 
 
 def _whole(path: str, state: Literal["added", "removed"], notes: tuple[str, ...]) -> Compared:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, errors_first, find_all
-from tfshape.engine.analysis import Analysis, analyse_in, options_for
+from tfshape.engine.analysis import Analysis, analyse, analyse_in
 from tfshape.engine.options import Options
 from tfshape.model.model import MetaGraph, Model
 from tfshape.model.names import matches, site_steps, suggestion
@@ -29,9 +29,28 @@ class CodeToggle(NamedTuple):
         return is_there and matches(finding.code, (self.code,))
 
 
-class Settings(NamedTuple):
+class Request(NamedTuple):
+    """What to analyse of a model, and how. Every command and every function of the API opens a model through one."""
+
     options: Options = Options()
-    tags: tuple[str, ...] | None = None  # None: every MetaGraph
+    tags: tuple[str, ...] | None = None  # None: the default MetaGraph, or for `check` and `diff` every one
+
+    def analyse(self, model: Model) -> Analysis:
+        """The analysis of the one MetaGraph that the tags select."""
+        return analyse_in(model, model.select(self.tags), self.options)
+
+    def meta_graphs(self, model: Model) -> list[MetaGraph]:
+        """Every MetaGraph that the request concerns. If none has its signature, one is kept, to refuse it."""
+        metas = model.meta_graphs if self.tags is None else [model.select(self.tags)]
+        if self.options.signature is None:
+            return metas
+        return [meta for meta in metas if self.options.signature in meta.signatures] or [model.select(self.tags)]
+
+
+class Settings(NamedTuple):
+    """A request, and which findings to report."""
+
+    request: Request = Request()
     code_toggles: tuple[CodeToggle, ...] = ()  # the last one that covers a finding decides
     targets: tuple[str, ...] = ()
     strict: bool = False
@@ -72,34 +91,33 @@ def severity_counts(findings: Iterable[Finding]) -> tuple[int, int, int]:
 def check_model(model: Model, settings: Settings = Settings()) -> list[Finding]:
     """The findings of every MetaGraph that the settings concern, errors first."""
     found: dict[tuple[str, Site, str], tuple[Finding, list[MetaGraph]]] = {}
-    analysed = 0
-    for meta, options in _requests(model, settings):
-        analysed += 1
+    metas = settings.request.meta_graphs(model)
+    options = settings.request.options._replace(recorded=False)  # records prove nothing
+    for meta in metas:
         for finding in selected_findings(model, analyse_in(model, meta, options), settings):
             found.setdefault((finding.code, finding.site, finding.message), (finding, []))[1].append(meta)
     findings = [
-        finding if len(metas) >= analysed else _naming_tags(finding, metas) for finding, metas in found.values()
+        finding if len(having) >= len(metas) else _naming_tags(finding, having) for finding, having in found.values()
     ]
     return errors_first(findings)
 
 
+def proved_findings(analysis: Analysis) -> list[Finding]:
+    """All findings. A recorded shape proves nothing, so if one may lie behind any, they come from a second analysis."""
+    findings = find_all(analysis)
+    if analysis.used_records and any(finding.code != "unknown-op" for finding in findings):
+        return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
+    return findings
+
+
 def selected_findings(model: Model, analysis: Analysis, settings: Settings = Settings()) -> list[Finding]:
     """The findings of one analysis of the model."""
-    findings = find_all(analysis)
+    findings = proved_findings(analysis)
     for target in settings.targets:
         from tfshape.checks.targets.findings import target_findings
 
         findings += target_findings(analysis, target)
     return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
-
-
-def _requests(model: Model, settings: Settings) -> Iterator[tuple[MetaGraph, Options]]:
-    """A signature that no MetaGraph has is left in, to be refused."""
-    options = settings.options._replace(recorded=False)  # records prove nothing
-    metas = model.meta_graphs if settings.tags is None else [model.select(settings.tags)]
-    if options.signature is not None:
-        metas = [meta for meta in metas if options.signature in meta.signatures] or [model.select(settings.tags)]
-    return ((meta, options_for(meta, model.meta_graphs, options)) for meta in metas)
 
 
 def _naming_tags(finding: Finding, metas: list[MetaGraph]) -> Finding:

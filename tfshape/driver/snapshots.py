@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from tfshape.diff.snapshot import BYTE_ORDER_MARK, SUFFIX, is_snapshot
+from tfshape.diff.snapshot import SUFFIX, is_snapshot
 from tfshape.driver.repository import models_among
 from tfshape.files import git
 from tfshape.files.discovery import SAVED_MODEL_FILES, model_root
+from tfshape.files.encoding import decode_text, read_bytes
 from tfshape.types.findings import TfshapeError
 
 
@@ -27,17 +28,13 @@ def model_beside(snapshot: str) -> str:
 
 
 def stored_text(path: str) -> bytes | None:
-    """Without what a checkout or an editor on Windows adds. None if there is no such file."""
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except FileNotFoundError:
+    """A snapshot file's text, without what a checkout or an editor on Windows adds. None if there is no such file."""
+    if not os.path.exists(path):
         return None
-    except OSError as error:
-        raise TfshapeError(f"{path}: cannot read it: {error.strerror or error}") from None
+    data = read_bytes(path, path)
     if data and not is_snapshot(data):
         raise TfshapeError(f"{path}: this file is no snapshot; name another, or remove it")
-    return data.removeprefix(BYTE_ORDER_MARK).replace(b"\r\n", b"\n")
+    return decode_text(data).encode()
 
 
 def tracked_models() -> list[str]:

@@ -11,7 +11,7 @@ from tfshape.driver.session import severity_counts
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
 from tfshape.model.opdefs import builtin_op, builtin_op_names
-from tfshape.rules.registry import Rule, find_rule
+from tfshape.rules.registry import REGISTRY, Rule, find_rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Finding
 
@@ -62,12 +62,10 @@ def model_coverage(analysis: Analysis) -> list[OpCoverage]:
     """A node that calls a function by its name is no op."""
     graphs = {graph.name: graph for graph in analysis.graphs}.values()
     counts = Counter(node.op for graph in graphs for node in graph.nodes if not node.spec.callee)
-    return [OpCoverage(op, _family(op, analysis.interpreter.rule(op)), count) for op, count in sorted(counts.items())]
+    return [OpCoverage(op, _family(op, analysis.rule_for(op)), count) for op, count in sorted(counts.items())]
 
 
 def _family(op: str, rule: Rule | None) -> str | None:
     if op in HANDLERS or rule is None:
         return _CONTROL_FLOW if op in HANDLERS else None
-    if rule.__module__.startswith("tfshape.rules."):
-        return rule.__module__.split(".")[2].replace("_", " ")
-    return "TensorFlow" if rule.__module__.startswith("tfshape.oracle.") else f"plug-in {rule.__module__}"
+    return REGISTRY.family(op, rule) if rule is find_rule(op) else "TensorFlow"

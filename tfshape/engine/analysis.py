@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from tfshape.engine.control import handler_for
 from tfshape.engine.function_summary import FunctionSummary, reached_from
-from tfshape.engine.inputs import PLACEHOLDERS, Inputs, Place
+from tfshape.engine.inputs import Inputs, Place
 from tfshape.engine.interpreter import Interpreter
 from tfshape.engine.liveness import Liveness
 from tfshape.engine.options import Options
+from tfshape.engine.schedule import Frame
 from tfshape.engine.store import Store
-from tfshape.engine.uncalled import run_uncalled
+from tfshape.engine.uncalled import run_for_unseen_callers, run_uncalled
 from tfshape.model.graph import MISSING, Graph, Node
-from tfshape.model.model import MetaGraph, Model
+from tfshape.model.library import Library
+from tfshape.model.model import MetaGraph, Model, Signature
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.rules.registry import Rule
 from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import join_shapes, refine
@@ -23,7 +27,6 @@ from tfshape.types.symbols import Namer, Symbol
 from tfshape.types.tensor import Handle, Type, join
 
 MAX_ROUNDS = 6  # until the resources' contents settle
-_FREEZING_STUB = "unused_control_flow_input"  # freezing leaves such placeholders wherever it copied a loop
 
 
 class Entry(NamedTuple):
@@ -40,53 +43,34 @@ class Listed(NamedTuple):
     dead: bool  # no live call leads to it
 
 
+class Walked(NamedTuple):
+    """The roots of one round of the analysis."""
+
+    top: FunctionSummary
+    signatures: dict[str, Entry]
+    uncalled: list[FunctionSummary]
+
+
 class Analysis:
-    def __init__(self, meta: MetaGraph, options: Options) -> None:
-        if options.signature is not None and options.signature not in meta.signatures:
-            existing = f"the signatures are: {', '.join(meta.signatures)}" if meta.signatures else "the model has none"
-            raise TfshapeError(f"there is no signature named {options.signature}; {existing}")
-        namer = Namer()
-        self._inputs = Inputs(meta, options.inputs, namer)
-        self.places: dict[Symbol, list[Place]] = self._inputs.places
-        self._settle(meta, options, Store(), namer)
+    """The finished result for one MetaGraph. Nothing in it can run a graph again."""
 
-    def _settle(self, meta: MetaGraph, options: Options, store: Store, namer: Namer) -> None:
-        """Repeats the walk until no read of a resource was out of date."""
-        self.meta, self.options, self.liveness = meta, options, Liveness()
-        for round_number in range(1, MAX_ROUNDS + 1):
-            store.start_round()
-            store.given_up = round_number == MAX_ROUNDS
-            self.interpreter = Interpreter(meta.library, options, store, namer)
-            self.signatures: dict[str, Entry] = {}
-            self.uncalled: list[FunctionSummary] = []
-            self._walk()
-            if not store.stale:
-                break
-        if store.given_up:
-            self.interpreter.precision_losses["what variables and arrays hold did not settle, so it is unknown"] = None
-
-    def _walk(self) -> None:
-        self.top = self.interpreter.run_graph(self.meta.top, (), fed=self._inputs.fed)
-        self.signatures = self._run_signatures()
-        if self.options.signature is None:
-            self.uncalled = run_uncalled(self.interpreter, self._inputs, self.roots)
-
-    @property
-    def precision_losses(self) -> list[str]:
-        """Where precision was given up to stay within limits."""
-        return list(self.interpreter.precision_losses)
-
-    @cached_property
-    def entries(self) -> list[Entry]:
-        """The signatures; without any, one entry from the placeholders to the outputs that nothing consumes."""
-        if self.meta.signatures:
-            return list(self.signatures.values())
-        graph = self.top.graph
-        stubs = {node for node in self.sinks if node.op in PLACEHOLDERS and _FREEZING_STUB in node.name}
-        inputs = {n.name: n.first for n in graph.nodes if n.op in PLACEHOLDERS and n.count and n not in stubs}
-        ends = [node for node in self.sinks if node not in stubs]
-        outputs = {graph.tensor_name(slot).removesuffix(":0"): slot for node in ends for slot in node.outputs}
-        return [Entry(None, self.top, inputs, outputs)]
+    def __init__(
+        self, meta: MetaGraph, interpreter: Interpreter, walked: Walked, places: dict[Symbol, list[Place]]
+    ) -> None:
+        self.meta, self.options, self.places, self.liveness = meta, interpreter.options, places, Liveness()
+        self.top, self.signatures, self.uncalled = walked
+        self.graphs: list[Graph] = list(interpreter.schedules)  # the top level and every function that was analysed
+        self.precision_losses: list[str] = list(interpreter.precision_losses)  # given up to stay within limits
+        self.crashes = dict(interpreter.crashes)  # of rules, by op
+        self.used_records = interpreter.used_records
+        self.store = interpreter.store
+        self._schedules, self._rules = interpreter.schedules, interpreter.rule
+        self.for_unseen_callers: list[FunctionSummary] = []
+        if self.options.unseen_callers:
+            # Given inputs are the user's word on how the model will be called.
+            names = meta.gradient_functions + ([] if self.options.inputs else meta.library.exported_functions)
+            live = [listed.summary for listed in self.listed if not listed.dead]
+            self.for_unseen_callers = run_for_unseen_callers(interpreter, names, live, self.uncalled)
 
     @cached_property
     def sinks(self) -> list[Node]:
@@ -98,49 +82,84 @@ class Analysis:
 
     @property
     def roots(self) -> list[FunctionSummary]:
-        return list(dict.fromkeys([self.top, *(entry.summary for entry in self.signatures.values()), *self.uncalled]))
+        return _roots(self.top, self.signatures) + self.uncalled
 
     @cached_property
     def listed(self) -> list[Listed]:
-        """The contexts that between them cover every run, each after the first that calls it."""
+        """The summaries that between them cover every run, each after the first that calls it."""
         everything = list(reached_from(self.roots, dead_too=True))
         live = set(reached_from(self.roots, dead_too=False))
         return [Listed(summary, summary not in live) for summary in everything]
 
-    @property
-    def graphs(self) -> list[Graph]:
-        """The top level and every function that was analysed."""
-        return list(self.interpreter.schedules)
+    def rule_for(self, op: str) -> Rule | None:
+        return self._rules(op)
 
     def has_rule(self, spec: ResolvedOp) -> bool:
-        return handler_for(spec) is not None or self.interpreter.rule(spec.op) is not None
+        return handler_for(spec) is not None or self.rule_for(spec.op) is not None
+
+    def frames_in(self, graph: Graph) -> dict[Node, Frame]:
+        """The innermost TF1 loop of each node that is in one."""
+        return self._schedules[graph].frame_of
+
+    def has_switches(self, graph: Graph) -> bool:
+        return self._schedules[graph].has_switches
 
     def elements(self, handle: Handle) -> tuple[Type, ...]:
         """What fits everything that a handle holds, with a resource's writes taken into account."""
-        return contents_of(handle, self.interpreter.store)
+        return contents_of(handle, self.store)
 
-    def _run_signatures(self) -> dict[str, Entry]:
-        top, entries = self.meta.top, {}
-        for key, signature in self.meta.signatures.items():
-            if self.options.signature in (None, key):
-                inputs, outputs = (
-                    {
-                        name: MISSING if (slot := top.find_slot(end.tensor)) is None else slot
-                        for name, end in ends.items()
-                    }
-                    for ends in signature
-                )
-                summary = self.top
-                unfed = [slot for slot in inputs.values() if slot != MISSING and slot not in self._inputs.fed]
-                if cuts := {slot: self._inputs.cut(slot, summary.types[slot]) for slot in unfed}:
-                    summary = self.interpreter.run_graph(top, (), fed=self._inputs.fed | cuts)
-                    needed = self.liveness.of(summary, frozenset(outputs.values())).nodes
-                    summary.nodes = [n for n in top.nodes if n in needed or not cuts.keys().isdisjoint(n.outputs)]
-                entries[key] = Entry(key, summary, inputs, outputs)
-        return entries
+
+def run_to_fixpoint(
+    library: Library, options: Options, store: Store, namer: Namer, walk: Callable[[Interpreter], Walked]
+) -> tuple[Interpreter, Walked]:
+    """Repeats the walk until no read of a resource was out of date."""
+    for round_number in range(1, MAX_ROUNDS + 1):
+        store.start_round()
+        store.given_up = round_number == MAX_ROUNDS
+        interpreter = Interpreter(library, options, store, namer)
+        walked = walk(interpreter)
+        if not store.stale:
+            break
+    if store.given_up:
+        interpreter.precision_losses["what variables and arrays hold did not settle, so it is unknown"] = None
+    return interpreter, walked
+
+
+def _walk(meta: MetaGraph, inputs: Inputs, interpreter: Interpreter) -> Walked:
+    top, only = interpreter.run_graph(meta.top, (), fed=inputs.fed), interpreter.options.signature
+    signatures = {
+        key: _run_signature(interpreter, inputs, top, key, signature)
+        for key, signature in meta.signatures.items()
+        if only in (None, key)
+    }
+    uncalled = run_uncalled(interpreter, inputs, _roots(top, signatures)) if only is None else []
+    return Walked(top, signatures, uncalled)
+
+
+def _run_signature(
+    interpreter: Interpreter, fed: Inputs, top: FunctionSummary, key: str, signature: Signature
+) -> Entry:
+    """A signature that feeds more than placeholders cuts the graph, and gets a summary of its own."""
+    graph = top.graph
+    inputs, outputs = (
+        {name: MISSING if (slot := graph.find_slot(end.tensor)) is None else slot for name, end in ends.items()}
+        for ends in (signature.inputs, signature.outputs)
+    )
+    unfed = [slot for slot in inputs.values() if slot != MISSING and slot not in fed.fed]
+    if not (cuts := {slot: fed.cut(slot, top.types[slot]) for slot in unfed}):
+        return Entry(key, top, inputs, outputs)
+    summary = interpreter.run_graph(graph, (), fed=fed.fed | cuts)
+    needed = Liveness().of(summary, frozenset(outputs.values())).nodes
+    summary.nodes = [node for node in graph.nodes if node in needed or not cuts.keys().isdisjoint(node.outputs)]
+    return Entry(key, summary, inputs, outputs)
+
+
+def _roots(top: FunctionSummary, signatures: dict[str, Entry]) -> list[FunctionSummary]:
+    return list(dict.fromkeys([top, *(entry.summary for entry in signatures.values())]))
 
 
 def contents_of(handle: Handle, store: Store) -> tuple[Type, ...]:
+    """What fits everything that a handle holds, given what was written to the store."""
     if not isinstance(handle, Resource):
         return handle.elements
     keys = handle.keys if handle.kind == "variable" else (handle.kind, *handle.keys)
@@ -155,18 +174,27 @@ def contents_of(handle: Handle, store: Store) -> tuple[Type, ...]:
 
 
 def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:
-    return Analysis(meta, options)
+    """Runs a MetaGraph on types. Raises TfshapeError if the options don't fit it."""
+    if options.fallback is not None:
+        meta = meta.with_op_source(options.fallback.opdef)
+    if options.signature is not None and options.signature not in meta.signatures:
+        existing = f"the signatures are: {', '.join(meta.signatures)}" if meta.signatures else "the model has none"
+        raise TfshapeError(f"there is no signature named {options.signature}; {existing}")
+    namer = Namer()
+    inputs = Inputs(meta, options.inputs, namer)
+    interpreter, walked = run_to_fixpoint(meta.library, options, Store(), namer, partial(_walk, meta, inputs))
+    return Analysis(meta, interpreter, walked, inputs.places)
 
 
 def analyse_in(model: Model, meta: MetaGraph, options: Options) -> Analysis:
-    """`analyse`, with the model's path in any refusal."""
+    """Analyses one MetaGraph of a model, passing over the given inputs that belong to its other ones."""
     try:
-        return analyse(meta, options)
+        return analyse(meta, _own_options(meta, model.meta_graphs, options))
     except TfshapeError as error:
         raise TfshapeError(f"{model.path}: {error}") from None
 
 
-def options_for(meta: MetaGraph, metas: list[MetaGraph], options: Options) -> Options:
+def _own_options(meta: MetaGraph, metas: list[MetaGraph], options: Options) -> Options:
     """Without the inputs that belong to the other MetaGraphs. One that none has is left in, to be refused."""
     foreign = {
         name for name, _ in options.inputs if not _has_input(meta, name) and any(_has_input(m, name) for m in metas)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from tfshape.types.compare import MAYBE, Truth, all_of, any_of, as_truth, negate
 from tfshape.types.dims import select
 from tfshape.types.findings import Mismatch, Related
-from tfshape.types.lists import TensorListType
 from tfshape.types.shapes import same_shape
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import FAKE_PARAM, Disjuncts, Type, join, join_with, scalar
@@ -46,7 +45,7 @@ def try_disjuncts(
     for number in range(count):
         picked = tuple(
             t.hint.options[number]
-            if type(t.hint) is Disjuncts and t.hint[0] == branch and len(t.hint[1]) == count
+            if type(t.hint) is Disjuncts and t.hint.branch == branch and len(t.hint.options) == count
             else t
             for t in inputs
         )
@@ -67,18 +66,9 @@ def _with_options(joined: Type, site: Site, options: Sequence[Type]) -> Type:
     real = [option for option in options if option.hint != FAKE_PARAM]
     if len(real) < len(options):
         return joined
-    if type(joined.handle) is TensorListType and _hold_unequal_items(real):
-        joined = joined._replace(
-            handle=joined.handle._replace(deciding_branches=joined.handle.deciding_branches | {site})
-        )
+    if joined.handle is not None:
+        joined = joined._replace(handle=joined.handle.after_branch(site, [option.handle for option in real]))
     flat = [part for option in real for part in (option.hint.options if type(option.hint) is Disjuncts else (option,))]
     if len(flat) <= _MAX_OPTIONS and any(same_shape(flat[0].shape, other.shape) is False for other in flat[1:]):
         return joined._replace(hint=Disjuncts(site, tuple(flat)))
     return joined
-
-
-def _hold_unequal_items(options: Sequence[Type]) -> bool:
-    """Whether they are one list, after writes of different shapes."""
-    lists = [option.handle for option in options if type(option.handle) is TensorListType]
-    shapes = [items.item.shape for items in lists if items.item is not None and items.origin == lists[0].origin]
-    return any(same_shape(shapes[0], shape) is False for shape in shapes[1:])

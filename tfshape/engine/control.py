@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.evaluator import Evaluator, Handler, Types
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
@@ -18,9 +17,6 @@ from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import element_count
 from tfshape.types.tensor import Type, scalar
 
-if TYPE_CHECKING:
-    from tfshape.engine.interpreter import Handler, Interpreter, Types
-
 _BRANCH_ATTRS = ("then_branch", "else_branch")
 
 
@@ -32,14 +28,14 @@ def _unknown(node: Node) -> Types:
     return tuple(map(Type, node.spec.dtypes))
 
 
-def _body(interpreter: Interpreter, function: FunctionRef, given: int, wanted: int) -> Graph | None:
+def _body(interpreter: Evaluator, function: FunctionRef, given: int, wanted: int) -> Graph | None:
     """None where the function is missing or doesn't fit the node, which `checks.structure` reports."""
     graph = interpreter.library.function(function)
     return graph if graph is not None and (len(graph.arguments), len(graph.results)) == (given, wanted) else None
 
 
 def _enter(
-    interpreter: Interpreter, graph: Graph | None, arguments: Types, dtypes: tuple[str | None, ...], unreachable: bool
+    interpreter: Evaluator, graph: Graph | None, arguments: Types, dtypes: tuple[str | None, ...], unreachable: bool
 ) -> tuple[Types, FunctionSummary | None]:
     called = None
     if graph is not None:
@@ -54,7 +50,7 @@ def _as_dtype(tensor: Type, dtype: str | None) -> Type:
     return tensor if tensor.dtype == dtype or dtype is None else Type(dtype, tensor.shape)
 
 
-def _call(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def _call(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     spec = node.spec
     function = spec.callee or spec.attrs.get("f") or spec.attrs["function"]
     arguments = {"RemoteCall": inputs[1:], "TPUPartitionedCall": inputs[:-1]}.get(node.op, inputs)
@@ -67,7 +63,7 @@ def _call(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs
 
 
 def _batch_function(
-    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+    interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
 ) -> Types:
     """The function sees several callers' rows at once, and each caller gets its own rows back."""
     assert node.spec.inputs is not None
@@ -82,7 +78,7 @@ def _batch_function(
 
 
 def _symbolic_gradient(
-    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+    interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
 ) -> Types:
     """One gradient for each of the function's inputs, and shaped like it."""
     return tuple(
@@ -101,7 +97,7 @@ def truth_of(predicate: Type) -> Truth:
     return bool(element) if isinstance(element, (float, bytes)) else as_truth(element)
 
 
-def _if(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def _if(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     taken = truth_of(inputs[0])
     branches = [node.spec.attrs[name] for name in _BRANCH_ATTRS]
     return _branch(
@@ -109,7 +105,7 @@ def _if(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: 
     )
 
 
-def _case(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def _case(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     if inputs[0].shape:
         raise Mismatch(f"the branch index must be a scalar, but is {inputs[0]}", "rank-mismatch")
     index = inputs[0].value[0] if inputs[0].value else UNKNOWN
@@ -123,7 +119,7 @@ def _case(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs
 
 
 def _branch(
-    interpreter: Interpreter,
+    interpreter: Evaluator,
     summary: FunctionSummary,
     node: Node,
     inputs: Types,
@@ -147,7 +143,7 @@ def _branch(
     return tuple(join_branches(site, options, first_taken) for options in zip(*live, strict=True))
 
 
-def _while(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     cond_graph = _body(interpreter, node.spec.attrs["cond"], len(inputs), 1)
     body_graph = _body(interpreter, node.spec.attrs["body"], len(inputs), len(inputs))
 
@@ -165,7 +161,7 @@ def _while(interpreter: Interpreter, summary: FunctionSummary, node: Node, input
     return loop.exit
 
 
-def _for(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def _for(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     """A While over `range(start, limit, delta)` whose body gets the counter first."""
     limit, delta = (tensor.value[0] if tensor.value else UNKNOWN for tensor in inputs[1:3])
     graph = _body(interpreter, node.spec.attrs["body"], node.count + 1, node.count)

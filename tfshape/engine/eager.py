@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from tfshape.engine.analysis import Analysis
+from tfshape.engine.analysis import Analysis, Walked, run_to_fixpoint
+from tfshape.engine.interpreter import Interpreter
 from tfshape.engine.options import Options
 from tfshape.engine.store import Store
-from tfshape.model.graph import Argument, Graph
+from tfshape.model.builder import GraphBuilder
+from tfshape.model.graph import Argument
 from tfshape.model.library import Library
 from tfshape.model.model import MetaGraph
-from tfshape.model.node_defs import Wiring
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.handles import Resource
 from tfshape.types.symbols import Namer
@@ -46,34 +47,21 @@ class Memory:
         return current
 
 
-class _NodeDef(NamedTuple):
-    name: str
-    op: str
-    input: list[str]
-    attr: tuple[()] = ()
+def analyse_op(
+    library: Library, name: str, spec: ResolvedOp, inputs: Sequence[Type], written: Written, output_count: int
+) -> Analysis:
+    """The analysis of a top level that has one node. `output_count` counts only for an op without a definition."""
+    builder = GraphBuilder(None, [Argument(f"inputs[{at}]", _declared(tensor)) for at, tensor in enumerate(inputs)])
+    node = builder.add_node(name, spec, range(len(inputs)), dtypes=[None] * output_count)
+    graph, store = builder.finish({f"{name}:{slot - node.first}": slot for slot in node.outputs}), Store()
+    for key, content in written:
+        store.write(key, content)
 
+    def walk(interpreter: Interpreter) -> Walked:
+        return Walked(interpreter.run_graph(graph, tuple(inputs)), {}, [])
 
-class EagerAnalysis(Analysis):
-    """Of a top level that has one node. `output_count` counts only for an op without a definition."""
-
-    def __init__(
-        self, library: Library, name: str, spec: ResolvedOp, inputs: Sequence[Type], written: Written, output_count: int
-    ) -> None:
-        graph = Graph(None)
-        graph.arguments = [Argument(f"inputs[{index}]", _declared(tensor)) for index, tensor in enumerate(inputs)]
-        node = _NodeDef(name, spec.op, [argument.name for argument in graph.arguments])
-        count = output_count if spec.outputs is None else len(spec.dtypes)
-        graph.result_names = [f"{name}:{index}" for index in range(count)]
-        Wiring(graph, [node], lambda *_: spec, {}).build(graph.result_names)
-        meta, store = MetaGraph(None), Store()
-        meta.library, meta.top = library, graph
-        for key, content in written:
-            store.write(key, content)
-        self.places, self._arguments = {}, tuple(inputs)
-        self._settle(meta, Options(recorded=False), store, Namer())
-
-    def _walk(self) -> None:
-        self.top = self.interpreter.run_graph(self.meta.top, self._arguments)
+    interpreter, walked = run_to_fixpoint(library, Options(recorded=False), store, Namer(), walk)
+    return Analysis(MetaGraph.built(library, graph), interpreter, walked, {})
 
 
 def _declared(tensor: Type) -> Type:

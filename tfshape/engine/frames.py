@@ -1,26 +1,22 @@
-"""TF1 loops. Each pass runs in a context of its own; the one that covers all passes is copied back."""
+"""TF1 loops. Each iteration runs in a context of its own; the one that covers all iterations is copied back."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
 from tfshape.engine.schedule import Frame
 from tfshape.engine.switches import predicate_truth
 from tfshape.model.graph import MISSING, Node
-from tfshape.model.walk import BACK_EDGES
+from tfshape.model.ops import BACK_EDGES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth
 from tfshape.types.symbols import next_serial
 from tfshape.types.tensor import Type, join, map_dims, project_out
 
-if TYPE_CHECKING:
-    from tfshape.engine.interpreter import Interpreter, Types
 
-
-def run_frame(interpreter: Interpreter, summary: FunctionSummary, frame: Frame, dead: bool) -> None:
+def run_frame(interpreter: Evaluator, summary: FunctionSummary, frame: Frame, dead: bool) -> None:
     interpreter.spend(len(frame.nodes))  # they are copied back, those of inner loops too
     interpreter.run_steps(summary, frame.enters, dead)
     entries, back_edges = _merge_inputs(summary, frame)
@@ -79,9 +75,7 @@ def _iteration_summary(outer: FunctionSummary, frame: Frame) -> FunctionSummary:
     return inner
 
 
-def _run_head(
-    interpreter: Interpreter, summary: FunctionSummary, frame: Frame, state: Types, unreachable: bool
-) -> None:
+def _run_head(interpreter: Evaluator, summary: FunctionSummary, frame: Frame, state: Types, unreachable: bool) -> None:
     types = summary.types
     for merge, tensor in zip(frame.merges, state, strict=True):
         types[merge.first : merge.first + 2] = tensor, Type("int32", ())
@@ -102,9 +96,9 @@ def _copy_back(outer: FunctionSummary, inner: FunctionSummary, steps: list[Node 
 
 
 def _close(summary: FunctionSummary, frame: Frame, scope_mark: int) -> None:
-    """Marks dead exits, and keeps one pass's symbols from leaving through an exit that no loop Switch guards."""
+    """Marks dead exits, and keeps one iteration's symbols from leaving through an exit that no loop Switch guards."""
     guarded = {switch.first for switch in frame.switches}
-    leaving = project_out(lambda symbol: symbol.serial > scope_mark)
+    leaving = project_out(lambda symbol: symbol.is_local_to(scope_mark))
     for node in frame.tail:
         if isinstance(node, Node):
             if node in summary.dead:

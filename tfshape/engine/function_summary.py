@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from tfshape.engine.schedule import Frame
 from tfshape.model.graph import Graph, Node
 from tfshape.rules.op import Constraint
+from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim
 from tfshape.types.findings import Related, Severity
 from tfshape.types.symbols import Symbol
@@ -15,9 +17,9 @@ from tfshape.types.tensor import ANYTHING, Type
 Role = Literal[
     "call",  # the node's inputs and outputs are the function's
     "branch",  # input 0 selects it and the others are its arguments
-    "cond",  # a loop's condition, on the state before any pass
-    "body",  # a loop's body, on the state of any pass
-    "iteration",  # a loop's body, on the exact state of one early pass; the "body" context covers it
+    "cond",  # a loop's condition, on the state before any iteration
+    "body",  # a loop's body, on the state of any iteration
+    "iteration",  # a loop's body, on the exact state of one early iteration; the "body" context covers it
     "function",  # called by the op in its own way, as a dataset calls its map function
 ]
 
@@ -26,7 +28,7 @@ class Diagnostic(NamedTuple):
     """A finding, before it is known whether anything needs its node."""
 
     node: Node
-    code: str
+    code: FindingCode
     severity: Severity
     message: str
     help: str | None = None
@@ -36,8 +38,8 @@ class Diagnostic(NamedTuple):
 
 class Loop(NamedTuple):
     trips: Dim  # an expression, or a symbol of kind "trips" where the exit depends on data
-    index: Symbol | None  # type: ignore[assignment]  # the passes finished, in the "body" context
-    last: Dim  # the index of the last pass if there is any, where that is known exactly; else UNKNOWN
+    index: Symbol | None  # type: ignore[assignment]  # the iterations finished, in the "body" context
+    last: Dim  # the index of the last iteration if there is any, where that is known exactly; else UNKNOWN
     entry: tuple[Type, ...]
     exit: tuple[Type, ...]
 
@@ -48,12 +50,24 @@ class Call(NamedTuple):
     certain: bool = True  # it runs whenever its node does
     dead: bool = False  # it never runs
     loop: Loop | None = None
-    number: int = 0  # which branch, or which pass
-    reachable: bool = True  # False for a pass that the loop may never get to
+    number: int = 0  # which branch, or which iteration
+    reachable: bool = True  # False for an iteration that the loop may never get to
+
+    @property
+    def first_argument(self) -> int:
+        """The position of the function's first argument among the node's inputs."""
+        return int(self.role == "branch")
+
+    def operand_of(self, node: Node, argument: int) -> int:
+        """The caller's slot that an argument comes from; for a loop variable, at the entry."""
+        return node.inputs[self.first_argument + argument]
 
 
 class FunctionSummary:
-    """Several calls with equal arguments share one. Each pass over a TF1 loop has one that covers only its frame."""
+    """The types, calls and diagnostics of one graph in one calling context.
+
+    Calls with equal arguments share one. Each iteration of a TF1 loop has one that covers only its frame.
+    """
 
     __slots__ = (
         "arguments",
@@ -76,7 +90,7 @@ class FunctionSummary:
         self, graph: Graph, arguments: tuple[Type, ...], scope_mark: int, types: list[Type] | None = None
     ) -> None:
         self.graph, self.arguments = graph, arguments
-        self.scope_mark = scope_mark  # symbols with a larger serial were made inside
+        self.scope_mark = scope_mark  # see `Symbol.is_local_to`
         self.nodes: list[Node] = graph.nodes
         self.types: list[Type] = types or [*arguments, *[ANYTHING] * (len(graph.producers) - len(arguments))]  # by slot
         self.fed: dict[int, Type] = {}  # at the top level: the slots that the caller feeds
@@ -84,10 +98,10 @@ class FunctionSummary:
         self.dead_slots: set[int] = set()
         self.calls: dict[Node, list[Call]] = {}  # nodes inside TF1 loops too
         self.frames: dict[Node, list[Call]] = {}  # the TF1 loops directly inside, by their LoopCond node
-        self.frame: object = None  # the TF1 loop that this is a pass of
+        self.frame: Frame | None = None  # the TF1 loop that this is an iteration of
         self.diagnostics: list[Diagnostic] = []
         self.constraints: list[tuple[Node, Constraint]] = []
-        self.has_diagnostics = False  # problems or needs, here or in anything called
+        self.has_diagnostics = False  # diagnostics or constraints, here or in anything called
 
     @property
     def results(self) -> tuple[Type, ...]:
@@ -115,7 +129,7 @@ class FunctionSummary:
 def reached_from(
     roots: list[FunctionSummary], dead_too: bool, seen: set[FunctionSummary] | None = None
 ) -> Iterator[FunctionSummary]:
-    """Depth first, leaving out a loop's exact passes."""
+    """The summaries that the roots lead to, depth first, leaving out a loop's exact iterations."""
     seen = set() if seen is None else seen
     pending = roots[::-1]
     while pending:

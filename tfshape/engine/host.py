@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
+from tfshape.engine.evaluator import Evaluator
 from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary
 from tfshape.engine.store import without_local_symbols
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
+from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type, map_dims
 
-if TYPE_CHECKING:
-    from tfshape.engine.interpreter import Interpreter
-
 
 class NodeHost:
-    __slots__ = ("interpreter", "node", "summary", "unreachable")
+    """Each service that depends on the node, or has an effect, sets `used`: the result is then not memoised."""
 
-    def __init__(self, interpreter: Interpreter, summary: FunctionSummary, node: Node, unreachable: bool) -> None:
+    __slots__ = ("interpreter", "node", "summary", "unreachable", "used")
+
+    def __init__(self, interpreter: Evaluator, summary: FunctionSummary, node: Node, unreachable: bool) -> None:
         self.interpreter, self.summary, self.node = interpreter, summary, node
         self.unreachable = unreachable  # the node doesn't really run, so it has no effects
+        self.used = False
 
     @property
     def site(self) -> Site:
+        self.used = True
         return self.summary.graph.site(self.node)
 
     @property
@@ -39,11 +41,13 @@ class NodeHost:
             Symbol(hint, "data", site=self.site, signed=signed, at_most=at_most, namer=self.interpreter.namer)
         )
 
-    def warn(self, code: str, message: str, help: str | None, related: tuple[Related, ...]) -> None:
+    def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None:
+        self.used = True
         if not self.unreachable:
             self.summary.add_diagnostic(Diagnostic(self.node, code, "warning", message, help, related))
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
+        self.used = True
         graph = self.interpreter.library.function(function)
         if graph is None or len(graph.arguments) != len(arguments):
             return None
@@ -54,6 +58,7 @@ class NodeHost:
         return list(called.results)
 
     def counts_axes(self, axes: int, tensor: int) -> bool:
+        self.used = True
         slot = self.node.inputs[axes]
         for op, position in (("Range", 1), ("Rank", 0)):
             source = self.summary.graph.producers[slot]
@@ -69,5 +74,6 @@ class NodeHost:
         return self.interpreter.store.read(key)
 
     def write(self, key: Hashable, content: Type) -> None:
+        self.used = True
         if not self.unreachable:
             self.interpreter.store.write(key, content)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfshape.engine.options import GivenDims
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
+from tfshape.model.ops import PARTITIONED_CALLS, PLACEHOLDERS
 from tfshape.rules.sources import declared_input_shape
 from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
 from tfshape.types.findings import TfshapeError
+from tfshape.types.given import GivenDims
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol
 from tfshape.types.tensor import Type, map_dims, project_out, scalar
-
-PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
-_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 
 
 class Place(NamedTuple):
@@ -139,7 +137,9 @@ class Inputs:
             return None
         top = self._top
         calls = top.consumers(slot)
-        if not calls or any(call.op not in _CALLS or any(map(top.consumers, call.outputs)) for call in calls):
+        if not calls or any(
+            call.op not in PARTITIONED_CALLS or any(map(top.consumers, call.outputs)) for call in calls
+        ):
             return None
         twins = self._twins.setdefault((self._keys[slot], declared), [])
         if any(twin in call.inputs for twin in twins for call in calls):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import TypeAlias
 
 from tfshape.engine.branch_join import try_disjuncts
 from tfshape.engine.control import handler_for
+from tfshape.engine.evaluator import Called, Types
 from tfshape.engine.frames import run_frame
 from tfshape.engine.function_summary import Diagnostic, FunctionSummary
 from tfshape.engine.host import NodeHost
@@ -24,25 +25,18 @@ from tfshape.rules.registry import Rule, find_rule
 from tfshape.types.expr import as_dim
 from tfshape.types.findings import Mismatch, TfshapeError
 from tfshape.types.handles import Resource
-from tfshape.types.symbols import Namer, next_serial
+from tfshape.types.symbols import Namer, by_age, next_serial
 from tfshape.types.tensor import ANYTHING, Disjuncts, Type, map_dims, substitution, symbols_in
 
 MAX_CALL_DEPTH = 64
 MAX_SUMMARIES = 256  # of one function
 WORK_BUDGET = 400_000  # node visits beyond the first of each node; then loops and calls get a coarser treatment
 
-Types: TypeAlias = "tuple[Type, ...]"
 NodeResult: TypeAlias = "tuple[Types, tuple[Constraint, ...]]"
-Handler: TypeAlias = Callable[["Interpreter", FunctionSummary, Node, Types, bool], "Types | None"]
-
-
-class Called(NamedTuple):
-    summary: FunctionSummary
-    results: Types  # with symbols of this call's own
 
 
 class Interpreter:
-    """One round of analysis."""
+    """Runs graphs on types, for one round of the analysis."""
 
     def __init__(self, library: Library, options: Options, store: Store, namer: Namer) -> None:
         self.library, self.options, self.store, self.namer = library, options, store, namer
@@ -58,6 +52,7 @@ class Interpreter:
 
     @property
     def exhausted(self) -> bool:
+        """Whether the work budget is spent, so that loops and calls must be treated coarsely."""
         if self._budget < 0:
             self.precision_losses["loops and calls multiply beyond the work budget, so some were analysed coarsely"] = (
                 None
@@ -70,12 +65,13 @@ class Interpreter:
     def rule(self, op: str) -> Rule | None:
         if op not in self._rules:
             fallback = self.options.fallback
-            self._rules[op] = find_rule(op) or (fallback(op) if fallback else None)
+            self._rules[op] = find_rule(op) or (fallback.rule(op) if fallback else None)
         return self._rules[op]
 
     def run_graph(
         self, graph: Graph, arguments: Types, dead: bool = False, fed: dict[int, Type] | None = None
     ) -> FunctionSummary:
+        """Runs a graph once. `fed` replaces the types of top-level slots that the caller feeds."""
         if graph not in self.schedules:
             self.schedules[graph] = schedule_of(graph)
             self._budget += 4 * len(graph.nodes)
@@ -88,7 +84,7 @@ class Interpreter:
         return summary
 
     def call(self, graph: Graph, arguments: Types, dead: bool) -> Called | None:
-        """None if the call is recursive or nested too deeply. The function is then analysed on its own, later."""
+        """The function's summary for these arguments. None if the call is recursive or nested too deeply."""
         known = self.summaries.setdefault(graph, {})
         summary = known.get((arguments, dead))
         if summary is None and known and (len(known) >= MAX_SUMMARIES or self.exhausted):
@@ -107,6 +103,7 @@ class Interpreter:
         return Called(summary, summary.results)
 
     def run_steps(self, summary: FunctionSummary, steps: list[Node | Frame], dead: bool) -> None:
+        """Runs nodes and TF1 loops in order, and fills in the summary."""
         types, fed, outcomes, unusable = summary.types, summary.fed, self._outcomes, summary.graph.unusable
         has_switches = self.schedules[summary.graph].has_switches
         self._budget -= len(steps)
@@ -129,7 +126,7 @@ class Interpreter:
                     types[slot] = fed.get(slot, types[slot])
 
     def havoc(self, tensors: Iterable[Type], unreachable: bool) -> None:
-        """These go to code that we can't follow, which may write anything to them."""
+        """Forgets what the resources among these tensors hold, since they escape to code that we can't follow."""
         for tensor in tensors:
             if type(tensor.handle) is Resource and not unreachable:
                 for key in tensor.handle.keys:
@@ -138,14 +135,14 @@ class Interpreter:
     def _evaluate(self, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> NodeResult:
         spec = node.spec
         outputs: Types | None = None
-        op = None
+        op, host = None, NodeHost(self, summary, node, unreachable)
         try:
-            if not spec.usable or node in summary.graph.unusable:
+            if not summary.graph.is_well_formed(node):
                 pass
             elif handler := handler_for(spec):
                 outputs = handler(self, summary, node, inputs, unreachable)
             elif rule := self.rule(spec.op):
-                op = Op(spec, inputs, NodeHost(self, summary, node, unreachable))
+                op = Op(spec, inputs, host)
                 outputs = self._apply(rule, op, summary, node, unreachable)
             else:
                 self.havoc(inputs, unreachable)
@@ -163,7 +160,7 @@ class Interpreter:
         if op is None:
             return outputs, ()
         outcome = outputs, tuple(op.constraints)
-        if op.pure and spec.outputs is not None:
+        if not host.used and spec.outputs is not None:
             self._outcomes.setdefault(spec, {})[inputs] = outcome
         return outcome
 
@@ -198,7 +195,7 @@ def _diagnostic(node: Node, mismatch: Mismatch) -> Diagnostic:
 def _with_own_symbols(summary: FunctionSummary) -> Types:
     """A second call computes its data-dependent sizes anew."""
     results = summary.results
-    local = sorted((s for s in symbols_in(results) if s.serial > summary.scope_mark), key=lambda symbol: symbol.serial)
+    local = by_age(s for s in symbols_in(results) if s.is_local_to(summary.scope_mark))
     if not local:
         return results
     renamed = substitution({symbol: as_dim(symbol.twin()) for symbol in local})

@@ -15,10 +15,13 @@ class Live(NamedTuple):
 
 
 class Liveness:
+    """TensorFlow's runtime pruning. A subclass may override `needed_inputs` and `within` for another policy."""
+
     def __init__(self) -> None:
         self._known: dict[tuple[FunctionSummary, frozenset[int], frozenset[Node]], Live] = {}
 
     def of(self, summary: FunctionSummary, slots: frozenset[int], nodes: frozenset[Node] = frozenset()) -> Live:
+        """What these slots and nodes need."""
         key = summary, slots, nodes
         if key not in self._known:
             self._known[key] = self._trace(summary, slots, nodes)
@@ -28,37 +31,38 @@ class Liveness:
         """What is needed of a context that the node calls."""
         wanted: Iterable[int] = range(len(call.summary.graph.results))
         if call.role in ("call", "branch"):
-            wanted = _wanted_outputs(node, outer.slots)
+            wanted = wanted_outputs(node, outer.slots)
         elif call.role in ("body", "iteration"):
             wanted = self._loop_variables(node, calls, outer.slots)
-        return self._of_results(call.summary, wanted)
+        return self.of_results(call.summary, wanted)
 
-    def _of_results(self, summary: FunctionSummary, wanted: Iterable[int]) -> Live:
+    def of_results(self, summary: FunctionSummary, wanted: Iterable[int]) -> Live:
         graph = summary.graph
         return self.of(summary, frozenset(graph.results[index] for index in wanted), frozenset(graph.control_results))
 
     def _arguments(self, summary: FunctionSummary, wanted: Iterable[int]) -> set[int]:
-        slots = self._of_results(summary, wanted).slots
+        slots = self.of_results(summary, wanted).slots
         return {position for position in range(len(summary.arguments)) if position in slots}
 
     def _loop_variables(self, node: Node, calls: list[Call], slots: set[int]) -> set[int]:
         summaries = {call.role: call.summary for call in calls}
         if "body" not in summaries or "cond" not in summaries:
             return set(range(node.count))
-        wanted = set(_wanted_outputs(node, slots)) | self._arguments(summaries["cond"], (0,))
+        wanted = set(wanted_outputs(node, slots)) | self._arguments(summaries["cond"], (0,))
         while not (more := self._arguments(summaries["body"], wanted)) <= wanted:
             wanted |= more
         return wanted
 
-    def _needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
+    def needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
+        """The input slots that a node with calls needs, given the slots that are live so far."""
         role = calls[0].role
         if role == "function" or (role == "branch" and len(calls) < len(node.spec.functions)):
             return node.inputs
         if role not in ("call", "branch"):
             return [node.inputs[position] for position in self._loop_variables(node, calls, slots)]
-        offset, wanted = int(role == "branch"), _wanted_outputs(node, slots)
-        positions = {position + offset for call in calls for position in self._arguments(call.summary, wanted)}
-        return [*node.inputs[:offset], *(node.inputs[position] for position in positions)]
+        wanted = wanted_outputs(node, slots)
+        operands = {call.operand_of(node, at) for call in calls for at in self._arguments(call.summary, wanted)}
+        return [*node.inputs[: calls[0].first_argument], *operands]
 
     def _trace(self, summary: FunctionSummary, roots: frozenset[int], root_nodes: frozenset[Node]) -> Live:
         producers, calls, fed = summary.graph.producers, summary.calls, summary.fed
@@ -80,7 +84,7 @@ class Liveness:
                 inputs = () if node in calls else node.inputs
             else:
                 node = waiting.popitem()[0]
-                inputs = self._needed_inputs(node, calls[node], slots)
+                inputs = self.needed_inputs(node, calls[node], slots)
             for slot in inputs:
                 if slot not in slots:
                     slots.add(slot)
@@ -89,5 +93,5 @@ class Liveness:
         return live
 
 
-def _wanted_outputs(node: Node, slots: set[int]) -> list[int]:
+def wanted_outputs(node: Node, slots: set[int]) -> list[int]:
     return [slot - node.first for slot in node.outputs if slot in slots]

@@ -7,10 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary
-from tfshape.engine.schedule import Frame
-from tfshape.engine.switches import SWITCHES
 from tfshape.model.graph import Node
-from tfshape.model.walk import MERGES
+from tfshape.model.ops import MERGES, SWITCHES
+from tfshape.model.walk import direct_sources, reachable
 from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, as_dim
@@ -19,33 +18,34 @@ from tfshape.types.shapes import same_shape
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type
 
-CallPath = list[tuple[FunctionSummary, Node]]  # from a pass down through calls; each node calls the next context
+CallPath = list[tuple[FunctionSummary, Node]]  # from an iteration down through calls; each node calls the next context
 
 
 class Iteration(NamedTuple):
-    """One pass of a loop, as it was analysed."""
+    """One iteration of a loop, as it was analysed."""
 
     loop: Site
     body: FunctionSummary | None
-    constants: Collection[int]  # the arguments that are the same in every pass
-    scope_mark: int  # symbols with a larger serial were made inside the loop
+    constants: Collection[int]  # the arguments that are the same in every iteration
+    scope_mark: int  # of the loop
     index: Symbol | None  # type: ignore[assignment]
 
 
 def record_variance(result: Type, this: Iteration) -> Type:
+    """An iteration's result, with the node that makes its list's items vary noted in the list's blame."""
     items = result.handle
-    if type(items) is not TensorListType or items.varies or this.body is None:
+    if type(items) is not TensorListType or items.blame.varies or this.body is None:
         return result
-    if not (items.local_sizes or items.deciding_branches or items.spans):
+    if not (items.blame.local_sizes or items.blame.deciding_branches or items.spans):
         return result
     if items.origin and any(_paths_to(this.body, items.origin)):
-        return result  # each pass makes a list of its own
-    return result._replace(handle=items._replace(varies=_cause(items, this, this.body)))
+        return result  # each iteration makes a list of its own
+    return result._replace(handle=items.blaming(varies=_cause(items, this, this.body)))
 
 
 def _cause(items: TensorListType, this: Iteration, body: FunctionSummary) -> Site | None:
-    for size in sorted(items.local_sizes, key=lambda size: max((s.serial for s in mentioned(size)), default=0)):
-        local = [symbol for symbol in mentioned(size) if symbol.serial > this.scope_mark]
+    for size in sorted(items.blame.local_sizes, key=lambda size: max((s.serial for s in mentioned(size)), default=0)):
+        local = [symbol for symbol in mentioned(size) if symbol.is_local_to(this.scope_mark)]
         if len(local) != 1:
             continue  # two may make up for each other, as the parts of a partition do
         (symbol,) = local
@@ -58,15 +58,15 @@ def _cause(items: TensorListType, this: Iteration, body: FunctionSummary) -> Sit
                 return symbol.site
     for before, span in pairwise(items.spans):
         if this.index in mentioned(before.stop) and same_shape(before.shape, span.shape) is False:
-            return this.loop  # one pass writes both
-    for fork in sorted(items.deciding_branches, key=str):
+            return this.loop  # one iteration writes both
+    for fork in sorted(items.blame.deciding_branches, key=str):
         if any(_changes(path, _predicates(*path[-1]), this) for path in _paths_to(body, fork)):
             return fork
     return None
 
 
 def _paths_to(body: FunctionSummary, site: Site) -> Iterator[CallPath]:
-    """One way to the node in each context that the pass reaches."""
+    """One way to the node in each context that the iteration reaches."""
     pending: list[tuple[FunctionSummary, CallPath]] = [(body, [])]
     seen = {body}
     while pending:
@@ -82,7 +82,7 @@ def _paths_to(body: FunctionSummary, site: Site) -> Iterator[CallPath]:
 
 
 def _changes(path: CallPath, slots: Iterable[int], this: Iteration) -> bool:
-    """Whether these tensors at the end of the way are computed from anything that differs from pass to pass."""
+    """Whether these tensors at the end of the path are computed from anything that differs between iterations."""
     for depth in reversed(range(len(path))):
         arguments = _arguments_behind(path[depth][0], slots)
         if arguments is None:
@@ -90,14 +90,15 @@ def _changes(path: CallPath, slots: Iterable[int], this: Iteration) -> bool:
         if depth == 0:
             return any(position not in this.constants for position in arguments)
         summary, caller = path[depth - 1]
-        offset = {"call": 0, "branch": 1}.get(summary.calls[caller][0].role)
-        slots = caller.inputs if offset is None and arguments else [caller.inputs[n + (offset or 0)] for n in arguments]
+        call = summary.calls[caller][0]
+        is_direct = call.role in ("call", "branch")
+        slots = [call.operand_of(caller, n) for n in arguments] if is_direct or not arguments else caller.inputs
     return False
 
 
 def _arguments_behind(summary: FunctionSummary, slots: Iterable[int]) -> set[int] | None:
     """The arguments that the tensors rest on. None if they rest on a random op or a TF1 loop's variable."""
-    frame = summary.frame if isinstance(summary.frame, Frame) else None
+    frame = summary.frame
     seen, pending = set(slots), list(slots)
     arguments = set()
     while pending:
@@ -120,18 +121,8 @@ def _arguments_behind(summary: FunctionSummary, slots: Iterable[int]) -> set[int
 def _predicates(summary: FunctionSummary, branch: Node) -> list[int]:
     if branch.op not in MERGES:
         return list(branch.inputs[:1])
-    producers = summary.graph.producers
-    found: list[int] = []
-    seen, pending = {branch}, [branch]
-    while pending:
-        node = pending.pop()
-        if node.op in SWITCHES:
-            found += node.inputs[1:]
-        else:
-            sources = {source for slot in node.inputs if (source := producers[slot])}.union(node.controls) - seen
-            seen |= sources
-            pending += sources
-    return found
+    behind = reachable([branch], lambda node: () if node.op in SWITCHES else direct_sources(summary.graph, node))
+    return [slot for node in behind if node.op in SWITCHES for slot in node.inputs[1:]]
 
 
 def _is_fixed(tensor: Type) -> bool:

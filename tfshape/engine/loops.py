@@ -1,18 +1,18 @@
-"""Loops, functional and TF1 alike: the state in any pass, the trip count, and the state at the exit."""
+"""Loops, functional and TF1 alike: the state in any iteration, the trip count, and the state at the exit."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import Call, FunctionSummary, Loop, Role
 from tfshape.engine.invariants import (
     as_if_started,
     carried,
     growing_candidate,
     hides_gaps,
-    imprecision,
     linear_candidate,
     widen,
     with_peeled,
@@ -23,12 +23,9 @@ from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, 
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.symbols import Site, Symbol, next_serial
-from tfshape.types.tensor import Type, join, map_dims, substitution
+from tfshape.types.tensor import Type, imprecision, join, map_dims, substitution
 
-if TYPE_CHECKING:
-    from tfshape.engine.interpreter import Interpreter, Types
-
-EXACT_ITERATIONS = 3  # taken while the state's shapes change, to find what fails only on a later pass
+EXACT_ITERATIONS = 3  # taken while the state's shapes change, to find what fails only on a later iteration
 UNROLLED_ITERATIONS = 32  # taken where the loop surely goes on and the general state lost something
 LOOP_COST = 100  # solving one takes about as long as this many node visits
 _CAREFUL_ROUNDS = 8  # of weakening; then a variable that still changes is given up whole
@@ -44,11 +41,12 @@ class LoopParts(NamedTuple):
 
 
 class _Bound(NamedTuple):
-    last: Dim  # no pass has a larger index
+    last: Dim  # no iteration has a larger index
     exact: bool
 
 
-def solve_loop(interpreter: Interpreter, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
+def solve_loop(interpreter: Evaluator, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
+    """Finds an inductive invariant of the loop, and from it the trip count and the state at the exit."""
     interpreter.spend(LOOP_COST)
     solver = _Solver(interpreter, parts, entry, dead)
     loop = solver.solve()
@@ -57,13 +55,13 @@ def solve_loop(interpreter: Interpreter, parts: LoopParts, entry: Types, dead: b
 
 class _Solver:
     def __init__(
-        self, interpreter: Interpreter, parts: LoopParts, entry: Types, dead: bool, may_peel: bool = True
+        self, interpreter: Evaluator, parts: LoopParts, entry: Types, dead: bool, may_peel: bool = True
     ) -> None:
         self.interpreter, self.parts, self.entry, self.dead = interpreter, parts, entry, dead
         self._may_peel = may_peel
         self.calls: list[Call] = []
         self.scope_mark = next_serial()
-        self.count = self._symbol("i")  # passes finished; the guess is written in it
+        self.count = self._symbol("i")  # iterations finished; the guess is written in it
 
     def solve(self) -> Loop:
         parts, entry = self.parts, self.entry
@@ -105,7 +103,7 @@ class _Solver:
         return carried(record_variance(result, this), self.scope_mark, index)
 
     def _peel(self, loop: Loop, after: Types, starts: Truth) -> Loop:
-        """A state may change only in the first pass, as when it is broadcast. The other passes are then a loop too."""
+        """Solves the loop without its first iteration, the only one in which a state may change, as by broadcasting."""
         rest = _Solver(self.interpreter, self.parts, after, dead=True, may_peel=False).solve()
         ending = (carried(tensor, self.scope_mark, None) for tensor in rest.exit)
         return loop._replace(exit=tuple(map(with_peeled, loop.exit, self.entry, ending, [starts] * len(after))))
@@ -139,7 +137,7 @@ class _Solver:
         return Loop(trips, index, bound.last if bound.exact else UNKNOWN, self.entry, ending)
 
     def _widened(self, candidate: Types, expected: Types, results: Types, attempt: int) -> Types | None:
-        """A weaker guess, or None if a pass leads from the guess to the guess for the next pass."""
+        """A weaker guess, or None if an iteration leads from the guess to the guess for the next iteration."""
         widened = list(candidate)
         holds = True
         for position, (wanted, result) in enumerate(zip(expected, results, strict=True)):
@@ -166,9 +164,9 @@ class _Solver:
         return _Bound(last, exact and last is not UNKNOWN)
 
     def _limit(self, condition: Condition) -> Dim | None:
-        """The last pass that one comparison allows."""
+        """The last iteration that one comparison allows."""
         if condition.relation not in (">=", "!=") or any(
-            symbol.serial > self.scope_mark and symbol is not self.count for symbol in condition.symbols
+            symbol.is_local_to(self.scope_mark) and symbol is not self.count for symbol in condition.symbols
         ):
             return None
         start, step = linear_in(condition.args[0], self.count) or (UNKNOWN, UNKNOWN)
@@ -182,8 +180,9 @@ class _Solver:
             return most
         hint = self.parts.site.node.removesuffix("/LoopCond").rpartition("/")[2] + "_passes"
         limit = None if most is UNKNOWN else most
-        trips = Symbol(hint, "trips", site=self.parts.site, at_most=limit, namer=self.interpreter.namer)
-        trips.low = int(starts is True)
+        trips = Symbol(
+            hint, "trips", site=self.parts.site, at_most=limit, namer=self.interpreter.namer, low=int(starts is True)
+        )
         return as_dim(trips)
 
     def _unroll(self, loop: Loop, state: Types, starts: Truth) -> Loop:

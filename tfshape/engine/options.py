@@ -5,45 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tfshape.model.library import OpSource
 from tfshape.rules.registry import Rule
-from tfshape.types.findings import TfshapeError
-from tfshape.types.shapes import MAX_RANK
+from tfshape.types.given import GivenDims
 
-GivenDims = tuple[int | str | None, ...]  # a size, a name for one, or None for unknown
+
+class Fallback(NamedTuple):
+    """Another source of knowledge about ops. Each is asked once for an op that we lack."""
+
+    rule: Callable[[str], Rule | None]
+    opdef: OpSource
 
 
 class Options(NamedTuple):
     inputs: tuple[tuple[str, GivenDims], ...] = ()  # by signature key or tensor name
     signature: str | None = None  # None: all of them, and the functions that nothing calls
     recorded: bool = True  # whether shapes stored in the file fill gaps
-    fallback: Callable[[str], Rule | None] | None = None  # asked once for each op that has no rule
-
-
-def parse_input(text: str) -> tuple[str, GivenDims]:
-    """`NAME=DIMS`, as `--input` takes it."""
-    name, equals, dims = text.rpartition("=")
-    if not equals or not name.strip():
-        raise TfshapeError(f"the input {text!r} is not NAME=DIMS; write it like tokens=batch,128")
-    return name.strip(), parse_dims(dims, name.strip())
-
-
-def parse_dims(text: str, name: str) -> GivenDims:
-    inner = text.strip()
-    if inner[:1] + inner[-1:] in ("[]", "()"):
-        inner = inner[1:-1].strip()
-    elif not inner:
-        raise TfshapeError(f"the input {name} has no dims; write them like batch,128, or [] for a scalar")
-    words = [word.strip() for word in inner.removesuffix(",").split(",")] if inner else []
-    if len(words) > MAX_RANK:
-        raise TfshapeError(f"the input {name} has {len(words)} dims, but TensorFlow allows at most {MAX_RANK}")
-    return tuple(_parse_dim(word, name) for word in words)
-
-
-def _parse_dim(word: str, name: str) -> int | str | None:
-    if word in ("?", "-1", "None"):
-        return None
-    if word.isascii() and word.isdigit() and len(word) < 19:
-        return int(word)
-    if word.isascii() and word.isidentifier():
-        return word
-    raise TfshapeError(f"the input {name} has the dim {word!r}; a dim is a size, a name such as batch, or ?")
+    fallback: Fallback | None = None
+    unseen_callers: bool = False  # also analyse, from their declared arguments, the functions that others may call

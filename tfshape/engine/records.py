@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from tfshape.model.ops import CONTROL_FLOW
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import Shape, same_shape
 from tfshape.types.tensor import Type
-
-_OPS_WITH_RECORDED_ATTR = frozenset({"While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"})
 
 
 def with_records(spec: ResolvedOp, inputs: tuple[Type, ...], outputs: tuple[Type, ...]) -> tuple[Type, ...]:
     """Fills the outputs' gaps, and marks those that rest on a record, their own or an input's."""
     if any(tensor.recorded for tensor in inputs):
         outputs = tuple(t._replace(recorded=True) if t.shape or t.value or t.handle else t for t in outputs)
-    for records in (spec.recorded, spec.attrs.get("output_shapes") if spec.op in _OPS_WITH_RECORDED_ATTR else None):
+    for records in (spec.recorded, spec.attrs.get("output_shapes") if spec.op in CONTROL_FLOW else None):
         if records and len(records) >= len(outputs):
             outputs = tuple(map(_filled, outputs, records))
     return outputs

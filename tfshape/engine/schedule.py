@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfshape.engine.switches import SWITCHES
 from tfshape.model.graph import Graph, Node
-from tfshape.model.walk import BACK_EDGES, MERGES, forward_sources, sources_first
+from tfshape.model.ops import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
+from tfshape.model.walk import forward_sources, sources_first
 
-ENTERS = frozenset({"Enter", "RefEnter"})
-EXITS = frozenset({"Exit", "RefExit"})
 MAX_FRAME_DEPTH = 32
 
 
@@ -24,9 +22,9 @@ class Frame:
         self.enters: list[Node | Frame] = []
         self.merges: list[Node] = []  # one for each loop variable
         self.switches: list[Node] = []
-        self.head: list[Node | Frame] = []  # runs before every pass, and once more to end the loop
+        self.head: list[Node | Frame] = []  # runs before every iteration, and once more to end the loop
         self.body: list[Node | Frame] = []
-        self.tail: list[Node | Frame] = []  # runs after the last pass
+        self.tail: list[Node | Frame] = []  # runs after the last iteration
         self.structured = False  # whether one LoopCond decides when it ends
 
 
@@ -99,7 +97,7 @@ def _step_of(node: Node, frame_of: dict[Node, Frame], within: Frame | None) -> N
 def _divide(
     graph: Graph, frame: Frame, steps: list[Node | Frame], sources: dict[Node | Frame, list[Node | Frame]]
 ) -> None:
-    nodes = [step for step in steps if isinstance(step, Node) and step.spec.usable and step not in graph.unusable]
+    nodes = [step for step in steps if isinstance(step, Node) and graph.is_well_formed(step)]
     conditions = [node for node in nodes if node.op == "LoopCond"]
     frame.merges = [node for node in nodes if node.op in MERGES and _has_back_edge(graph, node)]
     if len(conditions) == 1:

@@ -10,6 +10,7 @@ from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.apply import apply_rule
 from tfshape.rules.op import Constraint, Op
 from tfshape.rules.registry import find_rule
+from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
 from tfshape.types.symbols import Site, Symbol
@@ -34,7 +35,7 @@ class LoneHost:
     def fresh(self, at_most: Dim | None, signed: bool) -> Dim:
         return as_dim(Symbol("data", "data", site=self.site, signed=signed, at_most=at_most))
 
-    def warn(self, code: str, message: str, help: str | None, related: tuple[Related, ...]) -> None:
+    def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None:
         self.warnings.append(code)
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
-from tfshape.model.walk import BACK_EDGES, MERGES
+from tfshape.model.ops import BACK_EDGES, MERGES, SWITCHES
 from tfshape.rules.sources import dereferenced
 from tfshape.types.compare import MAYBE, Truth, as_truth
 from tfshape.types.expr import UNKNOWN
@@ -15,14 +14,9 @@ from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import shape_text
 from tfshape.types.tensor import Type, scalar
 
-if TYPE_CHECKING:
-    from tfshape.engine.interpreter import Interpreter, Types
-
-SWITCHES = frozenset({"Switch", "RefSwitch", "_SwitchN"})
-
 
 def is_dead(summary: FunctionSummary, node: Node) -> bool:
-    """Also notes the answer, for the nodes that follow."""
+    """Whether a Switch that went the other way keeps the node from running. If so, its outputs are marked dead."""
     dead_slots = summary.dead_slots
     if not dead_slots and not summary.dead:
         return False
@@ -41,7 +35,7 @@ def predicate_truth(predicate: Type) -> Truth:
     return as_truth(predicate.value[0]) if predicate.value and predicate.shape == () else MAYBE
 
 
-def switch(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def switch(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     data, predicate = inputs
     _require_scalar(predicate)
     taken = predicate.value[0] if predicate.value else None
@@ -51,19 +45,17 @@ def switch(interpreter: Interpreter, summary: FunctionSummary, node: Node, input
     return (without_disjuncts(data if node.op == "RefSwitch" else dereferenced(data)),) * node.count
 
 
-def merge(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def merge(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     live = [index for index, slot in enumerate(node.inputs) if slot not in summary.dead_slots]
     options = [inputs[index] if node.op == "RefMerge" else dereferenced(inputs[index]) for index in live] or inputs
     return join_branches(summary.graph.site(node), options), scalar(live[0] if len(live) == 1 else UNKNOWN, "int32")
 
 
-def forward(interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+def forward(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     return inputs if node.op.startswith("Ref") else (dereferenced(inputs[0]),)
 
 
-def loop_cond(
-    interpreter: Interpreter, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
-) -> Types:
+def loop_cond(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     _require_scalar(inputs[0])
     return (inputs[0]._replace(shape=()),)
 

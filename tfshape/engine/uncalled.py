@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 
 from tfshape.engine.function_summary import FunctionSummary, reached_from
@@ -56,3 +57,28 @@ def _interface_key(interpreter: Interpreter, graph: Graph) -> tuple[object, ...]
     """Equal for functions that can stand in for each other; empty for one that can't."""
     interface = interpreter.library.interface(graph.name) if graph.name else None
     return () if interface is None else (interface, *graph.dtypes[: len(graph.arguments)])
+
+
+def _not_entered(summary: FunctionSummary) -> Iterator[str]:
+    named = {spec: functions for spec in summary.graph.specs if (functions := spec.functions)}
+    for node in summary.nodes if named else ():
+        if node.spec in named:
+            entered = {call.summary.graph.name for call in summary.calls.get(node, ()) if call.role != "iteration"}
+            yield from (function.name for function in named[node.spec] if function.name not in entered)
+
+
+def run_for_unseen_callers(
+    interpreter: Interpreter, names: list[str], live: list[FunctionSummary], uncalled: list[FunctionSummary]
+) -> list[FunctionSummary]:
+    """Summaries from the declared arguments of these functions, and of any that a live node names but did not enter."""
+    library, summaries, pending = interpreter.library, list(live), list(names)
+    seen, looked_at, done = set(live), 0, {summary.graph.name for summary in uncalled}
+    while pending or looked_at < len(summaries):
+        if not pending:
+            pending += _not_entered(summaries[looked_at])
+            looked_at += 1
+        elif (name := pending.pop()) not in done and (body := library.function(FunctionRef(name))):
+            done.add(name)
+            root = interpreter.run_graph(body, tuple(library.declared_arguments(body)))
+            summaries += reached_from([root], dead_too=False, seen=seen)
+    return summaries[len(live) :]

@@ -6,9 +6,9 @@ import gzip
 import io
 import posixpath
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, NamedTuple
+from typing import IO
 
 from tfshape.files.discovery import (
     SAVED_MODEL_FILES,
@@ -20,17 +20,12 @@ from tfshape.files.discovery import (
 )
 from tfshape.files.identify import NotAGraph
 from tfshape.files.refusals import KERAS_FILE
-from tfshape.files.streams import forward_only, peek, read_whole
+from tfshape.files.streams import Archive, forward_only, peek, read_whole
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit, size_text
 from tfshape.types.findings import TfshapeError
 
 _TAR_HEADER = 512
-
-
-class Archive(NamedTuple):
-    names: list[str]  # of its regular files, in their order, none of which leads outside it
-    open: Callable[[str], IO[bytes]]
 
 
 @contextmanager
@@ -123,7 +118,7 @@ def _zip(stream: IO[bytes], path: str) -> Iterator[Archive]:
                 raise OverLimit(f"{limits.MAX_MEMBERS:,} members")
             files = (info for info in archive.infolist() if info.filename[-1:] not in ("", "/", "\\"))
             members = {name: info for info in files if (name := _clean_name(info.filename))}
-            yield Archive(list(members), open_member)
+            yield Archive({name: info.file_size for name, info in members.items()}, open_member)
     except (zipfile.BadZipFile, lzma.LZMAError, NotImplementedError, ValueError, OverflowError) as error:
         raise Damaged(f"zip: {error}") from None
 
@@ -151,6 +146,6 @@ def _tar(stream: IO[bytes] | gzip.GzipFile) -> Iterator[Archive]:
                     elif info.islnk() and (target := _clean_name(info.linkname)) in members:
                         members[name] = members[target]
             stream.read(limits.MB)  # the padding: gzip checks its sum at the very end
-            yield Archive(list(members), open_member)
+            yield Archive({name: info.size for name, info in members.items()}, open_member)
     except (tarfile.TarError, ValueError, RecursionError) as error:
         raise Damaged(f"tar: {error}") from None

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from typing import IO, NamedTuple
 
+from tfshape.files.encoding import decode_text, text_encoding
 from tfshape.files.identify import binary_kind
-from tfshape.files.sources import Source
-from tfshape.files.streams import forward_only, read_whole
+from tfshape.files.streams import Source, forward_only, read_whole
 from tfshape.model import limits
 from tfshape.model.model import FileKind
 
 # A smaller file is parsed as it is, which is quicker than looking for its weights.
 SKIM_ABOVE = 8 * limits.MB
-
-_BYTE_ORDER_MARKS = (
-    (b"\xef\xbb\xbf", "utf-8-sig"),
-    (b"\xff\xfe\0\0", "utf-32"),
-    (b"\0\0\xfe\xff", "utf-32"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-)
 
 
 class Content(NamedTuple):
@@ -38,7 +30,7 @@ def read_content(source: Source, path: str, keep_weights: bool = False) -> Conte
 
         return Content(kind, without_weights(_rewound(source.stream, head), kind), False)
     if kind := _text_kind(head):
-        return Content(kind, read_whole(_rewound(source.stream, head), "text", _encoding(head)), True)
+        return Content(kind, read_whole(_rewound(source.stream, head), "text", text_encoding(head)), True)
     from tfshape.files.refusals import refuse_file
 
     raise refuse_file(head, whole, source.name, path)
@@ -52,17 +44,7 @@ def content_kind(head: bytes) -> FileKind | None:
 def _text_kind(head: bytes) -> FileKind | None:
     from tfshape.files.text import text_kind
 
-    start, encoding = head[: limits.MB], _encoding(head)
-    return text_kind(start.decode(encoding, errors="replace").encode() if encoding else start)
-
-
-def _encoding(head: bytes) -> str | None:
-    """None where the bytes can be scanned as they are."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    zeros = bytes(byte == 0 for byte in head[:4])
-    return {b"\0\1\0\1": "utf-16-le", b"\1\0\1\0": "utf-16-be"}.get(zeros)
+    return text_kind(decode_text(head[: limits.MB]).encode())
 
 
 def _rewound(stream: IO[bytes], head: bytes) -> IO[bytes]:

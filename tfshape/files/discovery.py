@@ -119,3 +119,8 @@ def relative_path(path: str, start: str = os.curdir) -> str:
         return os.path.relpath(path or os.curdir, start).replace(os.sep, "/")
     except ValueError:  # on another drive
         return path.replace(os.sep, "/")
+
+
+def debug_info_name(graph_file: str) -> str:
+    """Where TensorFlow writes a graph's debug info, from the graph's own folder."""
+    return DEBUG_INFO_FILE if graph_file in SAVED_MODEL_FILES else graph_file.removesuffix(".meta") + ".debug"

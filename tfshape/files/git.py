@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 from tfshape.files.discovery import locate_saved_model
 from tfshape.files.reader import read_stream
 from tfshape.model.model import Model
+from tfshape.model.siblings import Siblings
 from tfshape.types.findings import TfshapeError
 
 _SPEC = r"((?:[^:{]|\{[^}]*\})+):(.*)"  # a revision may hold a colon in braces: main@{10:30}
@@ -54,7 +55,7 @@ class Stored(NamedTuple):
             yield file
 
     def model(self, opened: IO[bytes]) -> Model:
-        model = read_stream(opened, self.path, self.label)
+        model = read_stream(opened, self.path, self.label, _RevisionSiblings(self.tree, self.path))
         return model._replace(notes=self.notes + model.notes)
 
 
@@ -87,6 +88,12 @@ def untracked_files(paths: Iterable[str] = ()) -> list[str]:
     return _Tree("HEAD", "HEAD").listed(("ls-files", "-z", "--others", "--exclude-standard"), paths)
 
 
+def committed_text(path: str) -> bytes:
+    """What a small file of the working tree holds at HEAD."""
+    with locate("HEAD", path).open() as file:
+        return file.read()
+
+
 def _parts(spec: str) -> tuple[str, str]:
     match = re.fullmatch(_SPEC, spec, re.DOTALL)
     if match is None:
@@ -110,7 +117,7 @@ class _Tree:
         if os.path.isabs(path) or path.split("/")[0] in (os.curdir, os.pardir):
             return self.from_root(path)
         from_root = path.replace(os.sep, "/").rstrip("/")
-        return from_root if self._entry(from_root) else self.from_root(path)
+        return from_root if self.entry(from_root) else self.from_root(path)
 
     def from_root(self, path: str) -> str:
         absolute = os.path.abspath(path)
@@ -120,12 +127,12 @@ class _Tree:
         raise TfshapeError(f"{self.label}: {path} is outside the git repository at {self.root}")
 
     def locate(self, path: str) -> Stored:
-        entry = self._entry(path)
+        entry = self.entry(path)
         if entry is None:
             raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")
         if entry[1] != "tree":
             return Stored(self, path)
-        located = locate_saved_model(lambda folder: self._names_in(f"{path}/{folder}".strip("/")))
+        located = locate_saved_model(lambda folder: self.names_in(f"{path}/{folder}".strip("/")))
         if located is None:
             raise AbsentAtRevision(f"{self.label}: that folder holds no saved_model.pb at {self.revision}")
         return Stored(self, f"{path}/{located[0]}".lstrip("/"), located[1])
@@ -152,16 +159,16 @@ class _Tree:
         return done.stdout or b""
 
     def checkout_command(self, path: str) -> tuple[str, ...]:
-        entry = self._entry(path)
+        entry = self.entry(path)
         if entry is None or entry[1] != "blob":
             raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")
         return "cat-file", "--filters", f"--path={path}", entry[0]
 
-    def _names_in(self, path: str) -> list[str]:
-        entry = self._entry(path)
+    def names_in(self, path: str) -> list[str]:
+        entry = self.entry(path)
         return _names(self.git("ls-tree", "-z", "--name-only", entry[0])) if entry and entry[1] == "tree" else []
 
-    def _entry(self, path: str) -> tuple[str, str] | None:
+    def entry(self, path: str) -> tuple[str, str] | None:
         return self._object(f"{self.id}:{path}") if path else (self.id, "tree")
 
     def _object(self, name: str) -> tuple[str, str] | None:
@@ -171,6 +178,25 @@ class _Tree:
         answer = self.git("cat-file", "--batch-check", "--follow-symlinks", given=os.fsencode(name) + b"\n")
         match = re.fullmatch(rb"([0-9a-f]{40,}) (blob|tree) \d+\s*", answer)
         return (match[1].decode(), match[2].decode()) if match else None
+
+
+class _RevisionSiblings(Siblings):
+    def __init__(self, tree: _Tree, graph_path: str) -> None:
+        self._tree, self.graph_file = tree, graph_path.rpartition("/")[2]
+        self._prefix = graph_path.removesuffix(self.graph_file)
+
+    def size(self, name: str) -> int | None:
+        entry = self._tree.entry(self._prefix + name)
+        return int(self._tree.git("cat-file", "-s", entry[0])) if entry and entry[1] == "blob" else None
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        if self.size(name) is None:
+            return None
+        with Stored(self._tree, self._prefix + name).open() as file:
+            return file.read(limit)
+
+    def names(self, folder: str = "") -> list[str]:
+        return sorted(self._tree.names_in((self._prefix + folder).rstrip("/")))
 
 
 def _names(listing: bytes) -> list[str]:

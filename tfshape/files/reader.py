@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import io
-import os
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import IO
 
 from tfshape.files.content import Content, read_content
-from tfshape.files.discovery import DEBUG_INFO_FILE, SAVED_MODEL_FILES
+from tfshape.files.discovery import debug_info_name
 from tfshape.files.identify import NotAGraph
-from tfshape.files.sources import Source, open_path, open_stream
-from tfshape.files.streams import read_whole
+from tfshape.files.siblings import ArchiveSiblings, FolderSiblings
+from tfshape.files.sources import STANDARD_INPUT, open_path, open_stream
+from tfshape.files.streams import Source
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit
 from tfshape.model.model import MetaGraph, Model
 from tfshape.model.schema import quick
+from tfshape.model.siblings import Siblings
 
 __all__ = ["NotAGraph", "build_model", "parse_model", "read_model", "read_stream"]
-
-ReadFile = Callable[[str], bytes]  # gives no bytes for a file that cannot be read
 
 
 def read_model(path: str) -> Model:
     """A file, a SavedModel or Serving folder, an archive, or `-` for standard input."""
     with open_path(path) as source:
-        return _read(source, path, _file_on_disk)
+        return _read(source, path, Siblings() if path == STANDARD_INPUT else FolderSiblings(source.name))
 
 
 def parse_model(data: bytes, path: str) -> Model:
@@ -34,14 +32,14 @@ def parse_model(data: bytes, path: str) -> Model:
     return read_stream(io.BytesIO(data), path, path)
 
 
-def read_stream(stream: IO[bytes], name: str, path: str) -> Model:
-    """`name` is that of the file itself. No debug info beside it is read."""
+def read_stream(stream: IO[bytes], name: str, path: str, siblings: Siblings | None = None) -> Model:
+    """`name` is that of the file itself, and `path` what messages call the model."""
     with open_stream(stream, name, path) as source:
-        return _read(source, path, lambda _: b"")
+        return _read(source, path, siblings or Siblings())
 
 
 def build_model(content: Content, path: str) -> Model:
-    """Call it while the source is open, which explains what it raises."""
+    """Decodes a graph file's content. Call it while the source is open, which explains what it raises."""
     data = content.data
     if content.is_text:
         from tfshape.files.text import TextEncoder
@@ -63,39 +61,24 @@ def build_model(content: Content, path: str) -> Model:
     return Model(path, content.kind, meta_graphs)
 
 
-def _read(source: Source, path: str, read_file: ReadFile) -> Model:
+def _read(source: Source, path: str, siblings: Siblings) -> Model:
     model = build_model(read_content(source, path), path)
-    file = os.path.basename(source.name)
-    debug_name = source.name.removesuffix(file) + DEBUG_INFO_FILE
-    if file not in SAVED_MODEL_FILES:
-        debug_name = source.name.removesuffix(".meta") + ".debug"
-    read_debug_info: Callable[[], bytes] = partial(read_file, debug_name)
-    if archive := source.archive:  # which is closed by the time that anyone asks
-        held = read_whole(archive.open(debug_name), "debug info") if debug_name in archive.names else b""
-        read_debug_info = partial(bytes, held)
+    if source.archive is not None:
+        siblings = ArchiveSiblings(source.archive, source.name)
 
     @cache
     def lines() -> dict[tuple[str | None, str], tuple[str, int]]:
-        found = [data for data in (*(m.graph_def.debug_info for m in model.meta_graphs), read_debug_info()) if data]
+        beside = siblings.read(debug_info_name(siblings.graph_file), limits.MAX_HELD_BYTES)
+        found = [data for data in (*(m.graph_def.debug_info for m in model.meta_graphs), beside) if data]
         if not found:
             return {}
         from tfshape.files.debug_info import source_lines
 
         return source_lines(found)
 
-    return model._replace(notes=source.notes, source_lines=lines)
+    return model._replace(notes=source.notes, source_lines=lines, siblings=siblings)
 
 
 def _node_count(meta: MetaGraph) -> int:
     """A function counts as one itself."""
     return len(meta.graph_def.node) + sum([1 + len(function.node_def) for function in meta.graph_def.library.function])
-
-
-def _file_on_disk(path: str) -> bytes:
-    try:
-        if not os.path.isfile(path):
-            return b""
-        with open(path, "rb") as stream:
-            return read_whole(stream, "debug info")
-    except (OSError, OverLimit):
-        return b""

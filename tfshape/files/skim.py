@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import os
 from functools import lru_cache
-from typing import IO, NamedTuple
+from typing import IO
 
 from tfshape.files.wire import FIXED_SIZES, SIZED, VARINT, tag, varint
 from tfshape.model import limits
@@ -37,19 +37,8 @@ _ROUTES = {
     "VariantTensorDataProto": {3: "TensorProto"},
 }
 _DTYPE, _SHAPE, _VERSION = 1, 2, 3  # a tensor's fields that are no payload
-_NAME_TAG = 1 << 3 | SIZED
-_MAX_PATTERNS = 2000
 _CUT = "it ends in the middle of a field"
 _MALFORMED = "it is not valid protobuf"
-
-
-class _Pattern(NamedTuple):
-    """A node after its name, with one stretch left out. Large models repeat a few of these thousands of times."""
-
-    before: bytes
-    skipped: int
-    after: bytes
-    copy: bytes
 
 
 def without_weights(stream: IO[bytes], kind: str) -> bytes:
@@ -63,8 +52,6 @@ class _Skimmer:
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream, self.out, self.fields_left = stream, bytearray(), limits.MAX_FIELDS
         self.end: int | None = None
-        self._patterns: dict[int, list[_Pattern]] = {}  # by length
-        self._skips: list[tuple[int, int]] = []  # where each skip in the current node ended, and its length
         if stream.seekable():
             start = stream.tell()
             self.end = stream.seek(0, os.SEEK_END)
@@ -128,38 +115,8 @@ class _Skimmer:
         out = self.out
         out += bytes((key, 0, 0, 0, 0, 0))  # the new length goes here, padded to five bytes
         start = len(out)
-        if kind == "NodeDef" and self.end is not None:
-            self._copy_node(size, depth)
-        else:
-            self.copy_message(kind, size, depth)
+        self.copy_message(kind, size, depth)
         out[start - 5 : start] = _padded_varint(len(out) - start)
-
-    def _copy_node(self, size: int, depth: int) -> None:
-        """What `copy_message` does, but with one comparison for a node that is like an earlier one."""
-        stream, out = self.stream, self.out
-        header = stream.read(2)
-        if len(header) == 2 and header[0] == _NAME_TAG and header[1] < min(0x80, size - 2):
-            out += header + stream.read(header[1])
-            size -= 2 + header[1]
-        else:
-            stream.seek(-len(header), os.SEEK_CUR)
-        start, copied, patterns = stream.tell(), len(out), self._patterns.get(size, [])
-        for before, skipped, after, copy in patterns if copied < limits.MAX_GRAPH_BYTES else ():
-            if stream.read(len(before)) == before:
-                self._skip(skipped)
-                if stream.read(len(after)) == after:
-                    out += copy
-                    return
-            stream.seek(start)
-        self._skips.clear()
-        self.copy_message("NodeDef", size, depth)
-        if len(self._skips) == 1 and size - self._skips[0][1] < SMALL and len(self._patterns) < _MAX_PATTERNS:
-            skip_end, skipped = self._skips[0]
-            stream.seek(start)
-            before = stream.read(skip_end - skipped - start)
-            stream.seek(skip_end)
-            pattern = _Pattern(before, skipped, stream.read(start + size - skip_end), bytes(out[copied:]))
-            self._patterns[size] = [pattern, *patterns[:7]]
 
     def _finish_varint(self, header: bytes, first: int) -> tuple[bytes, int]:
         """Reads on, after a byte that is not a number's last."""
@@ -193,9 +150,8 @@ class _Skimmer:
 
     def _skip(self, count: int) -> None:
         if self.end is not None:
-            if (position := self.stream.seek(count, os.SEEK_CUR)) > self.end:
+            if self.stream.seek(count, os.SEEK_CUR) > self.end:
                 raise Damaged(_CUT)
-            self._skips.append((position, count))
             return
         while count:
             if not (chunk := self.stream.read(min(count, limits.MB))):

@@ -6,28 +6,18 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO
 
 from google.protobuf.message import DecodeError
 
 from tfshape.files.discovery import locate_saved_model
-from tfshape.files.streams import forward_only, peek
+from tfshape.files.streams import Archive, Source, forward_only, peek
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit
 from tfshape.types.findings import TfshapeError
 
-if TYPE_CHECKING:
-    from tfshape.files.archives import Archive
-
 STANDARD_INPUT = "-"
 _HEAD = 4096
-
-
-class Source(NamedTuple):
-    stream: IO[bytes]
-    name: str  # of the graph's own file, on disk or in the archive
-    notes: tuple[str, ...] = ()
-    archive: Archive | None = None
 
 
 @contextmanager
@@ -53,7 +43,7 @@ def open_stream(stream: IO[bytes], name: str, path: str) -> Iterator[Source]:
         if not head.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) and not _is_tar(head):
             yield Source(stream, name)
             return
-        from tfshape.files.archives import Archive, choose_member, unpacked
+        from tfshape.files.archives import choose_member, unpacked
 
         with unpacked(stream, head, path) as content:
             if isinstance(content, Archive):

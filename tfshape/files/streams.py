@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple
 
 from tfshape.model import limits
 from tfshape.model.limits import OverLimit, size_text
@@ -38,14 +39,34 @@ def peek(stream: IO[bytes], count: int) -> tuple[bytes, IO[bytes]]:
     return head, stream
 
 
-def read_whole(stream: IO[bytes], what: str, encoding: str | None = None) -> bytes:
-    """All that is left, transcoded to UTF-8 if it has an `encoding`."""
+def read_whole(stream: IO[bytes], what: str, encoding: str = "utf-8") -> bytes:
+    """All that is left. Text in another `encoding` is transcoded to UTF-8."""
     import codecs
 
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace") if encoding else None
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace") if encoding != "utf-8" else None
     whole = io.BytesIO()
     while chunk := stream.read(limits.MB):
         whole.write(decoder.decode(chunk).encode() if decoder else chunk)
         if whole.tell() > limits.MAX_HELD_BYTES:
             raise OverLimit(f"{size_text(limits.MAX_HELD_BYTES)} of {what}")
     return whole.getvalue()
+
+
+class Archive(NamedTuple):
+    """An open zip or tar file."""
+
+    sizes: dict[str, int]  # of its regular files, in their order, none of which leads outside it
+    open: Callable[[str], IO[bytes]]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.sizes)
+
+
+class Source(NamedTuple):
+    """An open graph file."""
+
+    stream: IO[bytes]
+    name: str  # of the graph's own file, on disk or in the archive
+    notes: tuple[str, ...] = ()
+    archive: Archive | None = None

@@ -30,6 +30,11 @@ def decode_entry(entry: bytes) -> tuple[str, Attr]:
     return message.key, decode_attr(message.value)
 
 
+def parse_attr(data: bytes) -> Attr:
+    """From a serialized AttrValue."""
+    return decode_attr(quick("AttrValue").FromString(data))
+
+
 def decode_attr(message: Message) -> Attr:
     field = message.WhichOneof("value")
     if field is None:

@@ -56,6 +56,10 @@ class Graph:
     def site(self, node: Node) -> Site:
         return Site(self.name, node.name, node.op)
 
+    def is_well_formed(self, node: Node) -> bool:
+        """Whether the node has the attrs and inputs that its op promises, so that a rule may look at them."""
+        return node.spec.usable and node not in self.unusable
+
     def consumers(self, slot: int) -> list[Node]:
         if self._consumers is None:
             self._consumers = {}

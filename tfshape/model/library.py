@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
-from typing import ClassVar
 
 from google.protobuf.message import DecodeError
 
@@ -12,7 +11,7 @@ from tfshape.model.attrs import Attr, FunctionRef, decode_entry
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.limits import MAX_TENSORS
-from tfshape.model.node_defs import Wiring
+from tfshape.model.node_defs import NodeDefBuilder
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.model.schema import Message, quick
@@ -22,12 +21,12 @@ from tfshape.types.handles import Resource
 from tfshape.types.shapes import Shape
 from tfshape.types.tensor import Type
 
+OpSource = Callable[[str], OpDef | None]  # definitions of further ops, as a TensorFlow in this process has them
 Bindings = tuple[tuple[str, Attr], ...]
 
 
 class Library:
-    # The OpDefs of a TensorFlow in this process, once the user has asked for it.
-    loaded_op: ClassVar[Callable[[str], Message | None]] = staticmethod(lambda op: None)
+    """The functions that a graph can call, and the definitions of its ops."""
 
     def __init__(
         self,
@@ -35,41 +34,60 @@ class Library:
         op_defs: Iterable[Message] = (),
         producer: int = 0,
         object_graph: bytes = b"",
+        op_source: OpSource | None = None,
     ) -> None:
         self.producer = producer
         self.function_defs: dict[str, Message] = {function.signature.name: function for function in function_defs}
         self._op_defs = {op.name: op for op in op_defs}
         self._object_graph = object_graph
+        self._op_source = op_source
+        self._built: dict[str, Graph] = {}
         self._room = MAX_TENSORS
         self._opdefs: dict[str, OpDef | None] = {}
         self._entries: dict[bytes, tuple[str, Attr]] = {}
         self._specs: dict[tuple[str, frozenset[bytes]], ResolvedOp] = {}
         self._bodies: dict[tuple[str, Bindings], Graph] = {}
 
+    @classmethod
+    def parse(cls, data: bytes, producer: int) -> Library:
+        """From a serialized FunctionDefLibrary."""
+        return cls(quick("FunctionDefLibrary").FromString(data).function, producer=producer)
+
+    def add_function(self, graph: Graph) -> FunctionRef:
+        """Adds a function from a GraphBuilder. It counts only where a node names it, and is not in `function_defs`."""
+        assert graph.name is not None
+        self._built[graph.name] = graph
+        return FunctionRef(graph.name)
+
+    def has_function(self, name: str) -> bool:
+        return name in self.function_defs or name in self._built
+
     def opdef(self, op: str) -> OpDef | None:
-        """A function's signature, else TensorFlow's definition, else the file's."""
+        """A function's signature, else TensorFlow's definition, else the file's, else that of `op_source`."""
         if op not in self._opdefs:
             if op in self.function_defs:
                 self._opdefs[op] = decode_opdef(self.function_defs[op].signature)
             else:
                 self._opdefs[op] = builtin_op(op)
-                if self._opdefs[op] is None and (found := self._op_defs.get(op) or Library.loaded_op(op)):
-                    self._opdefs[op] = decode_opdef(found)
+                if self._opdefs[op] is None and op in self._op_defs:
+                    self._opdefs[op] = decode_opdef(self._op_defs[op])
+                elif self._opdefs[op] is None and self._op_source is not None:
+                    self._opdefs[op] = self._op_source(op)
         return self._opdefs[op]
 
     def spec(self, op: str, attrs: Mapping[str, Attr]) -> ResolvedOp:
         return ResolvedOp(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
 
     def top_level(self, node_defs: Message) -> Graph:
-        graph = Graph(None)
-        self._room = Wiring(graph, node_defs, self._unbound_spec, self._specs).build(room=self._room)
-        return graph
+        builder = NodeDefBuilder(None, (), node_defs, self._unbound_spec, self._specs)
+        self._room = builder.build(room=self._room)
+        return builder.graph
 
     def function(self, reference: FunctionRef) -> Graph | None:
         """The body, with the caller's attrs filled in if the function takes any."""
         definition = self.function_defs.get(reference.name)
         if definition is None:
-            return None
+            return self._built.get(reference.name)
         declared = {attr.name for attr in definition.signature.attr}
         key = reference.name, tuple(binding for binding in reference.attrs if binding[0] in declared)
         if key not in self._bodies:
@@ -78,13 +96,15 @@ class Library:
 
     def interface(self, name: str) -> bytes | None:
         """What a function is one of several implementations of, as Keras marks its cuDNN and plain RNNs."""
-        attrs = self.function_defs[name].attr
+        attrs = self.function_defs[name].attr if name in self.function_defs else {}
         is_forward = "api_implements" in attrs and "forward_function_name" not in attrs
         return attrs["api_implements"].s if is_forward else None
 
     def declared_arguments(self, graph: Graph) -> list[Type]:
         """What the file says of a function's arguments: all there is to go by if nothing calls it."""
-        definition = self.function_defs[graph.name or ""]
+        definition = self.function_defs.get(graph.name or "")
+        if definition is None:
+            return [argument.declared for argument in graph.arguments]
         shapes = _shape_list(definition.attr, "_input_shapes")
         captured = self._captured_variables(graph.name or "")
         declared = []
@@ -109,6 +129,11 @@ class Library:
         except DecodeError:
             return quick("SavedObjectGraph")()  # it only adds precision
 
+    @property
+    def exported_functions(self) -> list[str]:
+        """The functions that Python can call directly on the loaded model, past its signatures."""
+        return sorted(self._objects.concrete_functions)
+
     def _captured_variables(self, name: str) -> dict[int, Type]:
         """By position, counted back from the last argument."""
         objects = self._objects
@@ -121,22 +146,23 @@ class Library:
 
     def _decode(self, definition: Message, bindings: dict[str, Attr]) -> Graph:
         signature = definition.signature
-        graph = Graph(signature.name)
         if signature.attr:
-            graph.arguments = _bound_arguments(self.spec(signature.name, bindings))
+            arguments = _bound_arguments(self.spec(signature.name, bindings))
         else:
-            graph.arguments = [Argument(arg.name, _of_dtype(arg.type)) for arg in signature.input_arg[:]]
-        graph.result_names = [arg.name for arg in signature.output_arg[:]]
+            arguments = [Argument(arg.name, _of_dtype(arg.type)) for arg in signature.input_arg[:]]
+        names = [arg.name for arg in signature.output_arg[:]]
         returned = definition.ret
-        results = [returned.get(result, "") for result in graph.result_names]
+        results = [returned.get(result, "") for result in names]
 
         def bound_spec(op: str, entries: frozenset[bytes]) -> ResolvedOp:
             return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
 
         specs = (bound_spec, {}) if bindings else (self._unbound_spec, self._specs)
         controls = sorted(definition.control_ret.values())
-        self._room = Wiring(graph, definition.node_def, *specs).build(results, controls, self._room)
-        return graph
+        builder = NodeDefBuilder(signature.name, arguments, definition.node_def, *specs)
+        self._room = builder.build(results, controls, self._room)
+        builder.graph.result_names = names
+        return builder.graph
 
     def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
         return self.spec(op, dict(map(self._entry, entries)))

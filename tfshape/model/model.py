@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Graph
-from tfshape.model.library import Library
-from tfshape.model.schema import Message
+from tfshape.model.library import Library, OpSource
+from tfshape.model.schema import Message, quick
+from tfshape.model.siblings import Siblings
 from tfshape.types.dtypes import base_dtype, dtype_name
 from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type
@@ -26,20 +27,37 @@ class Endpoint(NamedTuple):
 class Signature(NamedTuple):
     inputs: dict[str, Endpoint]
     outputs: dict[str, Endpoint]
+    method: str = ""  # TensorFlow Serving's
 
 
 class MetaGraph:
     """A bare GraphDef is one without tags or signatures."""
 
-    def __init__(self, graph_def: Message, meta_graph_def: Message | None = None) -> None:
+    def __init__(
+        self, graph_def: Message, meta_graph_def: Message | None = None, op_source: OpSource | None = None
+    ) -> None:
+        self._op_source = op_source
         self.graph_def, self.meta_graph_def = graph_def, meta_graph_def  # in the quick schema
         self.tags: tuple[str, ...] = tuple(meta_graph_def.meta_info_def.tags) if meta_graph_def else ()
+
+    @classmethod
+    def built(cls, library: Library, top: Graph, signatures: Mapping[str, Signature] | None = None) -> MetaGraph:
+        """One whose top level comes from a GraphBuilder."""
+        meta = cls(quick("GraphDef")())
+        meta.library, meta.top, meta.signatures = library, top, dict(signatures or {})
+        return meta
+
+    def with_op_source(self, op_source: OpSource) -> MetaGraph:
+        """The same MetaGraph, decoded with further op definitions at hand."""
+        return self if op_source is self._op_source else MetaGraph(self.graph_def, self.meta_graph_def, op_source)
 
     @cached_property
     def library(self) -> Library:
         meta = self.meta_graph_def
         op_defs, objects = (meta.meta_info_def.stripped_op_list.op, meta.object_graph_def) if meta else ((), b"")
-        return Library(self.graph_def.library.function, op_defs, self.graph_def.versions.producer, objects)
+        return Library(
+            self.graph_def.library.function, op_defs, self.graph_def.versions.producer, objects, self._op_source
+        )
 
     @cached_property
     def top(self) -> Graph:
@@ -49,10 +67,18 @@ class MetaGraph:
     def signatures(self) -> dict[str, Signature]:
         definitions = self.meta_graph_def.signature_def if self.meta_graph_def else {}
         return {
-            key: Signature(_endpoints(definitions[key].inputs), _endpoints(definitions[key].outputs))
+            key: Signature(
+                _endpoints(definitions[key].inputs), _endpoints(definitions[key].outputs), definitions[key].method_name
+            )
             for key in sorted(definitions)
             if key not in _PSEUDO_SIGNATURES
         }
+
+    @property
+    def gradient_functions(self) -> list[str]:
+        """The functions that the library offers as gradients, which no node has to name."""
+        library = self.graph_def.library
+        return [entry.gradient_func for entry in (*library.gradient, *library.registered_gradients)]
 
     @property
     def saver_nodes(self) -> list[str]:
@@ -70,6 +96,7 @@ class Model(NamedTuple):
     notes: tuple[str, ...] = ()  # choices made in reading that the user should hear of
     # Python file and line by (function, node); empty unless the model carries debug info.
     source_lines: Callable[[], dict[tuple[str | None, str], tuple[str, int]]] = dict
+    siblings: Siblings = Siblings()
 
     def select(self, tags: Iterable[str] | None = None) -> MetaGraph:
         """The MetaGraph with exactly these tags; by default the one tagged `serve`, else the first."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tfshape.model.graph import MISSING, Graph, Node
+from tfshape.model.builder import GraphBuilder
+from tfshape.model.graph import MISSING, Argument, Node
 from tfshape.model.limits import MAX_TENSORS, over_limit
 from tfshape.model.resolved_op import MAX_ARITY, Defect, ResolvedOp
 from tfshape.model.schema import Message
 from tfshape.model.walk import sort_nodes
-from tfshape.types.dtypes import base_dtype
 
 SpecFor = Callable[[str, frozenset[bytes]], ResolvedOp]
 KnownSpecs = dict[tuple[str, frozenset[bytes]], ResolvedOp]
@@ -17,12 +17,19 @@ KnownSpecs = dict[tuple[str, frozenset[bytes]], ResolvedOp]
 _MANY_INPUTS = 64
 
 
-class Wiring:
-    """Fills a Graph whose arguments are set. Its loops run once for every node of a model, so they are kept lean."""
+class NodeDefBuilder(GraphBuilder):
+    """Adds NodeDefs, which may come in any order. Its loops run once for every node of a model, so they are lean."""
 
-    def __init__(self, graph: Graph, node_defs: Sequence[Message], spec_for: SpecFor, known: KnownSpecs) -> None:
-        self.graph = graph
-        self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(graph.arguments)}
+    def __init__(
+        self,
+        name: str | None,
+        arguments: Sequence[Argument],
+        node_defs: Sequence[Message],
+        spec_for: SpecFor,
+        known: KnownSpecs,
+    ) -> None:
+        super().__init__(name, arguments)
+        self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(arguments)}
         self._guessed: dict[Node, list[tuple[str, int]]] = {}  # the outputs of ops without an OpDef
         self._references: list[list[str]] = []
         self._by_producer: dict[str, list[tuple[str, str]]] | None = None
@@ -44,8 +51,6 @@ class Wiring:
         graph, slots, known = self.graph, self._slots, self._known
         producers, dtypes, by_name = graph.producers, graph.dtypes, graph.by_name
         add_node, add_references, in_function = graph.nodes.append, self._references.append, graph.name is not None
-        producers += [None] * len(graph.arguments)
-        dtypes += [argument.declared.dtype for argument in graph.arguments]
         first = len(producers)
         for node_def in self._defs[:]:
             # Slicing a repeated field is several times quicker than iterating over it.
@@ -60,16 +65,14 @@ class Wiring:
                 dtypes += spec.outputs.dtypes
             add_node(node)
             if by_name.setdefault(name, node) is not node:
-                graph.add_defect(node, Defect("duplicate-name", f"there is more than one node named {name}"))
+                self._note_duplicate(node)
             elif spec.dtypes:
                 slots[name + spec.first_suffix if in_function else name] = first
             producers += [node] * node.count
             first += node.count
             if first > self._room:
                 raise over_limit(f"{MAX_TENSORS:,} tensors")
-        producers.append(None)
-        dtypes.append(None)
-        graph.specs = {node.spec for node in graph.nodes}
+        self._close_slots()
 
     def _new_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
         spec = self._spec_for(op, entries)
@@ -158,28 +161,6 @@ class Wiring:
         if ports is None or (len(rest) == 2 and index >= len(ports)):
             return None
         return [node.first + port for port in (ports[index : index + 1] if len(rest) == 2 else ports)]
-
-    def _check_inputs(self, node: Node, expected: tuple[str | None, ...]) -> None:
-        graph = self.graph
-        if len(node.inputs) != len(expected):
-            if MISSING not in node.inputs:
-                message = f"{node.op} takes {len(expected)} input(s) with these attrs, but has {len(node.inputs)}"
-                graph.add_defect(node, Defect("input-count", message))
-            graph.unusable.add(node)
-            return
-        for position, (slot, wanted) in enumerate(zip(node.inputs, expected, strict=True)):
-            given = graph.dtypes[slot]
-            if given is None or wanted is None or wanted in (given, base_dtype(given)):
-                continue
-            producer = graph.producers[slot]
-            source = f"{graph.tensor_name(slot)} ({producer.op if producer else 'an argument'})"
-            needs_handle = wanted == "resource" or wanted == given + "_ref"
-            code = "handle-expected" if needs_handle else "input-dtype-mismatch"
-            message = f"input {position} of {node.op} must be {wanted}, but {source} is {given}"
-            graph.add_defect(node, Defect(code, message, producer.name if producer else None))
-            if wanted != given + "_ref":
-                graph.unusable.add(node)
-            return
 
 
 def _index(text: str) -> int | None:

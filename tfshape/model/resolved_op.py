@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tfshape.model.attrs import Attr, FunctionRef
 from tfshape.model.limits import over_limit
 from tfshape.model.opdefs import TENSORFLOW_VERSION, ArgDef, AttrDef, OpDef
+from tfshape.types.codes import FindingCode
 from tfshape.types.dtypes import base_dtype
 from tfshape.types.shapes import Shape
 
@@ -17,7 +18,7 @@ MAX_ARITY = 100_000  # inputs or outputs of one node
 class Defect(NamedTuple):
     """A reason for TensorFlow to refuse a node before it looks at any shape."""
 
-    code: str
+    code: FindingCode
     message: str
     culprit: str | None = None  # the node that supplies the faulty input
 

@@ -1,17 +1,53 @@
-"""Puts a graph's nodes in an order of execution."""
+"""Walks over graphs: reachability, and orders of execution."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from tfshape.model.graph import Graph, Node
+from tfshape.model.ops import BACK_EDGES, MERGES
 from tfshape.model.resolved_op import Defect
 
 Item = TypeVar("Item", bound=Hashable)
 
-MERGES = frozenset({"Merge", "RefMerge"})
-BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
+
+def reachable(
+    roots: Iterable[Item], neighbours: Callable[[Item], Iterable[Item]], but: Container[Item] = ()
+) -> set[Item]:
+    """The roots and all that they lead to, without stepping on the items in `but`."""
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        for item in neighbours(pending.pop()):
+            if item not in found and item not in but:
+                found.add(item)
+                pending.append(item)
+    return found
+
+
+def ancestors(graph: Graph, ends: Iterable[Node], fed: Container[int] = ()) -> set[Node]:
+    """The nodes and all that they need, control inputs included, up to the slots that are fed."""
+    return reachable(ends, lambda node: direct_sources(graph, node, fed))
+
+
+def descendants(graph: Graph, starts: Iterable[Node]) -> set[Node]:
+    """The nodes and all that take their outputs, however indirectly."""
+    return reachable(starts, lambda node: [user for slot in node.outputs for user in graph.consumers(slot)])
+
+
+def direct_sources(graph: Graph, node: Node, fed: Container[int] = ()) -> list[Node]:
+    """A node's control inputs, and the producers of those of its inputs that are not fed."""
+    return [*node.controls, *[source for slot in node.inputs if slot not in fed and (source := graph.producers[slot])]]
+
+
+def dependents(graph: Graph, is_source: Callable[[Node], bool]) -> set[Node]:
+    """The nodes that pass the test, and all that run after one of them by a data or control edge."""
+    found: set[Node] = set()
+    for node in graph.nodes:
+        if not found.isdisjoint(direct_sources(graph, node)) or is_source(node):
+            found.add(node)
+    return found
 
 
 def sources_first(items: Iterable[Item], sources: Callable[[Item], Iterable[Item]]) -> tuple[list[Item], list[Item]]:

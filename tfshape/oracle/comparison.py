@@ -10,6 +10,7 @@ from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library
+from tfshape.model.ops import LIST_ITEM_WRITES
 from tfshape.oracle.fit import Bindings
 from tfshape.oracle.instrument import Probe
 from tfshape.oracle.plan import with_callees
@@ -24,7 +25,7 @@ from tfshape.types.symbols import Site, Symbol
 
 Misfit: TypeAlias = "tuple[int | None, str, str, str]"  # output, what, inferred, actual
 
-_ITEM_INPUTS = {"TensorListPushBack": (1, 0), "TensorListSetItem": (2, 0), "TensorListFromTensor": (0, 1)}
+_ITEM_INPUTS = {op: (item, 0) for op, item in LIST_ITEM_WRITES.items()} | {"TensorListFromTensor": (0, 1)}
 _ITEM_OUTPUTS = {"TensorListStack": (0, 1), "TensorListGather": (0, 1)}  # position, and how many axes lead the item's
 
 
@@ -95,10 +96,10 @@ class Comparison:
     def compare_requirements(self, required: Iterable[Requirement], sizes: Sizes) -> None:
         """With a call that succeeded."""
         self._sizes = sizes
-        for condition, visit, node, _ in required:
+        for condition, scope, node, _ in required:
             if Bindings(sizes).refutes(condition):
                 misfit = None, "requirement", f"needs {condition}", "ran without it"
-                self._contradict(visit.summary.graph.site(node), [misfit])
+                self._contradict(scope.summary.graph.site(node), [misfit])
 
     def _misfit(self, summary: FunctionSummary, probe: Probe, shapes: Shapes, seen: Counter[Shapes]) -> Misfit | None:
         node = summary.graph.by_name[probe.node]
@@ -118,7 +119,7 @@ class Comparison:
                 if not bindings.fits_shape(shape, real):
                     return index, "shape", shape_text(shape), shape_text(real)
         for condition in self._constraints.get((summary, node), ()):
-            # A loop's index may stand for another pass in the condition than in the shapes.
+            # A loop's index may stand for another iteration in the condition than in the shapes.
             if mentioned(condition) <= self._sizes.keys() and bindings.refutes(condition):
                 return None, "requirement", f"needs {condition}", "ran without it"
         if seen.total() == 1 and len(self.summaries[probe.function]) == 1:

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
+from tfshape.engine.options import Fallback
 from tfshape.model.attrs import Attr
-from tfshape.model.library import Library
+from tfshape.model.opdefs import OpDef, decode_opdef
 from tfshape.model.schema import Message, full, quick
 from tfshape.oracle.nodes import add_input, add_node, without_symbols
 from tfshape.oracle.runtime import load_op_libraries, one_line, tensorflow
 from tfshape.rules.op import Op, Outputs
-from tfshape.rules.registry import Rule
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Resource
 from tfshape.types.tensor import ANYTHING, Type
 
 
-def tensorflow_fallback(op_libraries: Iterable[str] = ()) -> Callable[[str], Rule | None]:
-    """A value for `Options.fallback`. Call it before a model's graphs are first used."""
+def tensorflow_fallback(op_libraries: Iterable[str] = ()) -> Fallback:
+    """TensorFlow's op definitions and shape functions, those of these libraries included."""
     load_op_libraries(op_libraries)
     tensorflow("--tensorflow")
-    Library.loaded_op = staticmethod(_registered)
-    return lambda op: None if _registered(op) is None else ask_shape_function
+    return Fallback(lambda op: None if _registered(op) is None else ask_shape_function, _registered)
 
 
 def ask_shape_function(op: Op) -> Outputs:
@@ -65,8 +64,8 @@ def _lone_node(op: Op) -> Message | None:
     return graph_def
 
 
-def _registered(op: str) -> Message | None:
+def _registered(op: str) -> OpDef | None:
     from tensorflow.python.framework import op_def_registry
 
     op_def = op_def_registry.get(op)
-    return None if op_def is None else quick("OpDef").FromString(op_def.SerializeToString())
+    return None if op_def is None else decode_opdef(quick("OpDef").FromString(op_def.SerializeToString()))

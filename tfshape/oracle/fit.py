@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from tfshape.types.compare import Condition
 from tfshape.types.dims import linear_in, substitute, substitute_truth
@@ -21,9 +20,6 @@ class Bindings:
 
     def fits_shape(self, shape: Shape, real: Sequence[int]) -> bool:
         return shape is None or (len(shape) == len(real) and all(map(self.fits, shape, real)))
-
-    def fits_value(self, value: Sequence[Any], real: Sequence[Any]) -> bool:
-        return len(value) == len(real) and all(map(self._fits_element, value, real))
 
     def fits(self, dim: Dim, real: int) -> bool:
         dim = substitute(dim, self.values)
@@ -43,12 +39,3 @@ class Bindings:
 
     def refutes(self, condition: Condition) -> bool:
         return substitute_truth(condition, self.values) is False
-
-    def _fits_element(self, element: Any, real: Any) -> bool:
-        if isinstance(element, Condition):
-            return substitute_truth(element, self.values) is not (not real)
-        if isinstance(element, Expr):
-            return element is UNKNOWN or (real == int(real) and self.fits(element, int(real)))
-        if isinstance(element, float):
-            return math.isclose(element, real, rel_tol=1e-5) or (math.isnan(element) and math.isnan(real))
-        return bool(element == real)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from tfshape.model.attrs import Attr
 from tfshape.model.graph import Graph
+from tfshape.model.ops import CONTROL_FLOW
 from tfshape.model.schema import Message
 from tfshape.oracle.nodes import add_node
 
-_CONTROL_FLOW = frozenset({"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile"})
 # Placements, claims about shapes, and whatever keeps a function from being inlined.
 _DROPPED_ATTRS = (
     "_class",
@@ -63,7 +63,7 @@ def instrument(graph_def: Message, lists: dict[Graph, Collection[int]]) -> dict[
 def _expose(node: Message) -> None:
     node.device = ""
     _drop_attrs(node)
-    if node.op in _CONTROL_FLOW:
+    if node.op in CONTROL_FLOW:
         node.attr["_lower_using_switch_merge"].b = True
     for key in ("config", "config_proto", "executor_type") if node.op.endswith("PartitionedCall") else ():
         if key in node.attr:

@@ -7,20 +7,19 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.inputs import PLACEHOLDERS
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
 from tfshape.model.library import Library
 from tfshape.model.model import MetaGraph
 from tfshape.model.opdefs import builtin_op
+from tfshape.model.ops import CHECKPOINTING, PLACEHOLDERS, RESTORES
 from tfshape.model.schema import full
+from tfshape.model.walk import ancestors, dependents, direct_sources
 from tfshape.oracle.hazards import hazard_of
 from tfshape.types.findings import TfshapeError
 
-_RESTORING = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
-_CHECKPOINTING = _RESTORING | {"Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints"}
+_CHECKPOINT_FILE_OPS = CHECKPOINTING | {"MergeV2Checkpoints"}
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
-VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 _TABLE_INITIALIZERS = ("InitializeTable", "LookupTableImport")
 _REACHES = {
     "files": "reads or writes files",
@@ -42,7 +41,7 @@ def plan_preparation(meta: MetaGraph, path: str) -> Preparation:
     top = meta.top
     if meta.meta_graph_def is None:
         tables = [node for node in top.nodes if node.op.startswith(_TABLE_INITIALIZERS)]
-        unfed = [t for t in tables if not any(node.op in PLACEHOLDERS for node in ancestors(meta, [t]))]
+        unfed = [t for t in tables if not any(node.op in PLACEHOLDERS for node in ancestors(meta.top, [t]))]
         return Preparation([], [node.name for node in unfed if not _checkpoints(meta, [node])], {})
     definition = full("MetaGraphDef").FromString(meta.meta_graph_def.SerializeToString())
     folder = os.path.dirname(path)
@@ -70,43 +69,27 @@ def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
     meta = analysis.meta
     if entry.key is not None:
         return list(dict.fromkeys(node for slot in entry.outputs.values() if (node := meta.top.producers[slot])))
-    tainted: set[Node] = set()
-    for node in meta.top.nodes:
-        sources = [*node.controls, *(meta.top.producers[slot] for slot in node.inputs)]
-        if not tainted.isdisjoint(sources) or _checkpoints(meta, [node]):
-            tainted.add(node)
+    tainted = dependents(meta.top, lambda node: _checkpoints(meta, [node]))
     kept = [node for node in meta.top.nodes if node not in tainted]
-    used = {source for node in kept for source in (*node.controls, *(meta.top.producers[s] for s in node.inputs))}
+    used = {source for node in kept for source in direct_sources(meta.top, node)}
     return [node for node in kept if node not in used and node.op not in PLACEHOLDERS]
 
 
 def require_harmless(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int], restoring: bool = False) -> None:
     """Restoring may read the model's checkpoint."""
-    nodes = ancestors(meta, targets, fed)
+    needed = ancestors(meta.top, targets, fed)
+    nodes = [node for node in meta.top.nodes if node in needed]
     if any(node.op == "SymbolicGradient" for node in with_callees(meta.library, nodes)):
         nodes += _gradient_nodes(meta)
     for node in with_callees(meta.library, nodes):
         if node.spec.callee and builtin_op(node.op) is None:
             continue  # a function may have any name
         hazard = hazard_of(node.op, node.spec.attrs)
-        if hazard and not (restoring and node.op in _RESTORING):
+        if hazard and not (restoring and node.op in RESTORES):
             raise TfshapeError(
                 f"the node {node.name} ({node.op}) {_REACHES[hazard]}, so the model was not run; "
                 "if you trust it, pass --allow-side-effects"
             )
-
-
-def ancestors(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int] = ()) -> list[Node]:
-    """The targets and the top-level nodes that they need."""
-    found = dict.fromkeys(targets)
-    pending = list(found)
-    while pending:
-        node = pending.pop()
-        for source in (*node.controls, *(meta.top.producers[slot] for slot in node.inputs if slot not in fed)):
-            if source is not None and source not in found:
-                found[source] = None
-                pending.append(source)
-    return list(found)
 
 
 def with_callees(library: Library, nodes: Iterable[Node]) -> Iterator[Node]:
@@ -127,8 +110,7 @@ def with_callees(library: Library, nodes: Iterable[Node]) -> Iterator[Node]:
 
 def _gradient_nodes(meta: MetaGraph) -> list[Node]:
     """The nodes of the functions that the library offers as gradients, which no node has to name."""
-    offered = full("GraphDef").FromString(meta.graph_def.SerializeToString()).library.gradient
-    bodies = (meta.library.function(FunctionRef(entry.gradient_func)) for entry in offered)
+    bodies = (meta.library.function(FunctionRef(name)) for name in meta.gradient_functions)
     return [node for body in bodies if body for node in body.nodes]
 
 
@@ -141,4 +123,4 @@ def _named_functions(functions: Iterable[FunctionRef]) -> Iterator[FunctionRef]:
 
 
 def _checkpoints(meta: MetaGraph, nodes: list[Node]) -> bool:
-    return any(node.op in _CHECKPOINTING for node in with_callees(meta.library, nodes))
+    return any(node.op in _CHECKPOINT_FILE_OPS for node in with_callees(meta.library, nodes))

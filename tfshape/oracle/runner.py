@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfshape.model.graph import Graph
 from tfshape.model.model import MetaGraph
+from tfshape.model.ops import VARIABLES
 from tfshape.model.schema import full
 from tfshape.oracle.instrument import Probe, instrument
 from tfshape.oracle.isolation import Guard, unguarded
-from tfshape.oracle.plan import VARIABLES
 from tfshape.oracle.runtime import one_line, tensorflow
 from tfshape.types.findings import TfshapeError
 

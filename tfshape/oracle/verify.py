@@ -10,18 +10,20 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.inputs import PLACEHOLDERS
 from tfshape.files.content import read_content
 from tfshape.files.reader import build_model
 from tfshape.files.sources import open_path
 from tfshape.model.graph import MISSING, Graph, Node
 from tfshape.model.model import Model
+from tfshape.model.ops import PLACEHOLDERS, VARIABLES
+from tfshape.model.walk import ancestors
 from tfshape.oracle.comparison import Comparison, Contradiction, Tally
 from tfshape.oracle.isolation import Guard, unguarded
-from tfshape.oracle.plan import VARIABLES, Preparation, ancestors, entry_targets, plan_preparation, require_harmless
+from tfshape.oracle.plan import Preparation, entry_targets, plan_preparation, require_harmless
 from tfshape.oracle.runner import Crashed, Feed, RunFailed, Runner
 from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
 from tfshape.query.constraints import requirements
+from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 from tfshape.types.compare import Condition, negate
 from tfshape.types.dims import substitute
@@ -80,7 +82,7 @@ def verify(
     """Executes the model, which `read_with_weights` must have read."""
     meta, tally = analysis.meta, Tally()
     preparation = plan_preparation(meta, file)
-    trials = [_Trial(analysis, entry, tally) for entry in analysis.entries]
+    trials = [_Trial(analysis, entry, tally) for entry in entries_of(analysis)]
     if not allow_side_effects:
         for trial in trials:
             require_harmless(meta, trial.targets, trial.inputs)
@@ -126,7 +128,7 @@ class _Trial:
         self._fetches = [
             meta.top.tensor_name(s) for s in entry.outputs.values() if entry.key is not None and s != MISSING
         ]
-        needed = {slot for node in ancestors(meta, self.targets, summary.fed) for slot in node.inputs}
+        needed = {slot for node in ancestors(meta.top, self.targets, summary.fed) for slot in node.inputs}
         needed.update(entry.outputs.values() if entry.key is not None else ())
         self.inputs: dict[int, Type] = {
             slot: tensor

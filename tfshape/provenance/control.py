@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from tfshape.engine.switches import SWITCHES
 from tfshape.model.graph import Node
-from tfshape.model.walk import MERGES
+from tfshape.model.ops import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
 from tfshape.provenance.loops import at_exit, at_start_of_iteration, frame_variable, functional_variable
 from tfshape.provenance.parts import size_at
 from tfshape.provenance.points import Hop, Point
@@ -12,29 +11,28 @@ from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import shape_text
 from tfshape.types.tensor import FAKE_PARAM
 
-_FORWARDS = frozenset({"Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond"})
+_FORWARDS = ENTERS | EXITS | BACK_EDGES | {"LoopCond"}
 _AGREE = "make the branches return one shape, or fix what decides between them"
 
 
 def from_argument(point: Point) -> Hop:
-    scope = point.scope
-    while scope.frame is not None and scope.caller is not None:
-        scope = scope.caller
-    caller, node, call = scope.caller, scope.node, scope.call
+    scope = point.scope.function_scope
+    owner, call = scope.owner, scope.call
     shape = shape_text(point.tensor.shape)
-    if caller is None or node is None or call is None:
+    if owner is None or call is None:
         return Hop((), "argument", f"an argument, declared {shape}, of a function that nothing calls")
+    caller, node = owner
     if call.role == "function":
         return Hop((), "argument", f"{node.op} {node.name} calls the function with {shape}")
     if call.loop is not None:
         return at_start_of_iteration(functional_variable(caller, node, point.slot), point, call)
-    return Hop((point.at(node.inputs[point.slot + (call.role == "branch")], caller),))
+    return Hop((point.at(call.operand_of(node, point.slot), caller),))
 
 
 def through_control(point: Point, node: Node) -> Hop | None:
     """None unless the node is a call, a branch or part of a loop."""
     scope, output = point.scope, point.slot - node.first
-    frame = scope.frame
+    frame = scope.summary.frame
     if frame is not None and scope.call is not None:
         if node.op in MERGES and output == 0 and node in frame.merges:
             return at_start_of_iteration(frame_variable(scope, node), point, scope.call)

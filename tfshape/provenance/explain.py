@@ -10,10 +10,11 @@ from tfshape.engine.function_summary import FunctionSummary
 from tfshape.provenance.history import Event, history, is_list
 from tfshape.provenance.origins import ENSURE_SHAPE
 from tfshape.provenance.parts import LENGTH, RANK, TypePart, holder, parts_of, size_at
-from tfshape.provenance.points import Point, Scope
+from tfshape.provenance.points import Point
 from tfshape.provenance.stores import to_writes
 from tfshape.provenance.targets import Target
 from tfshape.provenance.trace import TraceStep, flattened, trace
+from tfshape.query.scopes import Scope
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Resource
 from tfshape.types.symbols import Site
@@ -66,7 +67,7 @@ def _scopes(analysis: Analysis, target: Target) -> Iterator[tuple[Entry | None, 
     Calls from functions that nothing calls count only if there are no others, and dead calls after those.
     """
     if target.entry is not None or target.graph.name is None:
-        yield target.entry, Scope(target.entry.summary if target.entry else analysis.top), False
+        yield target.entry, Scope(analysis, target.entry.summary if target.entry else analysis.top), False
         return
     tops = [root for root in analysis.roots if root.graph.name is None]
     for roots, dead_too in ((tops, False), (analysis.uncalled, False), (analysis.roots, True)):
@@ -74,7 +75,7 @@ def _scopes(analysis: Analysis, target: Target) -> Iterator[tuple[Entry | None, 
         scopes = [
             scope
             for root in roots
-            for scope in Scope(root).below(dead_too, seen)
+            for scope in Scope(analysis, root).below(dead_too, seen)
             if scope.summary.graph.name == target.graph.name and target.slot < len(scope.summary.types)
         ]
         if scopes:
@@ -89,7 +90,7 @@ def _entry_behind(analysis: Analysis, scope: Scope) -> Entry | None:
     for entry in analysis.signatures.values():
         if entry.summary is root.summary:
             needed = analysis.liveness.of(entry.summary, frozenset(entry.outputs.values())).nodes
-            if scope.node in needed:
+            if scope.owner and scope.owner.node in needed:
                 return entry
     return None
 

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.model.graph import Node
-from tfshape.provenance.points import Scope, ports
+from tfshape.provenance.points import ports
+from tfshape.query.scopes import Scope
 from tfshape.types.handles import Resource
 from tfshape.types.lists import TensorListType
 from tfshape.types.symbols import Site
@@ -72,10 +73,9 @@ def _makers_behind(scope: Scope, slot: int) -> set[Site]:
 def _handed_on_from(scope: Scope, slot: int) -> Iterator[tuple[Scope, int]]:
     node = scope.summary.graph.producers[slot]
     if node is None:
-        while scope.frame is not None and scope.caller is not None:
-            scope = scope.caller
-        if scope.caller and scope.node and scope.call and scope.call.role != "function":
-            yield scope.caller, scope.node.inputs[slot + (scope.call.role == "branch")]
+        scope = scope.function_scope
+        if scope.owner and scope.call and scope.role != "function":
+            yield scope.owner.scope, scope.call.operand_of(scope.owner.node, slot)
         return
     calls, operation = scope.summary.calls.get(node, []), _operation(node)
     for call in calls:

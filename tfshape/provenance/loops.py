@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from tfshape.engine.function_summary import Call, Loop
 from tfshape.model.graph import Node
-from tfshape.model.walk import BACK_EDGES
+from tfshape.model.ops import BACK_EDGES
 from tfshape.provenance.parts import size_at
-from tfshape.provenance.points import Hop, Point, Scope
+from tfshape.provenance.points import Hop, Point
+from tfshape.query.scopes import Scope
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
 from tfshape.types.symbols import Symbol
 
-_KEEP_SHAPE = "give the loop variable one shape in every pass, padding it if need be"
-FIX_ITERATIONS = "run the loop a fixed number of passes, or pad its result to the largest size"
+_KEEP_SHAPE = "give the loop variable one shape in every iteration, padding it if need be"
+FIX_ITERATIONS = "run the loop a fixed number of iterations, or pad its result to the largest size"
 
 
 class LoopVariable(NamedTuple):
@@ -35,7 +36,7 @@ class LoopVariable(NamedTuple):
         return tuple(point.at(slot, self.outer) for slot in self.firsts)
 
     def after(self, point: Point, role: str, number: int = 0) -> tuple[Point, ...]:
-        """At the end of any pass ("body"), or of one exact pass."""
+        """At the end of any iteration ("body"), or of one exact iteration."""
         calls = [call for call in self.outer.calls_at(self.node) if (call.role, call.number) == (role, number)]
         return tuple(point.at(slot, self.outer.enter(self.node, call)) for call in calls for slot in self.nexts)
 
@@ -46,11 +47,11 @@ def functional_variable(outer: Scope, node: Node, position: int) -> LoopVariable
 
 
 def frame_variable(scope: Scope, merge: Node) -> LoopVariable:
-    assert scope.frame is not None and scope.caller is not None and scope.node is not None
+    assert scope.summary.frame is not None and scope.owner is not None
     producers = scope.summary.graph.producers
     nexts = [slot for slot in merge.inputs if (source := producers[slot]) and source.op in BACK_EDGES]
     firsts = [slot for slot in merge.inputs if slot not in nexts]
-    return LoopVariable(scope.caller, scope.node, firsts, nexts, scope.frame.merges.index(merge))
+    return LoopVariable(*scope.owner, firsts, nexts, scope.summary.frame.merges.index(merge))
 
 
 def at_start_of_iteration(variable: LoopVariable, point: Point, call: Call) -> Hop:
@@ -69,7 +70,7 @@ def _through(variable: LoopVariable, point: Point, size: Dim | None, is_exit: bo
     if loop.index is None:
         return Hop(before)
     if point.part.inside and (first is None or size is UNKNOWN):
-        return Hop(before + after)  # items stay in a list, whichever pass wrote them
+        return Hop(before + after)  # items stay in a list, whichever iteration wrote them
     if first == size:
         return Hop(before)
     if size is not UNKNOWN and loop.index not in mentioned(size) and [end.size for end in after] == [size]:
@@ -80,15 +81,15 @@ def _through(variable: LoopVariable, point: Point, size: Dim | None, is_exit: bo
     what = "the rank is" if point.part.kind == "rank" else "it is"
     text = f"the loop changes it: {what} {first} at the start"
     if second is not None and second is not UNKNOWN and second != first:
-        text += f" and {second} after one pass"
+        text += f" and {second} after one iteration"
     if size is UNKNOWN:
         if second is UNKNOWN:
             return Hop(once)  # the loop only hands on what its body doesn't know
         return Hop(once if second != first else after, "loop", text, _KEEP_SHAPE, site)
     if not is_exit:
-        text += f"; {loop.index} counts the passes"
+        text += f"; {loop.index} counts the iterations"
     elif not _ends_on_data(loop):
-        text += f", and there are {loop.trips} passes"
+        text += f", and there are {loop.trips} iterations"
     return Hop(before if mentioned(first) else (), "loop", text, None, site)
 
 

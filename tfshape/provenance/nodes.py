@@ -6,13 +6,14 @@ from functools import lru_cache
 
 from tfshape.engine.control import handler_for
 from tfshape.model.graph import Node
+from tfshape.model.ops import CONSTANTS, RESTORES, VARIABLES_AND_TEMPORARIES
 from tfshape.provenance.control import is_from_record, recorded
-from tfshape.provenance.origins import CONSTANTS, ENSURE_SHAPE, VARIABLES, from_data, stored_tensor
+from tfshape.provenance.origins import ENSURE_SHAPE, from_data, stored_tensor
 from tfshape.provenance.parts import LENGTH, without_slots
 from tfshape.provenance.points import Hop, Point, ports
 from tfshape.provenance.probes import Dependence, RuleProbe, Types, failure_of, is_made_from_data
 from tfshape.provenance.stores import SAME_ITEMS, from_store, varying_item
-from tfshape.rules.registry import find_rule
+from tfshape.rules.registry import REGISTRY, find_rule
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.lists import TensorListType
@@ -22,7 +23,7 @@ _STORED = CONSTANTS | {"ReadVariableOp"}
 _FIX_ERROR = "fix the error that `tfshape check` reports there"
 _DECLARE = "declare the items' shape with element_shape="
 _WHY_UNKNOWN = {
-    **dict.fromkeys(("Restore", "RestoreV2", "RestoreSlice"), "it is read from a checkpoint"),
+    **dict.fromkeys(RESTORES, "it is read from a checkpoint"),
     **dict.fromkeys(("FakeParam", "OptionalNone"), "it is filler, in place of another branch's result"),
 }
 
@@ -33,7 +34,7 @@ def through_node(point: Point, node: Node) -> Hop:
     failures = [
         diagnostic for diagnostic in summary.diagnostics if diagnostic.node is node and diagnostic.severity == "error"
     ]
-    if failures or not node.spec.usable or node in summary.graph.unusable:
+    if failures or not summary.graph.is_well_formed(node):
         text = f"it fails: {failures[0].message}" if failures else "its attrs or inputs are invalid"
         return Hop((), "failure", text, _FIX_ERROR)
     if node.op in CONSTANTS:
@@ -66,14 +67,14 @@ def _without_rule(point: Point, node: Node) -> Hop:
 def _by_probing(point: Point, node: Node, inputs: Types, size: Dim) -> Hop:
     slot = _slot_meant(node, inputs) if not isinstance(point.tensor.handle, TensorListType) or node.count > 1 else None
     probe = RuleProbe(node.spec, _narrowed(inputs, slot), point.slot - node.first, point.part._replace(slot=None))
-    alone, dependence = _examine(probe)
+    alone, dependence = _examine(probe, REGISTRY.revision)
     if is_from_record(point, alone) and node.spec.recorded:
         return recorded(point)
     if alone is not None and is_made_from_data(alone):
         return from_data(point)
     if alone != size:
         return from_store(point, node, inputs) or _unrepeatable(point, node, inputs)
-    if node.op in VARIABLES:
+    if node.op in VARIABLES_AND_TEMPORARIES:
         return stored_tensor(point, node)
     sources = tuple(
         Point(point.scope, node.inputs[position], part._replace(slot=slot) if part.inside else part)
@@ -86,11 +87,12 @@ def _by_probing(point: Point, node: Node, inputs: Types, size: Dim) -> Hop:
     symbolic = tuple(source for source in sources if mentioned(source.size))
     if mentioned(size):  # beside a symbol, a kernel's width or a stride needs no chain of its own
         return Hop(symbolic, "computed", f"computes {size}")
-    text = f"computes {size}" if dependence.formula == str(size) else f"computes {size} as {dependence.formula}"
+    formula = "" if dependence.formula == str(size) else dependence.formula
+    text = f"computes {size}" + (f" as {formula}" if formula else "")
     if symbolic:  # they cancel out
-        return Hop((), "computed", text)
+        return Hop((), "computed", text, formula=formula)
     flowing = tuple(source for source in sources if source.node is None or source.node.op not in _STORED)
-    return Hop(flowing or sources, "computed", text)
+    return Hop(flowing or sources, "computed", text, formula=formula)
 
 
 def _unrepeatable(point: Point, node: Node, inputs: Types) -> Hop:
@@ -107,7 +109,8 @@ def _set_by_op(point: Point) -> Hop:
 
 
 @lru_cache(maxsize=1024)
-def _examine(probe: RuleProbe) -> tuple[Dim | None, Dependence]:
+def _examine(probe: RuleProbe, rules_revision: int) -> tuple[Dim | None, Dependence]:
+    """The size that the rule gives alone, and what it rests on. The revision only keys the cache."""
     size = probe.size()
     return size, Dependence((), False) if size is None or is_made_from_data(size) else probe.dependence(size)
 
@@ -169,7 +172,9 @@ def _into_list(point: Point, node: Node, inputs: Types) -> Hop | None:
         kept = ()
     kept = tuple(source for source in kept if source.size is not None)
     emptied = tuple(_emptied(tensor) if p in lists else tensor for p, tensor in enumerate(inputs))
-    size, dependence = _examine(RuleProbe(node.spec, emptied, point.slot - node.first, point.part._replace(slot=None)))
+    size, dependence = _examine(
+        RuleProbe(node.spec, emptied, point.slot - node.first, point.part._replace(slot=None)), REGISTRY.revision
+    )
     new = tuple(Point(point.scope, node.inputs[position], part) for position, part in dependence.operands)
     earlier = [source.size for source in kept if source.size not in (size, UNKNOWN)]
     if point.size is UNKNOWN and size is not UNKNOWN:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from shlex import quote
 
 from tfshape.model.graph import Node
+from tfshape.model.ops import VARIABLES_AND_TEMPORARIES
 from tfshape.provenance.loops import FIX_ITERATIONS
 from tfshape.provenance.parts import holder
 from tfshape.provenance.points import Hop, Point
@@ -13,8 +14,6 @@ from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Symbol
 
-CONSTANTS = frozenset({"Const", "HostConst"})
-VARIABLES = frozenset({"VarHandleOp", "Variable", "VariableV2", "TemporaryVariable"})
 _FIX_DATA = "no input shape decides it: pad or slice the result to a fixed size"
 ENSURE_SHAPE = "put tf.ensure_shape after it, if the shape is known"
 _SHOWN_ELEMENTS = 8
@@ -41,7 +40,7 @@ def stored_tensor(point: Point, node: Node) -> Hop:
     """A constant or a variable."""
     tensor = holder(point.tensor, point.part) or point.tensor
     axis = f"axis {point.part.position} of " if point.part.kind == "dim" else ""
-    if node.op in VARIABLES:
+    if node.op in VARIABLES_AND_TEMPORARIES:
         advice = "create the variable with a complete shape" if point.size is UNKNOWN else None
         name = node.spec.attrs.get("shared_name") or node.name
         return Hop((), "weight", f"{axis}the variable {name} {shape_text(tensor.shape)}", advice)
@@ -61,12 +60,12 @@ def of_symbol(symbol: Symbol) -> Hop:
     """What a symbol itself tells of its origin."""
     most = "" if symbol.at_most is None else f", at most {symbol.at_most}"
     if symbol.kind == "trips":
-        text = f"the loop's exit depends on the data; {symbol} is the number of passes{most}"
+        text = f"the loop's exit depends on the data; {symbol} is the number of iterations{most}"
         return Hop((), "loop-exit", text, FIX_ITERATIONS, symbol.site)
     if symbol.kind == "data":
         return Hop((), "data", f"{symbol} depends on the data{most}", _FIX_DATA, symbol.site)
     if symbol.kind == "index":
-        return Hop((), "loop", f"{symbol} counts the loop's passes", None, symbol.site)
+        return Hop((), "loop", f"{symbol} counts the loop's iterations", None, symbol.site)
     if symbol.kind == "argument":
         return Hop((), "argument", f"{symbol} is a size of an argument that nothing feeds", None, symbol.site)
     return Hop((), "input", f"{symbol} is a size of an input", None, symbol.site)

@@ -216,10 +216,8 @@ def _stand_in(given: Dim, part: TypePart) -> Symbol:
     """A symbol that rules treat as they treat the size, as far as its sign goes."""
     signed = part.kind == "element" and given is not UNKNOWN and bounds(given)[0] < 0
     text = str(given)
-    symbol = Symbol(text if text.isidentifier() or text.isdigit() else f"({text})", signed=signed)
-    if given is UNKNOWN or bounds(given)[0] >= 1:
-        symbol.low = 1
-    return symbol
+    low = 1 if given is UNKNOWN or bounds(given)[0] >= 1 else None
+    return Symbol(text if text.isidentifier() or text.isdigit() else f"({text})", signed=signed, low=low)
 
 
 def _stand_in_dim() -> Dim:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from tfshape.model.graph import Node
-from tfshape.provenance.origins import VARIABLES
+from tfshape.model.ops import VARIABLES_AND_TEMPORARIES
 from tfshape.provenance.parts import TypePart, size_at
-from tfshape.provenance.points import Hop, Point, Scope, ports
+from tfshape.provenance.points import Hop, Point, ports
 from tfshape.provenance.probes import Types
+from tfshape.query.scopes import Scope
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Resource
 from tfshape.types.tensor import RESTORED
@@ -18,7 +19,7 @@ _ROW_WRITES = ("TensorArrayScatter", "TensorArrayUnpack")
 
 def from_store(point: Point, node: Node, inputs: Types) -> Hop | None:
     """None unless the node reads a resource whose writes explain the size."""
-    resource = point.tensor.handle if node.op in VARIABLES else inputs[0].handle if inputs else None
+    resource = point.tensor.handle if node.op in VARIABLES_AND_TEMPORARIES else inputs[0].handle if inputs else None
     part = point.part._replace(inside=(), slot=None)
     if not isinstance(resource, Resource) or part.kind in ("length", "declared"):
         return None
@@ -26,7 +27,9 @@ def from_store(point: Point, node: Node, inputs: Types) -> Hop | None:
         return None
     if node.op.startswith(("TensorArrayGather", "TensorArrayPack")) and part.kind == "dim":
         part = part._replace(position=part.position - 1)
-    elif node.op not in VARIABLES and not node.op.startswith(("ReadVariableOp", "TensorArrayRead", "StackPop")):
+    elif node.op not in VARIABLES_AND_TEMPORARIES and not node.op.startswith(
+        ("ReadVariableOp", "TensorArrayRead", "StackPop")
+    ):
         return None
     return to_writes(resource, point.scope, part, point.size) if part.position >= 0 else None
 

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from tfshape.model.graph import Node
-from tfshape.provenance.points import Point, scope_of
+from tfshape.provenance.points import Point
 from tfshape.provenance.probes import culprits
 from tfshape.provenance.trace import TraceStep, trace
-from tfshape.query.paths import Visit
+from tfshape.query.scopes import Scope
 from tfshape.types.findings import Related
 
 _MOST = 2
 _MAX_HOPS = 5_000  # a model can have many findings, and each should cost little
 
 
-def suppliers(visit: Visit, node: Node, sizes: tuple[object, ...]) -> tuple[Related, ...]:
-    """`sizes` are the dims that clash. Without any, the operands' ranks are traced, if they are what fails."""
-    scope = scope_of(visit)
-    names = {slot: key for key, slot in visit.entry.inputs.items()} if visit.entry else {}
+def suppliers(scope: Scope, node: Node, sizes: tuple[object, ...]) -> tuple[Related, ...]:
+    """Where the clashing `sizes` come from. Without any, the operands' ranks are traced, if they are what fails."""
+    names = {slot: key for key, slot in scope.entry.inputs.items()} if scope.entry else {}
     found: dict[str, Related] = {}
-    for position, part in culprits(node.spec, visit.summary.inputs_of(node), sizes):
+    for position, part in culprits(node.spec, scope.summary.inputs_of(node), sizes):
         point = Point(scope, node.inputs[position], part)
         subject = f"rank {point.size}" if part.kind == "rank" else str(point.size)
         # The finding itself says where a list or variable was declared.
@@ -43,6 +42,5 @@ def _message(subject: str, step: TraceStep) -> str:
     if step.kind == "op":
         return f"the {subject} is set by {step.site.op}"
     if step.kind == "computed":
-        _, as_, formula = step.text.partition(" as ")
-        return f"the {subject} is computed by {step.site.op}{as_}{formula}"
+        return f"the {subject} is computed by {step.site.op}" + (f" as {step.formula}" if step.formula else "")
     return f"the {subject} arises where {step.text}"

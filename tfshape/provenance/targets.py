@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING, Graph
+from tfshape.query.interface import entries_of
 from tfshape.types.findings import TfshapeError
 
 _MAX_CANDIDATES = 8
@@ -91,7 +92,7 @@ def _wrong_index(readings: list[tuple[tuple[Graph, str], ...]]) -> str | None:
 def _hint(analysis: Analysis, graphs: list[Graph], name: str) -> str:
     from difflib import get_close_matches
 
-    keys = [key for entry in analysis.entries for key in entry.outputs]
+    keys = [key for entry in entries_of(analysis) for key in entry.outputs]
     full_names: dict[str, list[str]] = {key.lower(): [key] for key in keys}
     for graph in graphs:
         for node in graph.nodes:

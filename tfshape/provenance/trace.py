@@ -13,7 +13,7 @@ from tfshape.provenance.parts import parts_of, size_at
 from tfshape.provenance.points import Hop, Kind, Point
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import sole_atom
-from tfshape.types.symbols import Site, Symbol
+from tfshape.types.symbols import Site, Symbol, by_age
 
 MAX_HOPS = 100_000  # a few seconds; calls that double at each level make more paths than any limit
 _MAX_DEPTH = 6  # steps shown on the way to an origin
@@ -28,6 +28,7 @@ class TraceStep(NamedTuple):
     advice: str | None
     sources: list[TraceStep]
     skipped: list[Site]  # further steps, between this one and its sources, that would make the chain too long
+    formula: str = ""
 
 
 def trace(
@@ -43,7 +44,7 @@ def trace(
     while pending:
         point, parent, depth = pending.pop()
         if (node := point.node) is not None and point.slot not in point.scope.summary.fed:
-            point = point.at(point.slot, point.scope.owner(node))
+            point = point.at(point.slot, point.scope.running(node))
         if first is None and (point in seen or point.size is None):
             continue
         seen.add(point)
@@ -59,7 +60,7 @@ def trace(
             if hop.sources and depth >= _MAX_DEPTH:
                 parent.skipped.append(site)
             else:
-                step = TraceStep(hop.kind, site, hop.text, hop.advice, [], [])
+                step = TraceStep(hop.kind, site, hop.text, hop.advice, [], [], hop.formula)
                 parent.sources.append(step)
                 last = step if hop.kind in ("loop", "untraced") else last
                 parent, depth = step, depth + 1
@@ -89,7 +90,7 @@ def _from_symbols(
     start: Point, explained: set[Symbol], input_names: Mapping[int, str], visited: set[Site]
 ) -> Iterator[TraceStep]:
     """A symbol knows its origin, so none is left out where the walk stops at a loop's trip count."""
-    for symbol in sorted(mentioned(start.size) - explained, key=lambda symbol: symbol.serial):
+    for symbol in by_age(mentioned(start.size) - explained):
         if symbol.kind == "index" and symbol.site in visited:
             continue
         point = _place_of(symbol, start)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
-from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
-from tfshape.model.graph import Graph, Node
+from tfshape.model.graph import Node
 from tfshape.model.names import matches, readable_function
+from tfshape.query.interface import entries_of, saver_sinks, upstream
 
 TOP_LEVEL = "top"  # its name for `--function`
 _CLUTTER = frozenset({"Const", "HostConst", "NoOp", "VarHandleOp"})  # a weight shows where it is read
-_CHECKPOINT_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice"})
 
 
 class NodeFilter(NamedTuple):
@@ -54,20 +54,6 @@ def computing_nodes(analysis: Analysis, wanted: NodeFilter) -> Listing:
     return Listing(kept, _size(groups) - _size(kept)) if kept else Listing(groups, 0)
 
 
-def served_entries(analysis: Analysis) -> list[Entry]:
-    """The signatures. The entry that stands in for them is given without the saver's ends."""
-    if analysis.meta.signatures:
-        return analysis.entries
-    entry, graph = analysis.entries[0], analysis.top.graph
-    saving = _saver_ends(analysis)
-    only_saving = _ancestors(analysis.top, saving) - _ancestors(analysis.top, set(analysis.sinks) - saving)
-    inputs, outputs = (
-        {name: slot for name, slot in ends.items() if graph.producers[slot] not in only_saving}
-        for ends in (entry.inputs, entry.outputs)
-    )
-    return [entry._replace(inputs=inputs, outputs=outputs)]
-
-
 def _matching(summary: FunctionSummary, wanted: NodeFilter, op_matches: Callable[[str], bool]) -> list[Node]:
     name = summary.graph.name
     functions = dict.fromkeys((name, readable_function(name))) if name else {}
@@ -86,12 +72,12 @@ def _needed(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
     needed: dict[FunctionSummary, set[Node]] = {}
     pending: list[FunctionSummary] = []
     if analysis.meta.signatures:
-        for entry in analysis.entries:
+        for entry in entries_of(analysis):
             slots = (*entry.inputs.values(), *entry.outputs.values())
             ends = filter(None, (entry.summary.graph.producers[slot] for slot in slots))
-            needed.setdefault(entry.summary, set()).update(_ancestors(entry.summary, ends))
+            needed.setdefault(entry.summary, set()).update(upstream(entry.summary, ends))
     else:
-        needed[analysis.top] = _ancestors(analysis.top, set(analysis.sinks) - _saver_ends(analysis))
+        needed[analysis.top] = upstream(analysis.top, set(analysis.sinks) - saver_sinks(analysis))
         if analysis.meta.tags:  # a SavedModel without signatures is used through its functions
             pending += analysis.uncalled
     pending += [callee for summary, nodes in needed.items() for callee in _callees(summary, nodes)]
@@ -110,31 +96,6 @@ def _callees(summary: FunctionSummary, nodes: set[Node]) -> list[FunctionSummary
         for call in calls
         if call.role != "iteration"
     ]
-
-
-def _ancestors(summary: FunctionSummary, ends: Iterable[Node]) -> set[Node]:
-    """With the ends themselves, and up to the tensors that are fed."""
-    producers, found, pending = summary.graph.producers, set(), list(ends)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            if node.first not in summary.fed or not node.count:
-                pending += node.controls
-                pending += [source for slot in node.inputs if (source := producers[slot])]
-    return found
-
-
-def _saver_ends(analysis: Analysis) -> set[Node]:
-    """The sinks that save or restore."""
-    graph: Graph = analysis.top.graph
-    named = set(analysis.meta.saver_nodes)
-    saving: set[Node | None] = set()
-    if named or any(spec.op in _CHECKPOINT_OPS for spec in graph.specs):
-        for node in graph.nodes:
-            sources = *node.controls, *(graph.producers[slot] for slot in node.inputs)
-            if node.op in _CHECKPOINT_OPS or node.name in named or not saving.isdisjoint(sources):
-                saving.add(node)
-    return {node for node in analysis.sinks if node in saving}
 
 
 def _nonempty(groups: Iterable[Group]) -> list[Group]:

@@ -7,15 +7,14 @@ from typing import Any
 
 from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.query.listing import Group, NodeFilter, every_node, served_entries
+from tfshape.query.interface import entries_of
+from tfshape.query.listing import Group, NodeFilter, every_node
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
-from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.expr import Dim
 from tfshape.types.findings import Finding
-from tfshape.types.handles import Resource
-from tfshape.types.lists import TensorListType, declared_shape
-from tfshape.types.shapes import Shape
-from tfshape.types.symbols import Site, Symbol
+from tfshape.types.shapes import Shape, plain_dim
+from tfshape.types.symbols import Site, Symbol, by_age
 from tfshape.types.tensor import Handle, Type
 
 SCHEMA_VERSION = 1
@@ -32,7 +31,7 @@ class TypeWriter:
 
     def dim(self, dim: Dim) -> int | str | None:
         self._symbols |= mentioned(dim)
-        return dim if isinstance(dim, int) else None if dim is UNKNOWN else str(dim)
+        return plain_dim(dim)
 
     def shape(self, shape: Shape) -> list[int | str | None] | None:
         return None if shape is None else list(map(self.dim, shape))
@@ -52,16 +51,14 @@ class TypeWriter:
             symbol.name: [{"tensor": tensor, "axis": axis, "input": True} for tensor, axis in places[symbol]]
             if symbol in places and symbol.kind == "input"
             else [{"kind": symbol.kind, **(site_json(symbol.site) if symbol.site else {})}]
-            for symbol in sorted(self._symbols, key=lambda symbol: symbol.serial)
+            for symbol in by_age(self._symbols)
         }
 
     def _handle(self, handle: Handle) -> Json:
         elements = list(map(self.tensor, self._analysis.elements(handle)))
         written: Json = {"kind": handle.kind, "length": self.dim(handle.length), "elements": elements}
-        if isinstance(handle, TensorListType):
-            written["declared_shape"] = self.shape(declared_shape(handle.declared))
-        elif isinstance(handle, Resource):
-            written["declared_shape"] = self.shape(handle.declared.shape)
+        if handle.has_declaration:
+            written["declared_shape"] = self.shape(handle.declared_shape)
         return written
 
 
@@ -93,7 +90,7 @@ def infer_json(
 ) -> Json:
     writer = TypeWriter(analysis)
     entries = {
-        entry.key: _entry_json(writer, analysis, entry, requires[entry.key]) for entry in served_entries(analysis)
+        entry.key: _entry_json(writer, analysis, entry, requires[entry.key]) for entry in entries_of(analysis, "served")
     }
     stand_in = entries.pop(None, None)
     graphs = [_graph_json(writer, group) for group in every_node(analysis, wanted)]
@@ -112,7 +109,8 @@ def infer_json(
 
 def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Json:
     summary, written = entry.summary, {}
-    declared = (None, None) if entry.key is None else analysis.meta.signatures[entry.key]
+    signature = None if entry.key is None else analysis.meta.signatures[entry.key]
+    declared = (signature.inputs, signature.outputs) if signature else (None, None)
     for side, slots, ends in zip(("inputs", "outputs"), (entry.inputs, entry.outputs), declared, strict=True):
         written[side] = {
             name: {

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tfshape.driver.statistics import Statistics, statistics_of
 from tfshape.engine.analysis import Analysis
-from tfshape.query.listing import Listing, NodeFilter, computing_nodes, every_node, served_entries
+from tfshape.query.interface import entries_of
+from tfshape.query.listing import Listing, NodeFilter, computing_nodes, every_node
 from tfshape.report.colours import Paint, uncoloured
 from tfshape.report.findings_text import counts_text, finding_lines
 from tfshape.report.layout import wrapped
@@ -28,7 +29,7 @@ def infer_text(
     paint: Paint = uncoloured,
     width: int | None = None,
 ) -> Iterator[str]:
-    for entry in served_entries(analysis):
+    for entry in entries_of(analysis, "served"):
         if entry.key is not None or entry.inputs or entry.outputs:
             yield from signature_lines(analysis, entry, requires[entry.key], paint, width, everything)
             yield ""

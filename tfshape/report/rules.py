@@ -22,7 +22,7 @@ _INTRODUCTION = """\
 | warning | A specific hazard that depends on the input, or something that could not be checked | With `--strict` |
 | note | Precision was given up | No |
 
-The tables give each code's usual severity. An error that lies on a loop pass that may not be reached is a warning.
+The tables give each code's usual severity. An error that lies on a loop iteration that may not be reached is a warning.
 `tfshape rule CODE` prints the same text as this page. [configuration.md](configuration.md) says how to turn codes on
 and off."""
 

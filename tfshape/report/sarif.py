@@ -47,7 +47,7 @@ def _rule(name: str) -> Json:
     }
 
 
-def _results(outcome: JobResult, names: list[str]) -> Iterator[Json]:
+def _results(outcome: JobResult, names: Sequence[str]) -> Iterator[Json]:
     uri = _uri(outcome.path)
     seen: Counter[Identity] = Counter()
     for finding in outcome.findings:

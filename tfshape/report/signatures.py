@@ -11,10 +11,11 @@ from tfshape.report.layout import cells, wrapped
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
+from tfshape.types.symbols import by_age
 
 _ONE_LINE = 120
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
-_MEANINGS = {"trips": "the number of passes of", "data": "computed from data by"}
+_MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by"}
 
 
 def signature_lines(
@@ -50,7 +51,7 @@ def _made_sizes(entry: Entry) -> list[str]:
     symbols = {symbol for shape in shapes for dim in shape for symbol in mentioned(dim)}
     return [
         plain(f"{symbol} is {_MEANINGS[symbol.kind]} {symbol.site.node} ({symbol.site.op})")
-        for symbol in sorted(symbols, key=lambda symbol: symbol.serial)
+        for symbol in by_age(symbols)
         if symbol.kind in _MEANINGS and symbol.site
     ]
 

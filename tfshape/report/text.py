@@ -6,9 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from tfshape.types.expr import UNKNOWN
-from tfshape.types.handles import Resource
-from tfshape.types.lists import TensorListType, declared_shape
-from tfshape.types.shapes import Shape, shape_text
+from tfshape.types.shapes import shape_text
 from tfshape.types.tensor import Handle, Type
 
 if TYPE_CHECKING:
@@ -43,12 +41,5 @@ def handle_text(handle: Handle, analysis: Analysis | None = None) -> str:
         return text
     parts = [f"({handle_text(each.handle, analysis)})" if each.handle else type_text(each) for each in elements]
     text += f" of {parts[0]}" if len(parts) == 1 else f" of ({', '.join(parts)})"
-    declared = declared_shape_of(handle)
+    declared = handle.declared_shape
     return text if declared == elements[0].shape else f"{text}, declared {shape_text(declared)}"
-
-
-def declared_shape_of(handle: Handle) -> Shape:
-    """What the graph says of a handle's first component, whatever was written."""
-    if isinstance(handle, TensorListType):
-        return declared_shape(handle.declared)
-    return handle.declared.shape if isinstance(handle, Resource) else handle.elements[0].shape

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfshape.rules.op import Key, Op
+from tfshape.types.codes import FindingCode
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.tensor import Type
 
-MISMATCH = "component-mismatch"
+MISMATCH: FindingCode = "component-mismatch"
 
 
 def contents(op: Op, key: Key, kind: str) -> Contents | None:

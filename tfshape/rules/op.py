@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition, Truth, any_of, as_truth, at_least, equal
 from tfshape.types.dims import absorbs, broadcast
 from tfshape.types.expr import UNKNOWN, Dim
@@ -27,12 +28,12 @@ class Constraint(NamedTuple):
 
     condition: Condition
     failure: str  # what is wrong where it doesn't hold
-    code: str
+    code: FindingCode
     related: tuple[Related, ...] = ()
 
 
 class Host(Protocol):
-    """What the engine does for a rule. A rule that uses none of it is run once for equal inputs."""
+    """What the engine does for a rule. A rule that only reads through it is run once for equal inputs."""
 
     @property
     def site(self) -> Site: ...
@@ -43,7 +44,7 @@ class Host(Protocol):
 
     def fresh(self, at_most: Dim | None, signed: bool) -> Dim: ...
 
-    def warn(self, code: str, message: str, help: str | None, related: tuple[Related, ...]) -> None: ...
+    def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None: ...
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None: ...
 
@@ -60,20 +61,14 @@ class Host(Protocol):
 
 
 class Op:
-    __slots__ = ("_host", "attrs", "constraints", "dtypes", "inputs", "name", "pure", "spec")
+    __slots__ = ("attrs", "constraints", "dtypes", "host", "inputs", "name", "spec")
 
     def __init__(self, spec: ResolvedOp, inputs: tuple[Type, ...], host: Host) -> None:
         self.spec, self.name, self.inputs = spec, spec.op, inputs
         self.attrs: dict[str, Any] = spec.attrs  # with defaults filled in
         self.dtypes = spec.dtypes  # of the outputs
         self.constraints: list[Constraint] = []
-        self.pure = True
-        self._host = host
-
-    @property
-    def host(self) -> Host:
-        self.pure = False
-        return self._host
+        self.host = host
 
     def has_input(self, name: str) -> bool:
         return self.spec.inputs is not None and name in self.spec.inputs.ranges
@@ -167,7 +162,7 @@ class Op:
             self.fail(f"axis {axis} is out of range for rank {rank}", "rank-mismatch")
         return axis % rank
 
-    def fail(self, message: str, code: str = "shape-mismatch", *, help: str | None = None) -> NoReturn:
+    def fail(self, message: str, code: FindingCode = "shape-mismatch", *, help: str | None = None) -> NoReturn:
         """Every run that gets here fails. The message should hold the offending shapes."""
         raise Mismatch(message, code, help=help)
 
@@ -175,7 +170,7 @@ class Op:
         self,
         truth: Truth,
         failure: str | Callable[[], str],
-        code: str = "shape-mismatch",
+        code: FindingCode = "shape-mismatch",
         *,
         sizes: tuple[Dim, ...] = (),
         related: tuple[Related, ...] = (),
@@ -194,14 +189,14 @@ class Op:
             at_least(size, 0), lambda: f"{what} is {size}, but cannot be negative", "invalid-value", sizes=(size,)
         )
 
-    def same(self, left: Dim, right: Dim, what: str, code: str = "shape-mismatch") -> Dim:
+    def same(self, left: Dim, right: Dim, what: str, code: FindingCode = "shape-mismatch") -> Dim:
         """Two dims that must be equal, as one. `what` is a plural: "the batch sizes"."""
         if left == right:
             return left
         self.require(equal(left, right), lambda: f"{what} differ: {left} against {right}", code, sizes=(left, right))
         return more_static(left, right)
 
-    def merge(self, left: Shape, right: Shape, what: str, code: str = "shape-mismatch") -> Shape:
+    def merge(self, left: Shape, right: Shape, what: str, code: FindingCode = "shape-mismatch") -> Shape:
         """Two shapes that must be equal, as one. `what` is a plural: "the shapes of x and dy"."""
         return self.agree(left, right, lambda: f"{what} differ: {shape_text(left)} against {shape_text(right)}", code)
 
@@ -210,7 +205,7 @@ class Op:
         left: Shape,
         right: Shape,
         failure: Callable[[], str],
-        code: str,
+        code: FindingCode,
         related: tuple[Related, ...] = (),
         help: str | None = None,
     ) -> Shape:
@@ -248,14 +243,16 @@ class Op:
         return self.host.fresh(None if at_most is UNKNOWN else at_most, signed)
 
     def read(self, key: Hashable) -> Type | None:
-        """`host.read`. It leaves the rule pure, since the engine starts over when a read goes out of date."""
-        return self._host.read(key)
+        """What fits everything written under a key of the store."""
+        return self.host.read(key)
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
         """Analyses a function that the op may call any number of times. None if the file lacks it."""
         return self.host.call(function, arguments)
 
-    def warn(self, code: str, message: str, *, help: str | None = None, related: tuple[Related, ...] = ()) -> None:
+    def warn(
+        self, code: FindingCode, message: str, *, help: str | None = None, related: tuple[Related, ...] = ()
+    ) -> None:
         self.host.warn(code, message, help, related)
 
     def like_rank(self, key: Key) -> Shape:

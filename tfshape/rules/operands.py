@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from tfshape.rules.op import Key, Op
+from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Truth, any_of, at_least, equal, greater
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, element_count, more_static, shape_text, unknown_dims
@@ -79,7 +80,7 @@ def vector_entries(op: Op, key: Key, count: int, least: int | None = None) -> Di
     return found
 
 
-def require_at_least(op: Op, size: Dim, least: int, what: str, code: str = "invalid-value") -> None:
+def require_at_least(op: Op, size: Dim, least: int, what: str, code: FindingCode = "invalid-value") -> None:
     op.require(at_least(size, least), lambda: f"{what} is {size}, but must be at least {least}", code, sizes=(size,))
 
 
@@ -121,7 +122,7 @@ def matrices(op: Op, position: int) -> tuple[Shape, Dim, Dim]:
     return (None, UNKNOWN, UNKNOWN) if shape is None else (shape[:-2], shape[-2], shape[-1])
 
 
-def require_unless_empty(op: Op, truth: Truth, shape: Shape, failure: Callable[[], str], code: str) -> None:
+def require_unless_empty(op: Op, truth: Truth, shape: Shape, failure: Callable[[], str], code: FindingCode) -> None:
     """A check that the kernel makes only if a tensor of this shape has elements."""
     if truth is not True and (count := element_count(shape)) is not UNKNOWN:
         op.require(any_of(truth, equal(count, 0)), failure, code)

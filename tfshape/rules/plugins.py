@@ -5,37 +5,33 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from tfshape.rules import registry
 from tfshape.types.findings import TfshapeError
 
 ENTRY_POINT_GROUP = "tfshape.rules"
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def load_plugins(modules: Iterable[str]) -> None:
-    """Each is a module's name, looked for in the current folder too, or the path of a `.py` file."""
-    for name in modules:
-        with _loading(f"the plug-in {name}"):
-            if name.endswith(".py") or os.sep in name:
-                _import_file(name)
-            else:
-                _import_module(name)
-        if not registry.has_plugins():
-            raise TfshapeError(f"the plug-in {name} has no rules; decorate a function with @tfshape.rule(OP)")
+def load_plugin(name: str) -> None:
+    """Imports a module by its name, which is looked for in the current folder too, or by the path of its file."""
+    with _loading(f"the plug-in {name}"):
+        if name.endswith(".py") or os.sep in name:
+            _import_file(name)
+        else:
+            _import_module(name)
 
 
 @cache
 def load_installed() -> None:
-    """Costs 30 ms, so it waits for an op without a rule."""
+    """Imports the plug-ins of installed packages. It costs 30 ms, so it waits for an op without a rule."""
     from importlib.metadata import entry_points
 
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.value):
         package = entry.dist.name if entry.dist else entry.name
-        with _loading(f"the plug-in {entry.value} of the installed package {package}"), registry.only_new_ops():
+        with _loading(f"the plug-in {entry.value} of the installed package {package}"):
             entry.load()
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from tfshape.types.findings import TfshapeError
 
 if TYPE_CHECKING:
     from tfshape.rules.op import Op
@@ -16,10 +17,54 @@ Rule = Callable[["Op"], Any]
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 INDEX_FILE = os.path.join(os.path.dirname(__file__), "index.tsv")  # written by scripts/index_rules.py
-_rules: dict[str, Rule] = {}
-_plugins: dict[str, Rule] = {}  # they win over the built-in ones
-_registered: list[str] = []
-_only_new_ops = False
+
+
+class Registry:
+    """The rules of this process. There is one, since a plug-in registers its rules by being imported."""
+
+    def __init__(self) -> None:
+        self.builtin: dict[str, Rule] = {}
+        self.plugins: dict[str, Rule] = {}  # they win over the built-in ones
+        self.revision = 0  # what was inferred under another may be out of date
+        self._only_new_ops = False
+
+    def add(self, op: str, function: Rule) -> None:
+        if function.__module__.startswith("tfshape.rules."):
+            if self.builtin.setdefault(op, function) is not function:
+                raise ValueError(f"{op} has rules in both {self.builtin[op].__module__} and {function.__module__}")
+        elif not (self._only_new_ops and (op in _index() or op in self.plugins)):
+            self.plugins[op] = function
+            self.revision += 1
+
+    def find(self, op: str) -> Rule | None:
+        if op in self.plugins:
+            return self.plugins[op]
+        if op not in self.builtin:
+            if op in _index():
+                importlib.import_module(f"tfshape.rules.{_index()[op]}")
+            else:
+                self._load_installed()
+        return self.builtin.get(op) or self.plugins.get(op)
+
+    def family(self, op: str, rule: Rule) -> str:
+        """What `tfshape ops` calls the origin of a registered rule."""
+        if self.plugins.get(op) is rule:
+            return f"plug-in {rule.__module__}"
+        return _index()[op].partition(".")[0].replace("_", " ")
+
+    def _load_installed(self) -> None:
+        """Installed plug-ins load in the middle of a run, or never, so they must not replace a rule."""
+        from tfshape.rules.plugins import load_installed
+
+        self._only_new_ops = True
+        try:
+            load_installed()
+        finally:
+            self._only_new_ops = False
+
+
+REGISTRY = Registry()
+find_rule = REGISTRY.find
 
 
 def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
@@ -27,61 +72,29 @@ def rule(*ops: str) -> Callable[[AnyRule], AnyRule]:
 
     def register(function: AnyRule) -> AnyRule:
         for name in " ".join(ops).split():
-            if not function.__module__.startswith("tfshape.rules."):
-                _add_plugin(name, function)
-            elif _rules.setdefault(name, function) is not function:
-                raise ValueError(f"{name} has rules in both {_rules[name].__module__} and {function.__module__}")
+            REGISTRY.add(name, function)
         return function
 
     return register
 
 
-def find_rule(op: str) -> Rule | None:
-    if op in _plugins:
-        return _plugins[op]
-    if op not in _rules:
-        if op in _index():
-            importlib.import_module(f"tfshape.rules.{_index()[op]}")
-        else:
-            from tfshape.rules.plugins import load_installed
+def load_plugins(modules: Iterable[str]) -> None:
+    """Imports the modules that the user names, each of which must bring rules."""
+    from tfshape.rules.plugins import load_plugin
 
-            load_installed()
-    return _rules.get(op) or _plugins.get(op)
+    for name in modules:
+        load_plugin(name)
+        if not REGISTRY.plugins:
+            raise TfshapeError(f"the plug-in {name} has no rules; decorate a function with @tfshape.rule(OP)")
 
 
 def builtin_rules() -> dict[str, Rule]:
-    """Imports every rule module."""
+    """Every built-in rule, for which all their modules are imported."""
     import pkgutil
 
     for module in pkgutil.walk_packages([os.path.dirname(__file__)], "tfshape.rules."):
         importlib.import_module(module.name)
-    return dict(_rules)
-
-
-def has_plugins() -> bool:
-    return bool(_plugins)
-
-
-def plugin_count() -> int:
-    """How often a plug-in has registered a rule. What was inferred before it last changed may be out of date."""
-    return len(_registered)
-
-
-@contextmanager
-def only_new_ops() -> Iterator[None]:
-    """Installed plug-ins load in the middle of a run, or never, so they must not replace a rule."""
-    global _only_new_ops
-    _only_new_ops = True
-    try:
-        yield
-    finally:
-        _only_new_ops = False
-
-
-def _add_plugin(op: str, function: Rule) -> None:
-    if not (_only_new_ops and (op in _index() or op in _plugins)):
-        _plugins[op] = function
-        _registered.append(op)
+    return dict(REGISTRY.builtin)
 
 
 @cache

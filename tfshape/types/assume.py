@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tfshape.types.compare import Condition, Truth, any_of, conjuncts, disjuncts, equal
 from tfshape.types.dims import substitute_truth
 from tfshape.types.expr import Apply, Dim, as_dim
@@ -19,13 +21,13 @@ def raised_sizes(truth: Truth) -> dict[Symbol, Dim]:
             (symbol,) = part.symbols
             sizes = range(_SIZES_TRIED if _is_size(symbol) else 0)
             if least := next((size for size in sizes if substitute_truth(part, {symbol: size}) is not False), 0):
-                raised[symbol] = as_dim(symbol) + least
+                raised |= at_least_sizes([symbol], least)
     return raised
 
 
 def when_nonempty(condition: Condition) -> Truth:
     """The condition for sizes of 1 or more, with each symbol standing for its size less 1."""
-    return substitute_truth(condition, {symbol: as_dim(symbol) + 1 for symbol in condition.symbols if _is_size(symbol)})
+    return substitute_truth(condition, at_least_sizes(filter(_is_size, condition.symbols), 1))
 
 
 def only_size(condition: Condition, symbol: Symbol) -> int | None:
@@ -35,7 +37,7 @@ def only_size(condition: Condition, symbol: Symbol) -> int | None:
         return None
 
     def fails_from(size: int) -> bool:
-        return substitute_truth(rest, {symbol: as_dim(symbol) + size}) is False
+        return substitute_truth(rest, at_least_sizes([symbol], size)) is False
 
     if not fails_from(_LARGEST_SIZE):
         return None
@@ -67,3 +69,8 @@ def as_remainder(condition: Condition) -> Condition:
 
 def _is_size(symbol: Symbol) -> bool:
     return symbol.low == 0 and symbol.is_given
+
+
+def at_least_sizes(symbols: Iterable[Symbol], least: int) -> dict[Symbol, Dim]:
+    """The substitution that assumes each symbol to be `least` or more: it then stands for its excess over that."""
+    return {symbol: as_dim(symbol) + least for symbol in symbols}

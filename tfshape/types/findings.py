@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from typing import Literal, NamedTuple
 
+from tfshape.types.codes import FindingCode
 from tfshape.types.symbols import Site
 
 Severity = Literal["error", "warning", "note"]
@@ -15,7 +17,7 @@ class Related(NamedTuple):
 
 
 class Finding(NamedTuple):
-    code: str
+    code: FindingCode
     severity: Severity
     message: str
     site: Site
@@ -32,7 +34,7 @@ class Mismatch(Exception):
     def __init__(
         self,
         message: str,
-        code: str = "shape-mismatch",
+        code: FindingCode = "shape-mismatch",
         *,
         help: str | None = None,
         sizes: tuple[object, ...] = (),
@@ -45,3 +47,13 @@ class Mismatch(Exception):
 
 class TfshapeError(Exception):
     """The job cannot be done. The message is one line that names the cause."""
+
+
+def explain_crash(error: Exception) -> str:
+    """One line on an exception that nothing expected."""
+    if os.environ.get("TFSHAPE_TRACEBACK"):
+        raise error
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; free some, or raise the cap"
+    what = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return f"this is a bug in tfshape ({what}); please report it, with what TFSHAPE_TRACEBACK=1 prints"

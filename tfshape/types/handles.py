@@ -6,16 +6,20 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.tensor import DimJoin, Substitution, Type, join_with, map_dims
+from tfshape.types.tensor import DimJoin, Handle, Substitution, Type, join_with, map_dims
 
 
-class Contents(NamedTuple):
-    """What an optional, dataset, iterator, queue, table, map or ragged variant holds, where writes don't change it."""
-
+class _ContentsFields(NamedTuple):
     kind: str
     elements: tuple[Type, ...] = ()  # each fits that component of every item
     length: Dim = UNKNOWN  # how many items; 0 means that `elements` describes nothing
     detail: Hashable = None  # whatever else the op family needs, without symbols; lost where two handles differ
+
+
+class Contents(_ContentsFields, Handle):
+    """What an optional, dataset, iterator, queue, table, map or ragged variant holds, where writes don't change it."""
+
+    __slots__ = ()
 
     def map_dims(self, change: Substitution) -> Contents:
         return self._replace(elements=tuple(map_dims(e, change) for e in self.elements), length=change(self.length))
@@ -33,14 +37,22 @@ class Contents(NamedTuple):
         return Contents(self.kind, elements, join_dim(self.length, other.length), detail)
 
 
-class Resource(NamedTuple):
-    """A variable, TensorArray or stack. What was written to it lives in the engine's store, under `keys`."""
-
+class _ResourceFields(NamedTuple):
     kind: str
     keys: frozenset[Hashable]  # one, or several where the handle may be any of them
     declared: Type
     length: Dim = UNKNOWN
     detail: Hashable = None
+
+
+class Resource(_ResourceFields, Handle):
+    """A variable, TensorArray or stack. What was written to it lives in the engine's store, under `keys`."""
+
+    __slots__ = ()
+
+    @property
+    def has_declaration(self) -> bool:
+        return True
 
     @property
     def elements(self) -> tuple[Type, ...]:

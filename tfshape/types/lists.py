@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from tfshape.types.compare import MAYBE, Truth, as_truth, at_least, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.prover import never_negative
-from tfshape.types.shapes import Shape, join_dims, join_shapes
+from tfshape.types.shapes import Shape, join_dims, join_shapes, refine, same_shape
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import DimJoin, Substitution, Type, join, map_dims
+from tfshape.types.tensor import DimJoin, Handle, Substitution, Type, imprecision, join, map_dims
 
 MAX_SLOTS = 64  # longer lists keep one description for all items
 MAX_SPANS = 4
@@ -53,7 +54,29 @@ class Span(NamedTuple):
     shape: Shape
 
 
-class TensorListType(NamedTuple):
+class Blame(NamedTuple):
+    """What findings need to know of a list's past. No shape rests on it."""
+
+    origin: Site | None = None  # the node that made the list
+    varies: Site | None = None  # the node that gives each iteration of a loop an item of another size
+    local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix
+    deciding_branches: frozenset[Site] = frozenset()  # those that decide a written item's shape
+
+    def join_with(self, other: Blame) -> Blame:
+        return Blame(
+            origin=self.origin or other.origin,
+            varies=self.varies or other.varies,
+            local_sizes=self.local_sizes | other.local_sizes,
+            deciding_branches=self.deciding_branches | other.deciding_branches,
+        )
+
+    def map_dims(self, change: Substitution) -> Blame:
+        if not self.local_sizes:
+            return self
+        return self._replace(local_sizes=frozenset(map(change, self.local_sizes)) - {UNKNOWN})
+
+
+class _ListFields(NamedTuple):
     dtype: str | None
     declared: Declared
     length: Dim
@@ -62,15 +85,34 @@ class TensorListType(NamedTuple):
     filled: Dim = 0  # this many leading slots are surely set
     some_set: bool = False  # at least one slot is surely set
     capacity: Dim = OPEN
-    varies: Site | None = None  # the node that gives each pass of a loop an item of another size
-    origin: Site | None = None
     writers: frozenset[Site] = frozenset()
     kind: str = "list"
     dense: bool = False  # every slot is surely set, whatever the length
-    local_sizes: frozenset[Dim] = frozenset()  # dims of written items that the inputs don't fix; loops look at them
-    deciding_branches: frozenset[Site] = frozenset()  # the branches that decide a written item's shape; likewise
     spans: tuple[Span, ...] = ()  # the leading slots, if their shapes differ; it outlasts `slots`
     written_if: Truth = MAYBE  # where this is false, no slot is set
+    blame: Blame = Blame()
+
+
+class TensorListType(_ListFields, Handle):
+    """A list's declared element shape, its length, and what is known of its items."""
+
+    __slots__ = ()
+
+    @property
+    def origin(self) -> Site | None:
+        return self.blame.origin
+
+    @property
+    def declared_shape(self) -> Shape:
+        return declared_shape(self.declared)
+
+    @property
+    def has_declaration(self) -> bool:
+        return True
+
+    def blaming(self, **facts: Any) -> TensorListType:
+        """With these fields of its Blame replaced."""
+        return self._replace(blame=self.blame._replace(**facts))
 
     @property
     def elements(self) -> tuple[Type, ...]:
@@ -165,7 +207,7 @@ class TensorListType(NamedTuple):
             slots=slots,
             filled=change(self.filled),
             capacity=change(self.capacity),
-            local_sizes=self.local_sizes and frozenset(map(change, self.local_sizes)) - {UNKNOWN},
+            blame=self.blame.map_dims(change),
             written_if=self.written_if if self.written_if is MAYBE else as_truth(change(self.written_if)),
             spans=self.spans and _informative([Span(change(n), s and tuple(map(change, s))) for n, s in self.spans]),
         )
@@ -180,24 +222,68 @@ class TensorListType(NamedTuple):
             ends = zip(self.spans, other.spans, strict=True)
             spans = [Span(join_dim(a.stop, b.stop), join_shapes(a.shape, b.shape)) for a, b in ends]
         return TensorListType(
-            self.dtype if self.dtype == other.dtype else None,
-            _join_declared(self.declared, other.declared),
-            join_dim(self.length, other.length),
-            _either(self.item, other.item),
-            slots,
-            join_dim(self.filled, other.filled),
-            self.some_set and other.some_set,
-            join_dims(self.capacity, other.capacity),
-            self.varies or other.varies,
-            self.origin or other.origin,
-            self.writers | other.writers,
-            self.kind,
-            (self.dense or other.dense) and self.all_set and other.all_set,
-            self.local_sizes | other.local_sizes,
-            self.deciding_branches | other.deciding_branches,
-            _informative(spans),
-            self.written_if if self.written_if == other.written_if else MAYBE,
+            dtype=self.dtype if self.dtype == other.dtype else None,
+            declared=_join_declared(self.declared, other.declared),
+            length=join_dim(self.length, other.length),
+            item=_either(self.item, other.item),
+            slots=slots,
+            filled=join_dim(self.filled, other.filled),
+            some_set=self.some_set and other.some_set,
+            capacity=join_dims(self.capacity, other.capacity),
+            writers=self.writers | other.writers,
+            kind=self.kind,
+            dense=(self.dense or other.dense) and self.all_set and other.all_set,
+            spans=_informative(spans),
+            written_if=self.written_if if self.written_if == other.written_if else MAYBE,
+            blame=self.blame if self.blame == other.blame else self.blame.join_with(other.blame),
         )
+
+    def after_branch(self, branch: Site, options: Sequence[Handle | None]) -> TensorListType:
+        """Notes the branch if its results are one list, after writes of different shapes."""
+        lists = [option for option in options if type(option) is TensorListType]
+        shapes = [items.item.shape for items in lists if items.item is not None and items.origin == lists[0].origin]
+        if any(same_shape(shapes[0], shape) is False for shape in shapes[1:]):
+            return self.blaming(deciding_branches=self.blame.deciding_branches | {branch})
+        return self
+
+    def extrapolate(self, after: TensorListType, join_dim: DimJoin) -> TensorListType:
+        before = self
+        if self.item is not None and after.spans:  # the span that the first iteration opened starts out empty
+            spans = self.leading_spans
+            opened = [Span(spans[-1].stop, span.shape) for span in after.spans[len(spans) : len(spans) + 1]]
+            before = self._replace(spans=(*spans, *opened))
+        return before.join_with(after, join_dim)._replace(slots=None)
+
+    def regrow(self, entry: Handle | None, failed: Handle | None) -> TensorListType:
+        """The length stays as it started until the writes reach its end."""
+        if type(entry) is TensorListType and type(failed) is TensorListType and self.length is UNKNOWN:
+            length = maximum(entry.length, self.filled)
+            if failed.length == entry.length != length:
+                return self._replace(length=length)
+        return self
+
+    def across_iterations(self, without_locals: Substitution) -> TensorListType:
+        if self.item is None:
+            return self
+        settled = self.map_dims(without_locals)
+        return self._replace(item=settled.item, slots=settled.slots, blame=settled.blame)
+
+    def refine_by(self, other: Handle | None) -> TensorListType:
+        if type(other) is TensorListType and self.item is not None and other.item is not None:
+            return self._replace(item=self.item._replace(shape=refine(self.item.shape, other.item.shape)))
+        return self
+
+    def after_loop(self, entry: Handle | None, runs: Truth) -> TensorListType:
+        is_first_writer = type(entry) is TensorListType and entry.item is None and self.item is not None
+        return self._replace(written_if=runs) if is_first_writer else self
+
+    def hides_gaps(self, early: Handle | None) -> bool:
+        """The list may end with unset slots, and it was known after an early iteration which they are."""
+        return type(early) is TensorListType and bool(early.slots) and not self.all_set
+
+    def imprecision(self) -> int:
+        held = [slot.item for slot in self.slots] if self.slots is not None else [self.item]
+        return (self.length, self.filled).count(UNKNOWN) + max(map(imprecision, filter(None, held)), default=0)
 
 
 def declared_dim(element: Dim) -> Dim:

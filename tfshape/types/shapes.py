@@ -9,6 +9,9 @@ from tfshape.types.compare import MAYBE, Truth, all_of, equal
 from tfshape.types.dims import product
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 
+PlainDim: TypeAlias = int | str | None
+PlainShape: TypeAlias = tuple[PlainDim, ...] | None
+
 Dims: TypeAlias = "tuple[Dim, ...]"
 Shape: TypeAlias = "tuple[Dim, ...] | None"
 
@@ -86,3 +89,11 @@ def shape_text(shape: Shape) -> str:
 
 def _imprecision(dim: Expr) -> tuple[bool, int]:
     return any(symbol.kind != "input" for symbol in dim.symbols), dim.size
+
+
+def plain_dim(dim: Dim) -> PlainDim:
+    return dim if isinstance(dim, int) else None if dim is UNKNOWN else str(dim)
+
+
+def plain_shape(shape: Shape) -> PlainShape:
+    return None if shape is None else tuple(map(plain_dim, shape))

@@ -1,6 +1,6 @@
-"""The input sizes that a signature accepted, and whether a claim holds for all of them.
+"""Decides whether a claim holds for all sizes that meet some requirements.
 
-A yes is a proof and a no comes with sizes that show it. Anything else is undecided.
+A yes is a proof, and a no comes with sizes that show it. Anything else is undecided.
 """
 
 from __future__ import annotations
@@ -15,11 +15,11 @@ from typing import Literal, NamedTuple
 from tfshape.types.compare import Condition, Truth, conjuncts, disjuncts
 from tfshape.types.dims import linear_in, substitute, substitute_truth
 from tfshape.types.expr import Apply, Dim, Expr, as_dim, sole_atom, terms_of
-from tfshape.types.symbols import Symbol
+from tfshape.types.symbols import Symbol, by_age
 
 Example = dict[Symbol, int]
 
-_MAX_CASES = 48
+_MAX_REGIONS = 48
 _MAX_PERIOD = 64  # residues to try, one by one
 _MAX_FIRST = 1024  # how far to look for the first size that a requirement admits
 _SAMPLES = 240
@@ -55,37 +55,35 @@ class Domain:
         example = next(self._counterexamples(claim, provided), None)
         if example is not None:
             return example
-        return all(_proves(case, claim) for case in self._cases) or None
+        return all(_proves(region, claim) for region in self._regions) or None
 
     @cached_property
-    def _cases(self) -> list[Region]:
+    def _regions(self) -> list[Region]:
         """Between them they cover every size that meets the requirements."""
-        cases = [Region({symbol: as_dim(symbol) for symbol in self._symbols})]
+        regions = [Region({symbol: as_dim(symbol) for symbol in self._symbols})]
         for requirement in sorted(
             self._requires, key=lambda truth: isinstance(truth, Condition) and truth.relation == "or"
         ):
             split = []
-            for case in cases:
-                truth = substitute_truth(requirement, case.sizes)
+            for region in regions:
+                truth = substitute_truth(requirement, region.sizes)
                 options: Sequence[Truth] = disjuncts(truth) if isinstance(truth, Condition) else (truth,)
-                if len(cases) * len(options) > _MAX_CASES:
+                if len(regions) * len(options) > _MAX_REGIONS:
                     options = (truth,)
-                split += [_assuming(case, option) for option in options]
-            cases = [case for case in split if not any(truth is False for truth in case.left)]
-        return cases
+                split += [_assuming(region, option) for option in options]
+            regions = [region for region in split if not any(truth is False for truth in region.left)]
+        return regions
 
     def _counterexamples(self, claim: Truth, provided: Sequence[Truth]) -> Iterator[Example]:
         """Those with an empty input come last."""
         numbers = {abs(number) for truth in (claim, *self._requires, *provided) for number in _numbers(truth)}
         pool = [*_USUAL_SIZES, *sorted({n + step for n in numbers for step in (-1, 0, 1) if n + step > 0})]
         empty = []
-        for case in self._cases:
-            free = sorted(
-                {s for size in case.sizes.values() if isinstance(size, Expr) for s in size.symbols}, key=_serial
-            )
-            for values in islice(_assignments(len(free), pool), max(_SAMPLES // len(self._cases), 2 * len(pool))):
+        for region in self._regions:
+            free = by_age({s for size in region.sizes.values() if isinstance(size, Expr) for s in size.symbols})
+            for values in islice(_assignments(len(free), pool), max(_SAMPLES // len(self._regions), 2 * len(pool))):
                 given = dict(zip(free, values, strict=True))
-                sizes = {symbol: substitute(size, given) for symbol, size in case.sizes.items()}
+                sizes = {symbol: substitute(size, given) for symbol, size in region.sizes.items()}
                 example = {symbol: size for symbol, size in sizes.items() if isinstance(size, int) and size >= 0}
                 is_whole = len(example) == len(sizes) and _value(claim, example) is False
                 if is_whole and all(_value(truth, example) is True for truth in (*self._requires, *provided)):
@@ -94,10 +92,6 @@ class Domain:
                     else:
                         yield example
         yield from sorted(empty, key=lambda example: list(example.values()).count(0))
-
-
-def _serial(symbol: Symbol) -> int:
-    return symbol.serial
 
 
 def _value(truth: Truth, example: Example) -> Truth:
@@ -116,20 +110,20 @@ def _assignments(count: int, pool: list[int]) -> Iterator[list[int]]:
         yield [choose(pool) for _ in range(count)]
 
 
-def _assuming(case: Region, truth: Truth) -> Region:
+def _assuming(region: Region, truth: Truth) -> Region:
     """Solves the requirement for a symbol where it can."""
-    case = case._replace(left=(*case.left, truth))
+    region = region._replace(left=(*region.left, truth))
     if not isinstance(truth, Condition) or truth.relation not in ("==", ">=", "!="):
-        return case
-    gap, symbols = truth.args[0], sorted(truth.symbols, key=_serial, reverse=True)
+        return region
+    gap, symbols = truth.args[0], by_age(truth.symbols)[::-1]
     for symbol in symbols:
         start, step = linear_in(gap, symbol) or (None, None)
         if start is not None and truth.relation == "==" and step in (1, -1):
-            return case.narrowed(symbol, start * -step)
+            return region.narrowed(symbol, start * -step)
         if isinstance(start, int) and isinstance(step, int) and truth.relation == ">=" and step > 0:
-            return case.narrowed(symbol, as_dim(Symbol(symbol.name)) - start // step)
+            return region.narrowed(symbol, as_dim(Symbol(symbol.name)) - start // step)
     if len(symbols) > 1:
-        return case
+        return region
     (symbol,), period = symbols, _period(truth)
     atom = sole_atom(gap - dict(terms_of(gap)).get((), 0))
     if truth.relation == "==" and isinstance(atom, Apply) and atom.function == "%" and period <= _MAX_FIRST:
@@ -137,26 +131,26 @@ def _assuming(case: Region, truth: Truth) -> Region:
         step = period // max(len(residues), 1)
         is_regular = residues and residues == list(range(residues[0], period, step))
         if is_regular and _repeats(truth, symbol, period):
-            return case.narrowed(symbol, step * as_dim(Symbol(symbol.name, signed=symbol.low < 0)) + residues[0])
+            return region.narrowed(symbol, step * as_dim(Symbol(symbol.name, signed=symbol.low < 0)) + residues[0])
     first = next((size for size in range(_MAX_FIRST) if _value(truth, {symbol: size}) is not False), 0)
-    return case.narrowed(symbol, as_dim(Symbol(symbol.name)) + first) if first and symbol.low >= 0 else case
+    return region.narrowed(symbol, as_dim(Symbol(symbol.name)) + first) if first and symbol.low >= 0 else region
 
 
 def _repeats(truth: Condition, symbol: Symbol, period: int) -> bool:
     return substitute(truth.args[0], {symbol: as_dim(symbol) + period}) == truth.args[0]  # type: ignore[no-any-return]
 
 
-def _proves(case: Region, claim: Truth) -> bool:
-    claim = substitute_truth(claim, case.sizes)
-    if isinstance(claim, bool) or _is_given(claim, case.left):
+def _proves(region: Region, claim: Truth) -> bool:
+    claim = substitute_truth(claim, region.sizes)
+    if isinstance(claim, bool) or _is_given(claim, region.left):
         return claim is not False
     # Division by a number is linear once the remainder is fixed, and `min` and `max` once the sizes are large.
-    symbols, period = sorted(claim.symbols, key=_serial), _period(claim)
+    symbols, period = by_age(claim.symbols), _period(claim)
     if (2 * period) ** len(symbols) > 2 * _MAX_PERIOD or any(symbol.low < 0 for symbol in symbols):
         return False
     choices = [[*range(period), *(period * (as_dim(s) + 1) + rest for rest in range(period))] for s in symbols]
     for sizes in (dict(zip(symbols, choice, strict=True)) for choice in product(*choices)):
-        left = [substitute_truth(truth, sizes) for truth in case.left]
+        left = [substitute_truth(truth, sizes) for truth in region.left]
         if not any(truth is False for truth in left) and not _is_given(substitute_truth(claim, sizes), left):
             return False
     return True

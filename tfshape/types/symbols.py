@@ -6,6 +6,7 @@ import itertools
 import keyword
 import math
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -16,8 +17,8 @@ SymbolKind = Literal[
     "value",  # the value of a fed integer scalar
     "argument",  # an axis of an argument of a function that nothing calls
     "data",  # a size or value that a node computes from data
-    "index",  # the number of passes that a loop has finished
-    "trips",  # the number of passes of a loop whose exit depends on data
+    "index",  # the number of iterations that a loop has finished
+    "trips",  # the number of iterations of a loop whose exit depends on data
 ]
 
 _RESERVED = frozenset({"min", "max", "broadcast"})
@@ -33,8 +34,13 @@ class Site(NamedTuple):
 
 
 def next_serial() -> int:
-    """A mark in time: symbols made later have a larger serial."""
+    """A scope mark. Take one on entering a function or loop: every symbol made from then on is local to it."""
     return next(_serials)
+
+
+def by_age(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """In the order in which they were made, which unlike a set's order is the same in every run."""
+    return sorted(symbols, key=lambda symbol: symbol.serial)
 
 
 class Namer:
@@ -70,18 +76,23 @@ class Symbol:
         signed: bool = False,
         at_most: Dim | None = None,
         namer: Namer | None = None,
+        low: float | None = None,
+        high: float | None = None,
     ) -> None:
+        """The bounds are final, since expressions copy them. By default they follow from `signed` and `at_most`."""
         self.hint, self.kind, self.site, self.at_most = hint, kind, site, at_most
         self.serial = next_serial()
         self.key: tuple[Any, ...] = (0, self.serial)
-        self.low: float = -math.inf if signed else 0
-        self.high: float = math.inf if at_most is None else at_most if isinstance(at_most, int) else at_most.high
+        self.low: float = low if low is not None else -math.inf if signed else 0
+        if high is None:
+            high = math.inf if at_most is None else at_most if isinstance(at_most, int) else at_most.high
+        self.high: float = high
         self._namer = namer
         self._name = None if namer else hint
 
     @property
     def name(self) -> str:
-        # Named on first use, so that symbols of discarded loop passes don't use up the short names.
+        # Named on first use, so that symbols of discarded loop iterations don't use up the short names.
         if self._name is None:
             assert self._namer is not None
             self._name = self._namer.unique(self.hint)
@@ -93,9 +104,11 @@ class Symbol:
 
     def twin(self) -> Symbol:
         """Another symbol made by the same node, as a second call of its function needs."""
-        twin = Symbol(self.hint, self.kind, site=self.site, namer=self._namer)
-        twin.low, twin.high = self.low, self.high
-        return twin
+        return Symbol(self.hint, self.kind, site=self.site, namer=self._namer, low=self.low, high=self.high)
+
+    def is_local_to(self, scope_mark: int) -> bool:
+        """Whether it was made inside the function or loop with this mark, and so means nothing outside."""
+        return self.serial > scope_mark
 
     @property
     def is_given(self) -> bool:

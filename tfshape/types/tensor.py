@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from tfshape.types.compare import MAYBE, Condition
+from tfshape.types.compare import MAYBE, Condition, Truth
 from tfshape.types.dims import mentioned, substitute, substitute_truth
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import Shape, join_dims, shape_text
@@ -20,28 +20,76 @@ Substitution: TypeAlias = Callable[[Element], Element]
 DimJoin: TypeAlias = Callable[[Dim, Dim], Dim]
 
 # Hints say where a tensor came from. They survive only ops that hand their input on unchanged.
-FAKE_PARAM = "filler"  # a FakeParam's output, which stands in for another branch's result
+FAKE_PARAM = "fake_param"  # a FakeParam's output, which stands in for another branch's result
 RESTORED = "restored"  # read from a checkpoint, so taken to fit the variable that it is assigned to
-IOTA = "counting"  # a vector of 0, 1, 2, ... of any length
+IOTA = "iota"  # a vector of 0, 1, 2, ... of any length
 
 
-class Handle(Protocol):
-    """What a variant or resource tensor holds."""
+class Handle:
+    """What a variant or resource tensor holds. The methods after `join_with` let a kind of handle steer the engine."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:  # each kind has them as fields
+
+        @property
+        def kind(self) -> str: ...
+
+        @property
+        def length(self) -> Dim: ...
+
+        @property
+        def elements(self) -> tuple[Type, ...]: ...
 
     @property
-    def kind(self) -> str: ...
+    def declared_shape(self) -> Shape:
+        """What the graph says of the first component, whatever was written."""
+        return self.elements[0].shape if self.elements else None
 
     @property
-    def length(self) -> Dim: ...
-
-    @property
-    def elements(self) -> tuple[Type, ...]: ...
+    def has_declaration(self) -> bool:
+        """Whether `declared_shape` is a fact of its own."""
+        return False
 
     def map_dims(self, change: Substitution) -> Handle:
         """With `change` applied to every dim and value element."""
+        raise NotImplementedError
 
     def join_with(self, other: Any, join_dim: DimJoin) -> Handle | None:
         """What holds of this or another handle of its kind, with `join_dim` deciding each pair of dims."""
+        raise NotImplementedError
+
+    def after_branch(self, branch: Site, options: Sequence[Handle | None]) -> Handle:
+        """This join of an undecided branch's results, with a note of how they differed."""
+        return self
+
+    def extrapolate(self, after: Any, join_dim: DimJoin) -> Handle | None:
+        """A candidate invariant, from this state before a loop and the state after its first iteration."""
+        return self.join_with(after, join_dim)
+
+    def regrow(self, entry: Handle | None, failed: Handle | None) -> Handle:
+        """A second candidate, in place of this widening of the one that failed."""
+        return self
+
+    def across_iterations(self, without_locals: Substitution) -> Handle:
+        """With the parts that outlive an iteration freed of that iteration's symbols."""
+        return self
+
+    def refine_by(self, other: Handle | None) -> Handle:
+        """With its gaps filled from another description of the same handle."""
+        return self
+
+    def after_loop(self, entry: Handle | None, runs: Truth) -> Handle:
+        """This state at the exit of a loop that iterates only where `runs` holds."""
+        return self
+
+    def hides_gaps(self, early: Handle | None) -> bool:
+        """Whether unrolling the loop further would tell what its invariant cannot."""
+        return False
+
+    def imprecision(self) -> int:
+        """How many things about its contents are unknown."""
+        return 0
 
 
 class Disjuncts(NamedTuple):
@@ -102,6 +150,7 @@ def map_dims(tensor: Type, change: Substitution) -> Type:
 
 
 def join_with(left: Type, right: Type, join_dim: DimJoin) -> Type:
+    """What holds of either tensor, with `join_dim` deciding each pair of dims."""
     if left == right:
         return left
     shape = value = handle = None
@@ -126,8 +175,15 @@ def join(first: Type, *others: Type) -> Type:
     return first
 
 
+def imprecision(tensor: Type) -> int:
+    """How many things about its shape, value and contents are unknown."""
+    count = 1 if tensor.shape is None else tensor.shape.count(UNKNOWN)
+    count += tensor.handle.imprecision() if tensor.handle is not None else 0
+    return count + (tensor.shape == () and tensor.dtype in ("int32", "int64") and tensor.value is None)
+
+
 def substitution(sizes: Mapping[Symbol, Dim]) -> Substitution:
-    """The change that substitutes symbols."""
+    """Replaces symbols by dims."""
 
     def change(element: Element) -> Element:
         if isinstance(element, Expr):
@@ -138,7 +194,7 @@ def substitution(sizes: Mapping[Symbol, Dim]) -> Substitution:
 
 
 def project_out(gone: Callable[[Symbol], bool] = lambda symbol: True) -> Substitution:
-    """The change that makes unknown whatever mentions one of these symbols; by default, any symbol."""
+    """The substitution that makes unknown whatever mentions one of these symbols; by default, any symbol."""
     return lambda element: UNKNOWN if any(map(gone, mentioned(element))) else element
 
 

@@ -73,7 +73,7 @@ warning[internal-error]: tfshape's rule for Conv2D crashed (KeyError: 'strides')
         "precision-lost",
         "note",
         "part of the graph was analysed coarsely, to stay within limits",
-        "Recursion, very deep calls or very many loop passes make some shapes unknown. What is reported still "
+        "Recursion, very deep calls or very many loop iterations make some shapes unknown. What is reported still "
         "holds, but faults there may be missed. A note never fails a check.",
         "nothing needs fixing; --signature or --input may make the analysis smaller",
         """\

@@ -54,7 +54,7 @@ def model(x):
         "list-varying-items",
         "warning",
         "items whose size depends on data are stacked",
-        "Each pass of a loop writes an item whose size is computed from data. Stacking works only for inputs that "
+        "Each iteration of a loop writes an item whose size is computed from data. Stacking works only for inputs that "
         "happen to give equal sizes.",
         "pad the items, use concat(), or pass fn_output_signature=tf.RaggedTensorSpec(...) to tf.map_fn",
         """\

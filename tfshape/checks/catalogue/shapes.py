@@ -10,7 +10,7 @@ CODES = (
         "two sizes that an op needs to be equal differ",
         "The sizes may be numbers, or expressions that no input can make equal. TensorFlow misses these when a "
         "size is `None` at tracing time. As a warning, the op runs but gives an empty result, or the fault lies on "
-        "a pass that the loop may not reach.",
+        "an iteration that the loop may not reach.",
         "make the sizes agree; `tfshape why MODEL TENSOR` shows where each one comes from",
         """\
 @tf.function(input_signature=[tf.TensorSpec([None, 4])])
@@ -68,7 +68,7 @@ def model(x):
         "index-out-of-range",
         "error",
         "an index lies outside a tensor, list or array",
-        "This includes an index that leaves the range only on a loop's last pass, such as `n + 1` writes into "
+        "This includes an index that leaves the range only on a loop's last iteration, such as `n + 1` writes into "
         "`n` slots.",
         "correct the index or the loop's bound; for a TensorArray, raise size= or pass dynamic_size=True",
         """\

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfshape.checks.targets.program import Step
+from tfshape.query.scopes import Step
+from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding, Related, Severity
 from tfshape.types.symbols import Site
 
@@ -15,7 +16,7 @@ _MAX_REPEATS = 3  # other nodes with the same cause that a finding names
 
 
 class Blocker(NamedTuple):
-    code: str
+    code: FindingCode
     step: Step
     message: str
     help: str | None = None
@@ -43,5 +44,5 @@ def _finding(entry: str | None, blocker: Blocker, others: list[Blocker]) -> Find
     if len(repeats) > len(named):
         named[-1] = named[-1]._replace(message=f"{named[-1].message}, and at {len(repeats) - len(named)} more")
     related = (*blocker.related, *named)
-    path = tuple(scope.owner.site for scope in blocker.step.scope.outward if scope.owner)[::-1]
+    path = blocker.step.scope.call_path
     return Finding(blocker.code, blocker.severity, blocker.message, site, blocker.help, related, entry, path)

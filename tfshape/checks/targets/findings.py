@@ -12,16 +12,17 @@ from tfshape.checks.targets.unsupported import TFLITE, XLA, narrowing_checks, un
 from tfshape.checks.targets.xla_constants import RunTimeValues, run_time_sizes
 from tfshape.checks.targets.xla_control import changing_variables, unequal_branches
 from tfshape.checks.targets.xla_silent import wrong_lists
-from tfshape.engine.analysis import Analysis, Entry, analyse
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.query.interface import entries_of
 from tfshape.types.findings import Finding
 
 
 def target_findings(analysis: Analysis, target: str) -> list[Finding]:
     """What keeps the signatures from working on "xla" or "tflite": one finding per cause, silent ones first."""
-    if analysis.interpreter.used_records:  # a recorded shape alone proves nothing
-        analysis = analyse(analysis.meta, analysis.options._replace(recorded=False))
     blockers = {"xla": _xla_blockers, "tflite": _tflite_blockers}[target]
-    return one_per_cause((entry.key, blocker) for entry in analysis.entries for blocker in blockers(analysis, entry))
+    return one_per_cause(
+        (entry.key, blocker) for entry in entries_of(analysis) for blocker in blockers(analysis, entry)
+    )
 
 
 def _xla_blockers(analysis: Analysis, entry: Entry) -> Iterator[Blocker]:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.program import Program, Step, Value
-from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import differ, filtered, is_given, usually_equal
 from tfshape.engine.function_summary import Loop
+from tfshape.model.ops import LIST_ITEM_WRITES, LOOPS
+from tfshape.query.scopes import Step, Value
+from tfshape.types.codes import FindingCode
 from tfshape.types.compare import MAYBE
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
@@ -19,7 +21,6 @@ from tfshape.types.shapes import Shape, join_shapes, shape_text
 from tfshape.types.symbols import Symbol
 
 ALLOCATORS = ("TensorListReserve", "EmptyTensorList")
-WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}  # the position of the item
 _FILLED_AT_ONCE = ("TensorListFromTensor", "TensorListSplit", "TensorListScatter", "TensorListScatterV2")
 _OTHER_UPDATES = ("TensorListPopBack", "TensorListResize", "TensorListScatterIntoExistingList")
 
@@ -56,7 +57,7 @@ class Lists:
                     self._buffers[step.output(position)] = buffer
 
     def buffer(self, value: Value) -> Buffer | None:
-        """None for what is no list, or one that we lost track of. In a loop's body, as of the first pass."""
+        """None for what is no list, or one that we lost track of. In a loop's body, as of the first iteration."""
         value = value.source
         while (owner := value.argument_of) and (outer := value.passed):
             if value.scope.role == "cond":  # compiled after the body, with the shapes that the body settles on
@@ -66,18 +67,18 @@ class Lists:
 
     def writes(self) -> Iterator[tuple[Step, Buffer, Value]]:
         """Each write of one item, with the list before it and the item."""
-        for step in self._program.steps_of(*WRITES):
+        for step in self._program.steps_of(*LIST_ITEM_WRITES):
             if buffer := self.buffer(step.input(0)):
-                yield step, buffer, step.input(WRITES[step.op])
+                yield step, buffer, step.input(LIST_ITEM_WRITES[step.op])
 
     def users(self, creator: Step) -> list[Step]:
         """The steps that take this list, in any state."""
         return self._users.get(creator, [])
 
     def items(self, creator: Step) -> list[Value]:
-        return [step.input(WRITES[step.op]) for step in self.users(creator) if step.op in WRITES]
+        return [step.input(LIST_ITEM_WRITES[step.op]) for step in self.users(creator) if step.op in LIST_ITEM_WRITES]
 
-    def unequal_writes(self, code: str, target: str) -> Iterator[Blocker]:
+    def unequal_writes(self, code: FindingCode, target: str) -> Iterator[Blocker]:
         for step, buffer, item in self.writes():
             if buffer.first_writer and differ(item.type.shape, buffer.rows):
                 yield unequal_items(code, target, step, item.type.shape, buffer)
@@ -93,11 +94,12 @@ class Lists:
             return self._after_loop(step, position)
         if branches := step.scopes("branch"):
             return _joined([self.buffer(branch.result(position)) for branch in branches])
-        is_update = position == 0 and (step.op in WRITES or step.op in _OTHER_UPDATES)
+        is_update = position == 0 and (step.op in LIST_ITEM_WRITES or step.op in _OTHER_UPDATES)
         before = self.buffer(step.input(0)) if is_update else None
         if before and before.first_writer is None and step.op != "TensorListPopBack":
             before = before._replace(
-                first_writer=step, rows=step.input(WRITES[step.op]).type.shape if step.op in WRITES else None
+                first_writer=step,
+                rows=step.input(LIST_ITEM_WRITES[step.op]).type.shape if step.op in LIST_ITEM_WRITES else None,
             )
         return before._replace(size=UNKNOWN) if before and step.op == "TensorListResize" else before
 
@@ -106,7 +108,7 @@ class Lists:
         return self.buffer(bodies[0].result(position)) if bodies else None
 
 
-def unequal_items(code: str, target: str, write: Step, shape: Shape, buffer: Buffer) -> Blocker:
+def unequal_items(code: FindingCode, target: str, write: Step, shape: Shape, buffer: Buffer) -> Blocker:
     message = (
         f"an item of shape {shape_text(shape)} joins items of {shape_text(buffer.rows)}, "
         f"but {target} keeps a list in one tensor"
@@ -152,13 +154,13 @@ def loops_since(step: Step, buffer: Buffer) -> list[tuple[Loop, Symbol, int]]:
 
 
 def varies(item: Value, write: Step, buffer: Buffer) -> bool:
-    """Whether the item's shape changes from pass to pass."""
+    """Whether the item's shape changes from iteration to iteration."""
     return any(_dim_varies(dim, write, buffer) for dim in item.type.shape or ())
 
 
 def _dim_varies(dim: Dim, write: Step, buffer: Buffer) -> bool:
     for loop, counter, scope_mark in loops_since(write, buffer) if not is_given(dim) else ():
-        if any(count.serial > scope_mark for count in filtered(dim)):
+        if any(count.is_local_to(scope_mark) for count in filtered(dim)):
             return True
         first, *later = (substitute(dim, {counter: number}) for number in (0, 1, loop.last))
         if counter in mentioned(dim) and any(usually_equal(first, other) is False for other in later):

@@ -3,167 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfshape.checks.targets.pruning import LOOPS, Pruner
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import Call, FunctionSummary
-from tfshape.engine.liveness import Live
-from tfshape.model.graph import MISSING, Node
+from tfshape.engine.liveness import Live, Liveness, wanted_outputs
+from tfshape.model.graph import Node
+from tfshape.model.ops import CASES, LOOPS
+from tfshape.query.scopes import PASS_THROUGH, Scope, Step, Value
 from tfshape.types.dims import mentioned
-from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import static_dims
-from tfshape.types.symbols import Site
-from tfshape.types.tensor import Type
 
-CASES = frozenset({"Case", "StatelessCase"})
 RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
-_PASS_THROUGH = frozenset({"Identity", "IdentityN", "StopGradient", "Snapshot"})
 _FROM_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 _LSTM_ARGUMENTS = 6  # the input, two states and three weights
 _MAX_SCOPES = 32  # of one context, since inlining can multiply them without end
-
-
-class Scope:
-    """A function's body at one place where it is used."""
-
-    def __init__(
-        self, summary: FunctionSummary, kept: Live, needed: Live, owner: Step | None, call: Call | None
-    ) -> None:
-        self.summary, self.owner, self.call = summary, owner, call
-        self.kept = kept  # what is compiled
-        self.needed = needed  # what the outputs depend on
-        self.role = call.role if call else None
-        self.inner: dict[Node, list[Scope]] = {}
-
-    @property
-    def outward(self) -> Iterator[Scope]:
-        """This scope and those around it."""
-        scope: Scope | None = self
-        while scope is not None:
-            yield scope
-            scope = scope.owner.scope if scope.owner else None
-
-    def result(self, position: int) -> Value:
-        return Value(self, self.summary.graph.results[position])
-
-
-class Step(NamedTuple):
-    """A node in one scope."""
-
-    scope: Scope
-    node: Node
-
-    @property
-    def op(self) -> str:
-        return self.node.op
-
-    @property
-    def site(self) -> Site:
-        return self.scope.summary.graph.site(self.node)
-
-    @property
-    def inputs(self) -> list[Value]:
-        return [Value(self.scope, slot) for slot in self.node.inputs]
-
-    @property
-    def is_needed(self) -> bool:
-        """Whether an output depends on it, so that a wrong result would show."""
-        return self.node in self.scope.needed.nodes and self.node not in self.scope.summary.dead
-
-    @property
-    def enclosing(self) -> list[Step]:
-        """The loops and branches around it, from the innermost out."""
-        return [scope.owner for scope in self.scope.outward if scope.owner and scope.role != "call"]
-
-    def input(self, position: int) -> Value:
-        return Value(self.scope, self.node.inputs[position])
-
-    def output(self, position: int = 0) -> Value:
-        return Value(self.scope, self.node.first + position)
-
-    def scopes(self, role: str) -> list[Scope]:
-        return [scope for scope in self.scope.inner.get(self.node, ()) if scope.role == role]
-
-
-class Value(NamedTuple):
-    """A tensor in one scope."""
-
-    scope: Scope
-    slot: int
-
-    @property
-    def type(self) -> Type:
-        return self.scope.summary.types[self.slot]
-
-    @property
-    def name(self) -> str:
-        return self.scope.summary.graph.tensor_name(self.slot).removesuffix(":0")
-
-    @property
-    def number(self) -> Dim:
-        """An integer scalar's value."""
-        value = self.type.value
-        return value[0] if value and self.type.dtype in ("int32", "int64") else UNKNOWN
-
-    @property
-    def producer(self) -> Step | None:
-        node = self.scope.summary.graph.producers[self.slot]
-        is_computed = node is not None and self.slot not in self.scope.summary.fed
-        return Step(self.scope, node) if node and is_computed else None
-
-    @property
-    def position(self) -> int:
-        """Among its producer's outputs, or its function's arguments."""
-        producer = self.producer
-        return self.slot - producer.node.first if producer else self.slot
-
-    @property
-    def argument_of(self) -> Step | None:
-        """The call, loop or branch that passes it in."""
-        is_argument = self.slot != MISSING and self.slot < len(self.scope.summary.arguments)
-        return self.scope.owner if is_argument else None
-
-    @property
-    def passed(self) -> Value | None:
-        """What an argument is outside; for a loop variable, at the entry."""
-        owner = self.argument_of
-        return owner and owner.input(self.slot + (self.scope.role == "branch"))
-
-    @property
-    def source(self) -> Value:
-        """The same tensor, ahead of identities and calls."""
-        value = self
-        while True:
-            step = value.producer
-            if step is None:
-                if value.scope.role != "call" or (outer := value.passed) is None:
-                    return value
-                value = outer
-            elif step.op in _PASS_THROUGH and is_sound(step):
-                value = step.input(value.position)
-            elif callees := step.scopes("call"):
-                value = callees[0].result(value.position)
-            else:
-                return value
-
-    @property
-    def may_fold(self) -> bool:
-        """Whether it depends on constants, weights and static shapes alone, so that a target may precompute it."""
-        pending, seen = [self], set[Value]()
-        while pending:
-            value = pending.pop().source
-            if value in seen or value.type.dtype == "resource":
-                continue
-            seen.add(value)
-            if value.scope.role == "branch" and value.passed:
-                pending.append(value.passed)
-            elif (step := value.producer) is None or step.op in RANDOM:
-                return False
-            else:
-                pending += [v for v in step.inputs if step.op not in _FROM_SHAPE or static_dims(v.type.shape) is None]
-        return True
 
 
 class TargetTraits(NamedTuple):
@@ -174,17 +29,43 @@ class TargetTraits(NamedTuple):
     fuses_lstms: bool = False
 
 
+class CompilerLiveness(Liveness):
+    """What reaches a target's compiler. It inlines and prunes calls, but takes a loop or a branch whole."""
+
+    def __init__(self, keeps_loops: bool) -> None:
+        super().__init__()
+        self._keeps_loops = keeps_loops  # whether a loop stays although the caller drops the result that needs it
+
+    def within(self, node: Node, calls: list[Call], call: Call, outer: Live) -> Live:
+        callee, graph = call.summary, call.summary.graph
+        if call.role != "call":
+            return self.of_results(callee, range(len(graph.results)))
+        wanted = {graph.results[position] for position in wanted_outputs(node, outer.slots)}
+        if self._keeps_loops:
+            whole = self.of_results(callee, range(len(graph.results)))
+            wanted.update(loop.first for loop in whole.nodes if loop.op in LOOPS and loop.count)
+        return self.of(callee, frozenset(wanted), frozenset(graph.control_results))
+
+    def needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
+        if calls[0].role != "call":
+            return node.inputs
+        taken = self.within(node, calls, calls[0], Live(set(), slots)).slots
+        return [slot for position, slot in enumerate(node.inputs) if position in taken]
+
+
 class Program:
+    """The steps that a target compiles for one signature."""
+
     def __init__(self, analysis: Analysis, entry: Entry, traits: TargetTraits) -> None:
         self.analysis, self.entry = analysis, entry
         self.steps: list[Step] = []  # in an order of execution; a loop or branch comes after what is inside it
         self._traits = traits
-        self._pruner = Pruner(traits.keeps_loops)
+        self._liveness = CompilerLiveness(traits.keeps_loops)
         self._entered: Counter[FunctionSummary] = Counter()
         self._users: dict[Value, list[tuple[Step, int]]] | None = None
-        outputs = frozenset(entry.outputs.values())
-        kept, needed = self._pruner.kept(entry.summary, outputs), analysis.liveness.of(entry.summary, outputs)
-        self._enter(Scope(entry.summary, kept, needed, None, None))
+        self._enter(
+            Scope.of_entry(analysis, entry), self._liveness.of(entry.summary, frozenset(entry.outputs.values()))
+        )
 
     def steps_of(self, *ops: str) -> list[Step]:
         return [step for step in self.steps if step.node.op in ops]
@@ -194,7 +75,7 @@ class Program:
         if self._users is None:
             self._users = {}
             for step in self.steps:
-                if step.op not in _PASS_THROUGH and not step.scopes("call"):
+                if step.op not in PASS_THROUGH and not step.scopes("call"):
                     for position, taken in enumerate(step.inputs):
                         self._users.setdefault(taken.source, []).append((step, position))
         return self._users.get(value.source, [])
@@ -204,7 +85,7 @@ class Program:
         branches = [call for call in step.scope.summary.calls.get(step.node, ()) if call.role == "branch"]
         if not branches or not (self._traits.folds_ifs or step.op in CASES):
             return False
-        return any(call.certain for call in branches) or step.input(0).may_fold
+        return any(call.certain for call in branches) or may_fold(step.input(0))
 
     def is_fusable(self, call: Call | None) -> bool:
         """Whether it calls the unmasked LSTM of Keras 2, which becomes one builtin op once its batch size is fixed."""
@@ -218,22 +99,22 @@ class Program:
         state = call.summary.arguments[1].shape if self.is_fusable(call) else ()
         return state is None or (bool(state) and not mentioned(state[0]))
 
-    def _enter(self, scope: Scope) -> None:
+    def _enter(self, scope: Scope, kept: Live) -> None:
         self._entered[scope.summary] += 1
         for node in scope.summary.graph.nodes:
             step = Step(scope, node)
-            if node in scope.kept.nodes and is_sound(step):
+            if node in kept.nodes and step.is_well_formed:
                 for call in self._compiled_calls(step):
-                    inner = self._inner_scope(step, call)
-                    scope.inner.setdefault(node, []).append(inner)
-                    self._enter(inner)
+                    inner = scope.enter(node, call)
+                    scope.inlined.setdefault(node, []).append(inner)
+                    self._enter(inner, self._liveness.within(node, scope.summary.calls[node], call, kept))
                 self.steps.append(step)
 
     def _compiled_calls(self, step: Step) -> list[Call]:
         calls = step.scope.summary.calls.get(step.node)
         if not calls or self._is_fused(calls[0]):
             return []
-        # A call inside a TF1 loop is listed once for each pass that was analysed.
+        # A call inside a TF1 loop is listed once for each iteration that was analysed.
         chosen = {(call.role, call.number): call for call in calls if call.role in ("call", "branch", "body", "cond")}
         compiled = sorted(chosen.values(), key=lambda call: (call.role, call.number))
         if self.is_folded(step):
@@ -242,21 +123,24 @@ class Program:
             return []
         return compiled
 
-    def _inner_scope(self, step: Step, call: Call) -> Scope:
-        outer, node = step.scope, step.node
-        is_call = call.role == "call"
-        kept = self._pruner.called(node, call.summary, outer.kept) if is_call else self._pruner.whole(call.summary)
-        needed = Live(set(), set())
-        if step.is_needed and not call.dead:
-            needed = self.analysis.liveness.within(node, outer.summary.calls[node], call, outer.needed)
-        return Scope(call.summary, kept, needed, step, call)
-
-
-def is_sound(step: Step) -> bool:
-    """Whether it has the inputs and attrs that its op promises. Other checks report the nodes that don't."""
-    return step.node.spec.usable and step.node not in step.scope.summary.graph.unusable
-
 
 def is_invariant(loop: Step, position: int) -> bool:
     """Whether the loop's body hands this variable on as it is."""
     return loop.op in LOOPS and any(body.result(position).source == (body, position) for body in loop.scopes("body"))
+
+
+def may_fold(tensor: Value) -> bool:
+    """Whether it depends on constants, weights and static shapes alone, so that a target may precompute it."""
+    pending, seen = [tensor], set[Value]()
+    while pending:
+        value = pending.pop().source
+        if value in seen or value.type.dtype == "resource":
+            continue
+        seen.add(value)
+        if value.scope.role == "branch" and value.passed:
+            pending.append(value.passed)
+        elif (step := value.producer) is None or step.op in RANDOM:
+            return False
+        else:
+            pending += [v for v in step.inputs if step.op not in _FROM_SHAPE or static_dims(v.type.shape) is None]
+    return True

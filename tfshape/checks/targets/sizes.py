@@ -6,7 +6,7 @@ from tfshape.types.compare import Truth, equal, greater
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.shapes import Shape
-from tfshape.types.symbols import Symbol
+from tfshape.types.symbols import Symbol, by_age
 
 _SMALLEST_ORDINARY = 2
 _FILTERS = ("Where", "Unique", "NonMaxSuppression", "DynamicPartition", "ListDiff")  # how the ops' names start
@@ -15,7 +15,7 @@ _FILTERS = ("Where", "Unique", "NonMaxSuppression", "DynamicPartition", "ListDif
 def assume_at_least_two(*dims: Dim) -> list[Dim]:
     """With every size that the caller or the data chooses replaced by one that is at least 2."""
     chosen = {symbol for dim in dims for symbol in mentioned(dim) if symbol.kind != "index"}
-    larger = {symbol: as_dim(Symbol(symbol.hint)) + _SMALLEST_ORDINARY for symbol in sorted(chosen, key=_serial)}
+    larger = {symbol: as_dim(Symbol(symbol.hint)) + _SMALLEST_ORDINARY for symbol in by_age(chosen)}
     return [substitute(dim, larger) for dim in dims]
 
 
@@ -51,7 +51,7 @@ def is_given(dim: Dim) -> bool:
 def filtered(dim: Dim) -> list[Symbol]:
     """The symbols in it that count what a filter such as `tf.boolean_mask` lets through."""
     counts = (s for s in mentioned(dim) if s.kind == "data" and s.site and s.site.op.startswith(_FILTERS))
-    return sorted(counts, key=_serial)
+    return by_age(counts)
 
 
 def as_python(shape: Shape) -> str:
@@ -61,7 +61,3 @@ def as_python(shape: Shape) -> str:
         if shape is not None
         else "[...]"
     )
-
-
-def _serial(symbol: Symbol) -> int:
-    return symbol.serial

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import ALLOCATORS, Lists, varies
-from tfshape.checks.targets.program import Program, Step
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.tflite_shapes import element_shape_blocker
+from tfshape.query.scopes import Step
 from tfshape.types.findings import Related
 from tfshape.types.shapes import shape_text
 
@@ -18,7 +19,9 @@ def refused_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
         if buffer.creator in doomed:
             continue
         if step.is_needed and varies(item, step, buffer):
-            message = f"TFLite keeps a list in one tensor, but the item {shape_text(item.type.shape)} varies by pass"
+            message = (
+                f"TFLite keeps a list in one tensor, but the item {shape_text(item.type.shape)} varies by iteration"
+            )
             yield Blocker("tflite-unequal-items", step, message, None, buffer.created, buffer.creator)
         if step.node.spec.attrs.get("resize_if_index_out_of_bounds"):
             message = "TFLite cannot write to a dynamic_size list, whatever its initial size"

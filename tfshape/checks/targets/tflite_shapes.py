@@ -6,16 +6,18 @@ from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import Buffer, Lists
-from tfshape.checks.targets.program import Program, Step, Value
-from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import as_python
 from tfshape.checks.targets.tflite_view import comes_after, lacks_dims, seen_shape
+from tfshape.model.ops import LOOPS
+from tfshape.query.scopes import Step, Value
+from tfshape.types.codes import FindingCode
 from tfshape.types.dims import mentioned
 from tfshape.types.findings import Related
 from tfshape.types.lists import OPEN, declared_shape
 from tfshape.types.shapes import refine, shape_text, static_dims
 
-_CODE = "tflite-element-shape"
+_CODE: FindingCode = "tflite-element-shape"
 _SET = "TensorListSetItem"
 
 
@@ -69,7 +71,7 @@ def _why_unshaped(program: Program, lists: Lists, creator: Step) -> tuple[str, t
 
 def _hides_its_uses(program: Program, step: Step) -> bool:
     """A folded branch is inlined, and a function that we could not enter may do anything."""
-    return program.is_folded(step) or (bool(step.node.spec.functions) and step.node not in step.scope.inner)
+    return program.is_folded(step) or (bool(step.node.spec.functions) and step.node not in step.scope.inlined)
 
 
 def _first_writes_in_loops(program: Program, creator: Step) -> Iterator[Step]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tfshape.checks.targets.lists import Lists
-from tfshape.checks.targets.program import Step, Value
-from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.program import may_fold
+from tfshape.model.ops import LOOPS
+from tfshape.query.scopes import Step, Value
 from tfshape.types.dims import mentioned
 from tfshape.types.shapes import Shape, static_dims
 
@@ -57,7 +58,7 @@ def comes_after(item: Value, creator: Step) -> bool:
     value = item.source
     while (step := value.producer) and (same := _unchanged_operand(step)):
         value = same.source
-    return value.scope is creator.scope and value.producer is not None and not value.may_fold
+    return value.scope is creator.scope and value.producer is not None and not may_fold(value)
 
 
 def _keeps_an_axis(cut: Step) -> bool:
@@ -72,7 +73,7 @@ def _unchanged_operand(step: Step) -> Value | None:
     if step.op in _NEUTRAL_IF_SAME_TYPE:
         return step.input(0) if step.input(0).type[:2] == step.output().type[:2] else None
     for operand, other in (step.inputs, step.inputs[::-1]) if step.op in _NEUTRAL_WITH_CONSTANT else ():
-        if other.may_fold and {0, 1}.issuperset(other.type.value or ()):
+        if may_fold(other) and {0, 1}.issuperset(other.type.value or ()):
             return operand
     return None
 

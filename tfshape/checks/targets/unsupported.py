@@ -7,8 +7,11 @@ from typing import Literal, NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import ALLOCATORS, Lists
-from tfshape.checks.targets.program import CASES, Program, Step
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import is_given
+from tfshape.model.ops import CASES
+from tfshape.query.scopes import Step
+from tfshape.types.codes import FindingCode
 from tfshape.types.shapes import shape_text
 
 
@@ -20,7 +23,7 @@ class UnsupportedGroup(NamedTuple):
 
 
 class UnsupportedOps(NamedTuple):
-    code: str
+    code: FindingCode
     phrase: str
     groups: tuple[UnsupportedGroup, ...]
     item_dtypes: tuple[str, ...]
@@ -100,7 +103,7 @@ def narrowing_checks(program: Program) -> Iterator[Blocker]:
 
 def _is_in_loop_frame(step: Step, program: Program) -> bool:
     """Such a Merge is a loop variable's, or goes away with the loop."""
-    frames = program.analysis.interpreter.schedules[step.scope.summary.graph].frame_of
+    frames = program.analysis.frames_in(step.scope.summary.graph)
     return step.op.endswith("Merge") and frames.get(step.node) is not None
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.program import RANDOM, Program, Step, Value, is_invariant
-from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.program import RANDOM, Program, is_invariant
 from tfshape.checks.targets.sizes import is_given
+from tfshape.model.ops import LOOPS
+from tfshape.query.scopes import Step, Value
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape
 

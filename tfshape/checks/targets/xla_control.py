@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
-from tfshape.checks.targets.program import Program, Scope, Step, Value
-from tfshape.checks.targets.pruning import LOOPS
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import differ, filtered, is_given, may_differ, usually_greater
 from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_slice
 from tfshape.engine.function_summary import FunctionSummary
+from tfshape.model.ops import LOOPS
+from tfshape.model.walk import reachable
+from tfshape.query.scopes import Scope, Step, Value
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape, shape_text, static_dims
 from tfshape.types.tensor import Disjuncts
@@ -49,9 +51,9 @@ def _changing(
     changed = [shape for shape in shapes if differ(entry, shape) or _is_filtered(entry, shape)]
     outgrown = [shape for shape in changed if not _fits_inside(shape, entry)]
     if outgrown or (changed and all(map(is_given, entry)) and not _is_cut_at_run_time(result, values)):
-        message = f"{change((outgrown or changed)[0])}, but XLA needs one shape for all passes"
+        message = f"{change((outgrown or changed)[0])}, but XLA needs one shape for all iterations"
         return Blocker("xla-loop-shape", loop, message, related=related)
-    if changed and all(map(is_given, entry)) and loop.output(position).slot in loop.scope.needed.slots:
+    if changed and all(map(is_given, entry)) and loop.output(position).slot in loop.scope.live.slots:
         message = f"{change(changed[0])}, and XLA silently pads it back to {shape_text(entry)}"
         help = "keep the variable's shape, and carry a mask or a count beside it"
         return Blocker("xla-padded", loop, message, help, related)
@@ -78,17 +80,11 @@ def _fits_inside(after: Shape, entry: Shape) -> bool:
 
 def _is_cut_at_run_time(result: Value, values: RunTimeValues) -> bool:
     """XLA gives such a tensor the largest shape that it can have, and a loop then forgets its real size."""
-    pending, seen = [result], {result}
-    while pending:
-        step = pending.pop().producer
-        if step is None:
-            continue
+    sources = reachable([result], lambda value: [v.source for v in value.producer.inputs] if value.producer else ())
+    for step in filter(None, (value.producer for value in sources)):
         is_cut = step.op in ("StridedSlice", "Slice") and any(map(values.origin, step.inputs[1:]))
         if is_cut or step.scopes("branch") or any(map(filtered, step.output().type.shape or ())):
             return True
-        sources = {operand.source for operand in step.inputs} - seen
-        seen |= sources
-        pending += sources
     return False
 
 

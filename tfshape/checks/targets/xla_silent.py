@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import Buffer, Lists, loops_since, varies
-from tfshape.checks.targets.program import Program, Step
+from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import is_given, usually_equal, usually_greater
+from tfshape.query.scopes import Step
 from tfshape.types.compare import at_least, less
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
@@ -32,7 +33,7 @@ def wrong_lists(program: Program, lists: Lists) -> Iterator[Blocker]:
             yield Blocker("xla-lost-writes", step, message + doubt, _FIXED_ARRAY, related, buffer.creator, severity)
         if varies(item, step, buffer):
             message = (
-                f"the item's shape {shape_text(item.type.shape)} changes from pass to pass, "
+                f"the item's shape {shape_text(item.type.shape)} changes from iteration to iteration, "
                 "and XLA silently gives all items one size"
             )
             yield Blocker("xla-padded", step, message, None, buffer.created, buffer.creator)
@@ -49,7 +50,7 @@ def _overflow(write: Step, buffer: Buffer) -> Severity | None:
     # A branch may be there to keep the index in range.
     if any(scope.role == "branch" for scope in write.scope.outward if scope not in buffer.creator.scope.outward):
         return "error" if at_least(index, size) is True else None
-    # Where data ends a loop, it can be counted on for a second pass, and no more.
+    # Where data ends a loop, it can be counted on for a second iteration, and no more.
     last = substitute(index, {counter: 1 if loop.last is UNKNOWN else loop.last for loop, counter, _ in loops})
     if usually_greater(last + 1, size) is True or (isinstance(size, int) and _is_unbounded(last)):
         return "error"

@@ -11,7 +11,8 @@ from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.names import readable_function, site_steps
 from tfshape.provenance.origins import of_symbol
-from tfshape.query.listing import NodeFilter, computing_nodes, served_entries
+from tfshape.query.interface import entries_of
+from tfshape.query.listing import NodeFilter, computing_nodes
 from tfshape.report.findings_text import source_text
 from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
@@ -21,6 +22,7 @@ from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Finding
 from tfshape.types.shapes import shape_text
+from tfshape.types.symbols import by_age
 from tfshape.types.tensor import Type, symbols_in
 
 _SHOWN_ELEMENTS = 6
@@ -34,7 +36,7 @@ def page_data(
         "summary": summary_text(statistics_of(analysis, findings)),
         "contexts": list(writer.summaries()),
         "nodes": list(writer.nodes()),
-        "signatures": [writer.signature(entry, requires[entry.key]) for entry in served_entries(analysis)],
+        "signatures": [writer.signature(entry, requires[entry.key]) for entry in entries_of(analysis, "served")],
         "findings": list(map(writer.finding, findings)),
         "types": [_type_data(analysis, tensor) for tensor in writer.types],
     }
@@ -63,7 +65,7 @@ class _Writer:
                 "never called" if summary in analysis.uncalled else "dead" if summary in self._dead else "",
             ]
             yield {
-                "title": plain(f"{title}, pass {iterations[summary]}" if is_pass else title),
+                "title": plain(f"{title}, iteration {iterations[summary]}" if is_pass else title),
                 "note": plain(", ".join(filter(None, notes))),
                 "first": self._numbering.firsts[summary],
                 "arguments": len(summary.graph.arguments),
@@ -147,7 +149,7 @@ def _type_data(analysis: Analysis, tensor: Type) -> Json:
     if handle and len(elements) == 1:
         length = "" if handle.length is UNKNOWN else f"[{handle.length}]"
         edge = f"{handle.kind}{length} of {shape_text(elements[0].shape)}"
-    made = sorted((s for s in symbols_in([tensor]) if not s.is_given and s.site), key=lambda symbol: symbol.serial)
+    made = by_age(s for s in symbols_in([tensor]) if not s.is_given and s.site)
     return {
         "text": plain(type_text(tensor)) + (" recorded" if tensor.recorded else ""),
         "data": plain(handle_text(handle, analysis)) if handle else _value_text(tensor),

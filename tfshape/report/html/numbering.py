@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary, reached_from
+from tfshape.model.walk import reachable
 from tfshape.types.findings import Finding
 from tfshape.types.symbols import Site
 
@@ -21,7 +22,9 @@ class Numbering:
         self._analysis = analysis
         self._nodes_with_diagnostics = cache(_nodes_with_diagnostics)
         self._blamed = {finding.site for finding in findings}
-        self.iterations: dict[FunctionSummary, int] = {}  # the exact passes of loops that are shown, with their numbers
+        self.iterations: dict[
+            FunctionSummary, int
+        ] = {}  # the exact iterations of loops that are shown, with their numbers
         self.summaries = {summary: position for position, summary in enumerate(self._shown_summaries())}
         self.firsts: dict[FunctionSummary, int] = {}
         self._numbers: dict[FunctionSummary, dict[str, int]] = {}
@@ -63,7 +66,7 @@ class Numbering:
         return self.node(found[0], site.node) if found else None
 
     def _shown_summaries(self) -> list[FunctionSummary]:
-        """A loop's body covers all its passes, but only the pass that fails has the shapes that clash."""
+        """A loop's body covers all iterations, but only the one that fails has the shapes that clash."""
         summaries = [listed.summary for listed in self._analysis.listed]
         seen = set(summaries)
         for summary in summaries if self._blamed else ():
@@ -89,11 +92,8 @@ class Numbering:
 
 def _nodes_with_diagnostics(summary: FunctionSummary) -> set[Site]:
     """The nodes with a problem, in the context and in all that it calls."""
-    found: set[Site] = set()
-    pending, seen = [summary], set()
-    while pending:
-        if (inner := pending.pop()).has_diagnostics and inner not in seen:
-            seen.add(inner)
-            found.update(inner.graph.site(diagnostic.node) for diagnostic in inner.diagnostics)
-            pending += [call.summary for calls in inner.calls.values() for call in calls]
-    return found
+
+    def callees(caller: FunctionSummary) -> list[FunctionSummary]:
+        return [call.summary for calls in caller.calls.values() for call in calls if call.summary.has_diagnostics]
+
+    return {inner.graph.site(each.node) for inner in reachable([summary], callees) for each in inner.diagnostics}

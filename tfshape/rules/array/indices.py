@@ -71,7 +71,7 @@ def negative_cases(operand: Dim, context: Iterable[Dim]) -> list[dict[Symbol, Di
 
 
 def with_symbol_per_iteration(op: Op, picked: Type, index: Key) -> Type:
-    """Sizes built on the new symbol are related to each other, and known to differ from pass to pass."""
+    """Sizes built on the new symbol are related to each other, and known to differ from iteration to iteration."""
     if picked.shape != () or picked.value is not None or op.dtypes[0] not in ("int32", "int64"):
         return picked
     symbols = [symbol for element in op.input(index).value or () for symbol in mentioned(element)]

@@ -64,7 +64,7 @@ def _scattered(op: Op, target: Type) -> Output:
     indices, updates = op.input("indices"), op.input("updates")
     check_nd_updates(op, target.shape, indices.shape, op.min_rank("updates", 1))
     if indices.shape is not None and len(indices.shape) == 1 and op.name != "ScatterNdNonAliasingAdd":
-        # These kernels check a vector both as a column and as a row, and only an empty one passes as both.
+        # These kernels check a vector both as a column and as a row, and only an empty one iterations as both.
         message = f"the indices must have rank 2 or more, but are {shape_text(indices.shape)}"
         op.require(is_empty(indices.shape), message, "rank-mismatch")
     elif indices.shape is not None and len(indices.shape) > 1:

@@ -99,7 +99,7 @@ def check_item_shape(op: Op, items: TensorListType, item: Type) -> Type:
 
 def record_local_sizes(items: TensorListType, item: Type) -> TensorListType:
     local = {dim for dim in item.shape or () if not all(symbol.is_given for symbol in mentioned(dim))}
-    return items._replace(local_sizes=items.local_sizes | local) if local else items
+    return items.blaming(local_sizes=items.blame.local_sizes | local) if local else items
 
 
 def sole_index(op: Op) -> Dim:

@@ -55,7 +55,7 @@ def common_shape(
             _warn_if_varying(op, items, item.shape, _data_dependent_difference(shape, item.shape))
         shape = op.agree(shape, item.shape, failure.__str__, code, created(items))
     if items.item and items.slots is None and count not in (0, 1) and partial is not False:
-        _warn_if_varying(op, items, items.item.shape, items.varies)
+        _warn_if_varying(op, items, items.item.shape, items.blame.varies)
     return shape
 
 
@@ -96,7 +96,7 @@ def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, un
     spans = tuple(Span(stop, (UNKNOWN, *shape[1:]) if shape else None) for stop, shape in items.spans)
     tails = items._replace(item=without_rows(items.item), spans=spans)
     if not (items.item and items.item.shape) or UNKNOWN in items.item.shape[:1] or UNKNOWN not in items.item.shape:
-        tails = tails._replace(varies=None)  # it may be just the rows that vary
+        tails = tails.blaming(varies=None)  # it may be just the rows that vary
     shape = common_shape(op, tails, start and (UNKNOWN, *start[1:]), partial, items.length, slots)
     tail = shape[1:] if shape else None
     if items.slots is not None:
@@ -125,7 +125,7 @@ def _require_an_item(op: Op, items: TensorListType, shape: Shape, count: Dim, sl
     )
     if items.item is None or (slots and all(slot.item is None for slot in slots)):
         raise unset_read(items, f"items are taken from the {noun}", shape)
-    failure = f"no pass writes to the {noun}, and its element shape {shape_text(shape)} is too open to make zeros"
+    failure = f"no iteration writes to the {noun}, and its element shape {shape_text(shape)} is too open to make zeros"
     op.require(items.written_if, failure, "list-unset-item", related=created(items), help=_DECLARE_FULLY)
 
 

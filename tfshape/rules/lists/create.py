@@ -16,13 +16,13 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import total
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.lists import MAX_SLOTS, OPEN, TensorListType
+from tfshape.types.lists import MAX_SLOTS, OPEN, Blame, TensorListType
 from tfshape.types.shapes import concat, element_count
 from tfshape.types.tensor import Type
 
 
 def _new_list(op: Op) -> TensorListType:
-    return TensorListType(op.attrs["element_dtype"], element_shape(op), 0, slots=(), origin=op.host.site)
+    return TensorListType(op.attrs["element_dtype"], element_shape(op), 0, slots=(), blame=Blame(op.host.site))
 
 
 @rule("EmptyTensorList")

@@ -6,6 +6,7 @@ from tfshape.rules.nn.windows import Layout, axis_attr, layout_of, slides, windo
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import described, require_at_least, require_filled, require_shape, vector_entries
 from tfshape.rules.registry import rule
+from tfshape.types.codes import FindingCode
 from tfshape.types.compare import all_of, equal
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, more_static
@@ -52,7 +53,7 @@ def _pooled(op: Op, layout: Layout, image: Dims) -> Dims:
     batch, sizes, channels = layout.split(image)
     batch_window, windows, depth = layout.split(_setting(op, "ksize", layout))
     batch_stride, strides, depth_stride = layout.split(_setting(op, "strides", layout))
-    code = "invalid-value" if op.has_input("ksize") else "invalid-attr"
+    code: FindingCode = "invalid-value" if op.has_input("ksize") else "invalid-attr"
     op.require(all_of(equal(batch_window, 1), equal(batch_stride, 1)), "cannot pool across the batch", code)
     if depth == 1:
         return layout.join(batch, window_output_dims(op, 0, sizes, slides(op, layout, windows, strides)), channels)
@@ -61,7 +62,7 @@ def _pooled(op: Op, layout: Layout, image: Dims) -> Dims:
     return layout.join(batch, sizes, _pooled_channels(op, channels, depth, (depth_stride, *windows), code))
 
 
-def _pooled_channels(op: Op, channels: Dim, window: int, others: Dims, code: str) -> Dim:
+def _pooled_channels(op: Op, channels: Dim, window: int, others: Dims, code: FindingCode) -> Dim:
     """`others` holds the stride across channels, then the spatial windows."""
     op.require(
         all_of(op.name in ("MaxPool", "MaxPoolV2"), *map(equal, others, (window, 1, 1))),

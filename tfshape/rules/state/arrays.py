@@ -30,7 +30,7 @@ from tfshape.types.compare import MAYBE, Truth, all_of, greater
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.handles import Resource
-from tfshape.types.lists import OPEN, Slot, TensorListType, declare, declared_shape, is_partial
+from tfshape.types.lists import OPEN, Blame, Slot, TensorListType, declare, declared_shape, is_partial
 from tfshape.types.shapes import Shape, concat, element_count, refine, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type, join, scalar
@@ -72,7 +72,9 @@ def _unwritten(resource: Resource | None, traits: Traits, size: Dim) -> TensorLi
     dtype = resource.declared.dtype if resource else None
     declared = declare(resource.declared.shape) if resource and not traits.gradient else None
     return (
-        TensorListType(dtype, declared, 0, slots=(), origin=traits.origin, kind=KIND).resized(size)._replace(filled=0)
+        TensorListType(dtype, declared, 0, slots=(), blame=Blame(traits.origin), kind=KIND)
+        .resized(size)
+        ._replace(filled=0)
     )
 
 

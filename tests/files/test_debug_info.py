@@ -1,4 +1,4 @@
-from tests.model.samples import graph_def, meta_graph_def, saved_model, write, zipped
+from tests.files.samples import graph_def, meta_graph_def, saved_model, write, zipped
 from tfshape.files.reader import parse_model, read_model
 from tfshape.model.schema import full
 

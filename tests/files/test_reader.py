@@ -7,7 +7,7 @@ import sys
 import pytest
 from google.protobuf import descriptor_pb2, text_format
 
-from tests.model.samples import (
+from tests.files.samples import (
     TEXT,
     graph_def,
     meta_graph_def,

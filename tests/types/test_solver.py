@@ -3,8 +3,7 @@
 import itertools
 import random
 
-from tfshape.diff.description import Port
-from tfshape.diff.formulas import Sizes
+from tfshape.diff.description import Port, Sizes
 from tfshape.types.expr import sole_atom
 from tfshape.types.solver import Domain
 

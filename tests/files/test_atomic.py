@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.model.samples import write
+from tests.files.samples import write
 from tfshape.files.atomic import replacing, write_file
 from tfshape.types.findings import TfshapeError
 

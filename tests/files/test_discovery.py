@@ -1,6 +1,6 @@
 import os
 
-from tests.model.samples import write
+from tests.files.samples import write
 from tfshape.files.discovery import find_models, model_root
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.model.samples import TEXT, graph_def, node_names, saved_model, write
+from tests.files.samples import TEXT, graph_def, node_names, saved_model, write
 from tfshape.files.git import (
     AbsentAtRevision,
     changed_files,

@@ -9,7 +9,7 @@ import pytest
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
-from tests.model.samples import TEXT, saved_model, tarred, tarred_gz, zipped
+from tests.files.samples import TEXT, saved_model, tarred, tarred_gz, zipped
 from tfshape.files import content, skim
 from tfshape.files.reader import parse_model
 from tfshape.files.text import TextEncoder

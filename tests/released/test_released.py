@@ -1,0 +1,42 @@
+"""What a released tfshape offered still exists, and what it stored still opens."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cli.commands import HAZARDOUS, LIST_FAULTS, TAGGER, document, found, make, scratch  # noqa: F401
+from tests.released.interface import promises
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("release", sorted(HERE.glob("*.txt")), ids=lambda path: path.stem)
+def test_names_flags_codes_and_json_fields(release):
+    assert set(release.read_text().splitlines()) - promises() == set()
+
+
+def test_a_snapshot_of_format_1():
+    assert document("diff", str(HERE / "snapshot_1.tfshape"), TAGGER)["verdict"] != "breaking"
+    assert document("diff", str(HERE / "snapshot_1.tfshape"), LIST_FAULTS, status=1)["verdict"] == "breaking"
+
+
+def test_a_baseline_of_format_1():
+    shutil.copytree(LIST_FAULTS, "list_faults")
+    shutil.copy(HERE / "baseline_1.json", "known.json")
+    assert len(found("list_faults")) == 2
+    assert found("list_faults", "--baseline", "known.json", status=0) == []
+
+
+def test_a_config_of_format_1():
+    shutil.copy(HERE / "config_1.toml", "tfshape.toml")
+    other = HAZARDOUS.replace("custom", "other")
+    make(
+        {
+            "models/a.pbtxt": HAZARDOUS.replace("size: 3", "size: -1"),
+            "models/b.pbtxt": other,
+            "models/old/c.pbtxt": other,
+        }
+    )
+    make({"known.json": '{"tfshape_baseline": 1, "models": {}}'})
+    assert found() == [("models/b.pbtxt", "unknown-op")]

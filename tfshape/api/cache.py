@@ -1,0 +1,23 @@
+"""A bounded cache whose keys need not be its arguments."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+Cached = TypeVar("Cached")
+
+
+class LruCache(Generic[Cached]):
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._items: OrderedDict[Hashable, Cached] = OrderedDict()
+
+    def get(self, key: Hashable, build: Callable[[], Cached]) -> Cached:
+        """The item under the key, which is built if it is not there."""
+        item = self._items.pop(key, None)
+        item = self._items[key] = build() if item is None else item
+        if len(self._items) > self._size:
+            self._items.popitem(last=False)
+        return item

@@ -1,0 +1,57 @@
+"""Reads the files beside a graph from a folder or an archive. `git.py` does so from a revision."""
+
+from __future__ import annotations
+
+import os
+
+from tfshape.files.discovery import debug_info_name
+from tfshape.files.streams import Archive, read_whole
+from tfshape.model.siblings import Siblings
+
+
+class FolderSiblings(Siblings):
+    def __init__(self, graph_path: str) -> None:
+        self._folder, self.graph_file = os.path.split(graph_path)
+
+    def size(self, name: str) -> int | None:
+        path = os.path.join(self._folder, name)
+        return os.path.getsize(path) if os.path.isfile(path) else None
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        size = self.size(name)
+        if size is None:
+            return None
+        try:
+            with open(os.path.join(self._folder, name), "rb") as file:
+                return file.read(min(size, limit))
+        except OSError:
+            return None
+
+    def names(self, folder: str = "") -> list[str]:
+        try:
+            return sorted(os.listdir(os.path.join(self._folder, folder) or os.curdir))
+        except (OSError, ValueError):
+            return []
+
+
+class ArchiveSiblings(Siblings):
+    """An archive is closed by the time that anyone asks, so the files that tfshape reads are taken out at once."""
+
+    def __init__(self, archive: Archive, graph_member: str) -> None:
+        self.graph_file = graph_member.rpartition("/")[2]
+        prefix = graph_member.removesuffix(self.graph_file)
+        self._sizes = {
+            name.removeprefix(prefix): size for name, size in archive.sizes.items() if name.startswith(prefix)
+        }
+        wanted = self._sizes.keys() & {debug_info_name(self.graph_file)}
+        self._held = {name: read_whole(archive.open(prefix + name), "debug info") for name in wanted}
+
+    def size(self, name: str) -> int | None:
+        return self._sizes.get(name)
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        return self._held[name][:limit] if name in self._held else None
+
+    def names(self, folder: str = "") -> list[str]:
+        prefix = f"{folder}/" if folder else ""
+        return sorted({name.removeprefix(prefix).partition("/")[0] for name in self._sizes if name.startswith(prefix)})

@@ -1,0 +1,31 @@
+"""The classes of TensorFlow ops that more than one module asks about."""
+
+from __future__ import annotations
+
+# Sources
+PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
+CONSTANTS = frozenset({"Const", "HostConst"})
+VARIABLES = frozenset({"VarHandleOp", "Variable", "VariableV2"})
+VARIABLES_AND_TEMPORARIES = VARIABLES | {"TemporaryVariable"}
+
+# Functional control flow
+PARTITIONED_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
+WHILES = frozenset({"While", "StatelessWhile"})
+LOOPS = WHILES | {"_While", "XlaWhile"}
+CASES = frozenset({"Case", "StatelessCase"})
+CONTROL_FLOW = WHILES | CASES | {"If", "StatelessIf"}  # they record `output_shapes`, and can be lowered to TF1's ops
+
+# TF1 control flow
+SWITCHES = frozenset({"Switch", "RefSwitch", "_SwitchN"})
+MERGES = frozenset({"Merge", "RefMerge"})
+ENTERS = frozenset({"Enter", "RefEnter"})
+EXITS = frozenset({"Exit", "RefExit"})
+BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
+
+# Checkpoints
+SAVES = frozenset({"Save", "SaveV2", "SaveSlices"})
+RESTORES = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
+CHECKPOINTING = SAVES | RESTORES
+
+# Lists: the position of the item among each op's inputs
+LIST_ITEM_WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}

@@ -1,0 +1,242 @@
+"""An analysis with its calls unfolded: a summary, node or tensor as reached along one call path.
+
+Calls share summaries, so a summary alone cannot tell who called it or what that caller needs. A Scope can.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.function_summary import Call, FunctionSummary
+from tfshape.engine.liveness import Live
+from tfshape.engine.schedule import Frame
+from tfshape.model.graph import MISSING, Node
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.symbols import Site
+from tfshape.types.tensor import Type
+
+PASS_THROUGH = frozenset({"Identity", "IdentityN", "StopGradient", "Snapshot"})
+
+
+class Scope:
+    """A function summary and the call that led to it. Each call path has one, so they compare by identity."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        summary: FunctionSummary,
+        entry: Entry | None = None,
+        owner: Step | None = None,
+        call: Call | None = None,
+    ) -> None:
+        self.analysis, self.summary, self.call = analysis, summary, call
+        self.entry = entry  # the signature at the root; None for what no signature needs
+        self.owner = owner  # the caller's node: a call, branch or loop, or a TF1 loop's LoopCond
+        self.role = call.role if call else None
+        self.inlined: dict[Node, list[Scope]] = {}  # what an iteration chose to look into, for `Step.scopes`
+        self._entered: dict[tuple[Node, FunctionSummary, str, int], Scope] = {}
+
+    @classmethod
+    def of_entry(cls, analysis: Analysis, entry: Entry) -> Scope:
+        return cls(analysis, entry.summary, entry)
+
+    @cached_property
+    def live(self) -> Live:
+        """What the root's outputs need of this scope."""
+        liveness, summary, owner, call = self.analysis.liveness, self.summary, self.owner, self.call
+        if owner is not None and call is not None:
+            outer = owner.scope
+            if summary.frame is not None:
+                return outer.live
+            if call.dead or not owner.is_needed:
+                return Live(set(), set())
+            return liveness.within(owner.node, outer.summary.calls[owner.node], call, outer.live)
+        if self.entry is not None:
+            return liveness.of(summary, frozenset(self.entry.outputs.values()))
+        if summary.graph.name is None:
+            sinks = self.analysis.sinks
+            return liveness.of(summary, frozenset(slot for node in sinks for slot in node.outputs), frozenset(sinks))
+        return liveness.of_results(summary, range(len(summary.graph.results)))
+
+    @property
+    def caller(self) -> Scope | None:
+        return self.owner.scope if self.owner else None
+
+    @property
+    def outward(self) -> Iterator[Scope]:
+        """This scope and those around it."""
+        scope: Scope | None = self
+        while scope is not None:
+            yield scope
+            scope = scope.caller
+
+    @property
+    def chain(self) -> list[tuple[Scope, Node, Call]]:
+        """Each caller with its node and call, from the innermost out."""
+        return [(*scope.owner, scope.call) for scope in self.outward if scope.owner and scope.call]
+
+    @property
+    def root(self) -> Scope:
+        return list(self.outward)[-1]
+
+    @property
+    def function_scope(self) -> Scope:
+        """The scope of the whole graph: this one, unless it is an iteration of a TF1 loop."""
+        return next(scope for scope in self.outward if scope.summary.frame is None)
+
+    @property
+    def call_path(self) -> tuple[Site, ...]:
+        """The calls, branches and loops that lead here, outermost first."""
+        return tuple(scope.owner.site for scope in self.outward if scope.owner)[::-1]
+
+    def enter(self, node: Node, call: Call) -> Scope:
+        key = node, call.summary, call.role, call.number
+        if key not in self._entered:
+            self._entered[key] = Scope(self.analysis, call.summary, self.entry, Step(self, node), call)
+        return self._entered[key]
+
+    def calls_at(self, node: Node) -> list[Call]:
+        return self.summary.calls.get(node) or self.summary.frames.get(node, [])
+
+    def result(self, position: int) -> Value:
+        return Value(self, self.summary.graph.results[position])
+
+    def running(self, node: Node) -> Scope:
+        """The scope that ran a node of this graph: that of the innermost TF1 loop around it."""
+        scope = next(each for each in self.outward if each.summary.frame is None or node in each._repeated)
+        while scope.summary.frames and (anchor := scope._loops.get(node)) is not None:
+            scope = scope.enter(anchor, next(call for call in scope.summary.frames[anchor] if call.role == "body"))
+        return scope
+
+    def below(self, dead_too: bool = False, seen: set[FunctionSummary] | None = None) -> Iterator[Scope]:
+        """This scope and one for each summary that it leads to, breadth first, without a loop's exact iterations."""
+        seen = set() if seen is None else seen
+        scopes = [self]
+        for scope in scopes:
+            if scope.summary not in seen:
+                seen.add(scope.summary)
+                yield scope
+                for node, calls in list(scope.summary.calls.items()):
+                    taken = [call for call in calls if call.role != "iteration" and (dead_too or not call.dead)]
+                    scopes += [scope.running(node).enter(node, call) for call in taken]
+
+    @cached_property
+    def _repeated(self) -> set[Node]:
+        return _repeated_nodes(self.summary.frame)
+
+    @cached_property
+    def _loops(self) -> dict[Node, Node]:
+        """The anchor of the TF1 loop directly inside that repeats each node."""
+        frames = self.summary.frames
+        return {node: anchor for anchor, calls in frames.items() for node in _repeated_nodes(calls[0].summary.frame)}
+
+
+def _repeated_nodes(frame: Frame | None) -> set[Node]:
+    return set() if frame is None else set(frame.nodes).difference(frame.enters, frame.tail)
+
+
+class Step(NamedTuple):
+    """A node in one scope."""
+
+    scope: Scope
+    node: Node
+
+    @property
+    def op(self) -> str:
+        return self.node.op
+
+    @property
+    def site(self) -> Site:
+        return self.scope.summary.graph.site(self.node)
+
+    @property
+    def inputs(self) -> list[Value]:
+        return [Value(self.scope, slot) for slot in self.node.inputs]
+
+    @property
+    def is_well_formed(self) -> bool:
+        return self.scope.summary.graph.is_well_formed(self.node)
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether an output depends on it, so that a wrong result would show."""
+        return self.node in self.scope.live.nodes and self.node not in self.scope.summary.dead
+
+    @property
+    def enclosing(self) -> list[Step]:
+        """The loops and branches around it, from the innermost out."""
+        return [scope.owner for scope in self.scope.outward if scope.owner and scope.role != "call"]
+
+    def input(self, position: int) -> Value:
+        return Value(self.scope, self.node.inputs[position])
+
+    def output(self, position: int = 0) -> Value:
+        return Value(self.scope, self.node.first + position)
+
+    def scopes(self, role: str) -> list[Scope]:
+        return [scope for scope in self.scope.inlined.get(self.node, ()) if scope.role == role]
+
+
+class Value(NamedTuple):
+    """A tensor in one scope."""
+
+    scope: Scope
+    slot: int
+
+    @property
+    def type(self) -> Type:
+        return self.scope.summary.types[self.slot]
+
+    @property
+    def name(self) -> str:
+        return self.scope.summary.graph.tensor_name(self.slot).removesuffix(":0")
+
+    @property
+    def number(self) -> Dim:
+        """An integer scalar's value."""
+        value = self.type.value
+        return value[0] if value and self.type.dtype in ("int32", "int64") else UNKNOWN
+
+    @property
+    def producer(self) -> Step | None:
+        node = self.scope.summary.graph.producers[self.slot]
+        is_computed = node is not None and self.slot not in self.scope.summary.fed
+        return Step(self.scope, node) if node and is_computed else None
+
+    @property
+    def position(self) -> int:
+        """Among its producer's outputs, or its function's arguments."""
+        producer = self.producer
+        return self.slot - producer.node.first if producer else self.slot
+
+    @property
+    def argument_of(self) -> Step | None:
+        """The call, loop or branch that passes it in."""
+        is_argument = self.slot != MISSING and self.slot < len(self.scope.summary.arguments)
+        return self.scope.owner if is_argument else None
+
+    @property
+    def passed(self) -> Value | None:
+        """What an argument is outside; for a loop variable, at the entry."""
+        owner, call = self.argument_of, self.scope.call
+        return Value(owner.scope, call.operand_of(owner.node, self.slot)) if owner and call else None
+
+    @property
+    def source(self) -> Value:
+        """The same tensor, ahead of identities and calls."""
+        value = self
+        while True:
+            step = value.producer
+            if step is None:
+                if value.scope.role != "call" or (outer := value.passed) is None:
+                    return value
+                value = outer
+            elif step.op in PASS_THROUGH and step.is_well_formed:
+                value = step.input(value.position)
+            elif callees := step.scopes("call"):
+                value = callees[0].result(value.position)
+            else:
+                return value
