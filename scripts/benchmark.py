@@ -98,6 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="a binary SavedModel or GraphDef")
     parser.add_argument("--tfshape", default="tfshape", help="the command to time; an editable install starts slower")
+    parser.add_argument("--against", type=shlex.split, help="set each command on the models against this other tfshape")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", choices=("models", "chains", "weights"))
     options = parser.parse_args()
@@ -109,7 +110,13 @@ def main() -> None:
         if options.only in (None, "models"):
             for model in options.models or graphs.export_keras_models(scratch):
                 edited = writer.submit(graphs.write_edited, scratch / "edited.pb", model).result()
-                report(model.name, model_commands(tfshape, model, edited), options.runs)
+                commands = model_commands(tfshape, model, edited)
+                if options.against is None:
+                    report(model.name, commands, options.runs)
+                    continue
+                for label, other in model_commands(options.against, model, edited).items():
+                    if other != commands[label]:
+                        report(f"{model.name}, {label}", {"other": other, "this": commands[label]}, options.runs)
         if options.only in (None, "chains"):
             chains = {f"{n:,} nodes": graphs.write_chain(scratch / f"chain{n}.pb", n) for n in (20_000, 200_000)}
             report("`check`, a chain", {label: [*tfshape, "check", p] for label, p in chains.items()}, options.runs)

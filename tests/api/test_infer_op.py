@@ -8,6 +8,7 @@ import tensorflow as tf
 import tfshape
 from tfshape import ShapeError, Tensor, TfshapeError, infer_op
 from tfshape.api import single, sizes
+from tfshape.api.cache import LruCache
 
 FLOAT = {"element_dtype": "float32"}
 
@@ -148,15 +149,17 @@ def test_tensors_of_tensorflow_numpy_and_infer():
     assert shapes("AddV2", [logits, f32("b", 1, 5)]) == [("b", "t", 5)]
 
 
-def test_repeated_calls_come_from_a_bounded_cache():
-    single._cached.cache_clear()
+def test_repeated_calls_come_from_a_bounded_cache(monkeypatch):
+    runs, run = [], single._run
+    monkeypatch.setattr(single, "_outcomes", LruCache(single.CACHE_SIZE))
+    monkeypatch.setattr(single, "_run", lambda call: runs.append(call.op) or run(call))
     for _ in range(3):
         infer_op("Relu", [f32("n", 7)])
-    assert single._cached.cache_info()[:2] == (2, 1)
+    assert runs == ["Relu"]
     for number in range(single.CACHE_SIZE + 500):
         infer_op("Relu", [f32(f"size{number}")])
     gc.collect()
-    assert single._cached.cache_info().currsize == single.CACHE_SIZE
+    assert len(single._outcomes._items) == single.CACHE_SIZE
     assert "size0" not in sizes._symbols
 
 

@@ -49,7 +49,7 @@ def test_a_plain_check_imports_little():
     script = (
         "import sys, click, google.protobuf.message_factory; before = set(sys.modules)\n"
         "from tfshape.cli.main import main\n"
-        "try: main(['check', sys.argv[1]])\n"
+        "try: main(['check', '--no-config', sys.argv[1]])\n"
         "finally: print(*set(sys.modules) - before)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script, TAGGER], text=True).split())

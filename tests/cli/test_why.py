@@ -52,7 +52,7 @@ def test_json(tmp_path):
 @pytest.mark.parametrize("path", ["testdata/list_faults", "testdata/tf1_loop.pb"])
 def test_every_tensor_has_an_answer_and_every_unknown_has_help(path):
     analysis = analyse(read_model(path).select())
-    for graph in {listed.context.graph for listed in analysis.listed}:
+    for graph in {listed.summary.graph for listed in analysis.listed}:
         for slot in range(len(graph.producers) - 1):
             name = "/".join(filter(None, (graph.name, graph.tensor_name(slot))))
             document = why_json(path, analysis, explain(analysis, find_target(analysis, name)))

@@ -22,9 +22,9 @@ for (family, op), group in cases.items():
         checked.add(op)
         if verdict.met_kernel:
             met_kernel.add(op)
-        if verdict.diagnostics:
+        if verdict.problems:
             failed.add(op)
-            print(*verdict.diagnostics[:3], sep="\n", flush=True)
+            print(*verdict.problems[:3], sep="\n", flush=True)
 for file, error in broken.items():
     print(f"{file} does not load: {error}")
 missing = [] if arguments.names else sorted(set(builtin_rules()) - checked)

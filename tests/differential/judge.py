@@ -39,7 +39,7 @@ class Trial:
         self.case, self.depth = case, depth
         self.rng = random.Random(f"{case}{os.environ.get('TFSHAPE_SEED', '')}")
         self.useful = self.met_kernel = False
-        self.diagnostics = {}  # the first of each kind
+        self.problems = {}  # the first of each kind
         self.behind = {}  # by output
         self.static_errs = set()  # outputs on which the kernel contradicted the shape function
 
@@ -48,15 +48,15 @@ class Trial:
             program = self.case.program()
             for sample in samples(self.case, program, self.rng, self.depth):
                 self._try(program, sample)
-                if "case" in self.diagnostics:
+                if "case" in self.problems:
                     break
         except (ValueError, SyntaxError, NameError) as error:
-            self.diagnostics["case"] = str(error)
+            self.problems["case"] = str(error)
         for output, text in self.behind.items():
             if output not in self.static_errs:
-                self.diagnostics.setdefault("behind", text)
+                self.problems.setdefault("behind", text)
         return [
-            f"{kind}: {self.case}\n    {text}" for kind, text in self.diagnostics.items() if kind not in self.case.waive
+            f"{kind}: {self.case}\n    {text}" for kind, text in self.problems.items() if kind not in self.case.waive
         ]
 
     def _try(self, program, sample):
@@ -139,7 +139,7 @@ class Trial:
                 )
 
     def _report(self, kind, sample, view, text):
-        self.diagnostics.setdefault(kind, f"{_inputs(sample, view)}: {text}")
+        self.problems.setdefault(kind, f"{_inputs(sample, view)}: {text}")
 
 
 def _says_something(tensor):

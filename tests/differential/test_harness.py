@@ -38,18 +38,16 @@ def test_a_fault_is_found(fault, monkeypatch):
     kind, name, inputs, change = FAULTS[fault]
     rule = registry.builtin_rules()[name]
     monkeypatch.setitem(registry.REGISTRY.builtin, name, lambda op: change(op, rule(op)) if change else ())
-    assert kind in [
-        problem.partition(":")[0] for problem in judge([Case(name, inputs, {}, "", "True", {})]).diagnostics
-    ]
+    assert kind in [problem.partition(":")[0] for problem in judge([Case(name, inputs, {}, "", "True", {})]).problems]
 
 
 def test_a_rule_that_says_nothing_is_useless(monkeypatch):
     monkeypatch.setitem(registry.REGISTRY.builtin, "Neg", lambda op: None)
-    (problem,) = judge([Case("Neg", "[a]", {}, "", "True", {"behind": "under test"})]).diagnostics
+    (problem,) = judge([Case("Neg", "[a]", {}, "", "True", {"behind": "under test"})]).problems
     assert problem.startswith("useless")
 
 
 def test_a_file_outside_the_temporary_folder_is_not_touched(tmp_path):
     target = tmp_path / "outside.txt"
-    (problem,) = judge([Case("WriteFile", f'="{target}";="text"', {}, "", "True", {})]).diagnostics
+    (problem,) = judge([Case("WriteFile", f'="{target}";="text"', {}, "", "True", {})]).problems
     assert "outside the temporary folder" in problem and not target.exists()

@@ -12,7 +12,7 @@ CASES, BROKEN_FILES = all_cases()
 @pytest.mark.parametrize("depth", [pytest.param(1, id="quick"), pytest.param(10, id="deep", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("key", CASES, ids="-".join)
 def test_op(key, depth):
-    if problems := judge(CASES[key], depth).diagnostics:
+    if problems := judge(CASES[key], depth).problems:
         pytest.fail("\n".join(problems), pytrace=False)
 
 

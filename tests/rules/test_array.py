@@ -26,7 +26,7 @@ def test_shapes_and_uniform_tensors():
 
 
 @pytest.mark.parametrize(
-    ("case", "needs"),
+    ("case", "constraints"),
     [
         ("[b,h,w,3];=[b,-1] -> [b,3*h*w]", ""),
         ("[b,t,64];=[-1,8,8] -> [b*t,8,8]", ""),

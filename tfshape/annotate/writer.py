@@ -27,9 +27,10 @@ _IS_TEXT = {".pb": False, ".meta": False, ".pbtxt": True, ".pbtext": True}
 
 
 def write_annotated(path: str, out: str, annotate: Callable[[Model], Sequence[Annotations]]) -> list[str]:
-    """`annotate` gives the annotations of each MetaGraph. Returns notes for the user.
+    """Writes an annotated copy of a model.
 
-    A SavedModel's copy is a folder, unless `out` is named like a graph file.
+    `annotate` gives the annotations of each MetaGraph. Returns notes for the user. A SavedModel's copy is a folder,
+    unless `out` is named like a graph file.
     """
     if out.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
         raise TfshapeError(f"{out}: annotate writes no archives; name a folder or a graph file")

@@ -21,7 +21,7 @@ def given_inputs(inputs: Inputs | None) -> tuple[tuple[str, GivenDims], ...]:
 
 
 def names(given: Names) -> tuple[str, ...]:
-    """One string may hold several, parted by commas."""
+    """The names in an argument. One string may hold several, parted by commas."""
     return tuple(filter(None, map(str.strip, given.split(",")))) if isinstance(given, str) else tuple(given)
 
 

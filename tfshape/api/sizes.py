@@ -38,7 +38,7 @@ def renewed(symbol: Symbol) -> Dim:
 
 
 def given_dims(shape: Any) -> PlainShape:
-    """Of a sequence or a tf.TensorShape, with -1 as None."""
+    """The dims of a sequence or a tf.TensorShape, with -1 as None."""
     if shape is None or getattr(shape, "rank", 0) is None:
         return None
     if isinstance(shape, (str, bytes)) or not isinstance(shape, Iterable):

@@ -30,7 +30,7 @@ ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 def load(model: ModelSource) -> Model:
-    """A model that is no file gets a path such as `<GraphDef>`, for messages."""
+    """Reads a model from any source. A model that is no file gets a path such as `<GraphDef>`, for messages."""
     if isinstance(model, (str, os.PathLike)):
         return read_model(os.fsdecode(model))
     if isinstance(model, (bytes, bytearray, memoryview)):

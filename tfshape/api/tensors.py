@@ -85,7 +85,7 @@ def public_tensor(tensor: Type, elements: Elements, memory: Memory | None = None
 
 
 def as_tensor(given: Any) -> Tensor:
-    """Also takes a tf.TensorSpec, a tf.Tensor or a NumPy array, whose elements count if they are few."""
+    """Describes a Tensor, a tf.TensorSpec, a tf.Tensor or a NumPy array, whose elements count if they are few."""
     if isinstance(given, Tensor):
         return given
     if not (hasattr(given, "dtype") and hasattr(given, "shape")):
@@ -99,7 +99,7 @@ def as_tensor(given: Any) -> Tensor:
 
 
 def parse_dtype(given: Any) -> str:
-    """Of a name, a tf.DType, a NumPy dtype or a number of TensorFlow's enum."""
+    """The dtype that a name, a tf.DType, a NumPy dtype or a number of TensorFlow's enum stands for."""
     name = dtype_name(given) if isinstance(given, int) else getattr(given, "name", getattr(given, "__name__", given))
     try:
         return dtype_name(dtype_number(name))

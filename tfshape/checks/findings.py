@@ -51,7 +51,7 @@ def errors_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def located(finding: Finding, scope: Scope) -> Finding:
-    """With the way that leads to its node."""
+    """The finding, with the signature and the calls that lead to its node."""
     return finding._replace(entry=scope.entry.key if scope.entry else None, call_path=scope.call_path)
 
 
@@ -133,7 +133,7 @@ def _without_retraces(findings: list[Finding]) -> list[Finding]:
 def _one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
     by_site: dict[tuple[Site, str], Finding] = {}
     for finding in findings:
-        # A node has one fault, however many calls and iterations show it; the codes that can be turned on don't hide it.
+        # A node has one fault, however many calls and iterations show it; codes that can be turned on don't hide it.
         key = finding.site, finding.message if finding.code in ("precision-lost", "empty-input") else ""
         if key not in by_site or (finding.severity == "error" and by_site[key].severity != "error"):
             by_site[key] = finding

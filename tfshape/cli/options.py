@@ -98,7 +98,7 @@ analysis_options = _together(
 
 
 def request_from(flags: Flags) -> Request:
-    """Also loads the plug-ins, and TensorFlow if the flags ask for it."""
+    """The request that the flags make. It loads the plug-ins, and TensorFlow if they ask for it."""
     inputs = tuple(map(parse_input, flags.get("inputs", ())))
     options = Options(inputs, flags.get("signature"), flags.get("recorded", "use") == "use")
     load_plugin_flags(flags.get("plugins", ()))

@@ -61,7 +61,7 @@ def emit(result: str | Iterable[str], output: str | None = None) -> None:
 
 
 def emit_json(document: object, output: str | None = None, *, indent: int | None = 2) -> None:
-    """Indenting is several times slower, so a long document goes without."""
+    """Writes a JSON document. Indenting is several times slower, so a long document goes without."""
     import json
 
     text = json.dumps(document, indent=indent, check_circular=False)
@@ -81,12 +81,12 @@ def log(label: str, message: str) -> None:
 
 
 def painter(output: str | None = None) -> Paint:
-    """Colour only on a terminal, and not under NO_COLOR."""
+    """How to colour the result: only on a terminal, and not under NO_COLOR."""
     return coloured if output is None and _takes_colour(sys.stdout) else uncoloured
 
 
 def terminal_width(output: str | None = None) -> int | None:
-    """None where lines may have any length: in a file, or in a pipe unless COLUMNS is set."""
+    """The width to wrap at. None where lines may have any length: in a file, or in a pipe unless COLUMNS is set."""
     columns = os.environ.get("COLUMNS", "")
     if output is not None:
         return None

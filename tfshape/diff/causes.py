@@ -27,7 +27,7 @@ class Cause(NamedTuple):
 
 
 class Causes:
-    """`explained` holds the changes to the interface that explain steps too."""
+    """Finds the causes among the edits. `explained` holds the changes to the interface that explain steps too."""
 
     def __init__(self, edits: Edits, explained: list[Change]) -> None:
         self._edits, self._new = edits, edits.new

@@ -29,7 +29,10 @@ _OP_CODES = frozenset({"unknown-op", "internal-error"})
 
 
 def describe(model: Model, options: Options = Options()) -> Description:
-    """Recorded shapes fill gaps in a signature's outputs only, so that adding or stripping them changes little."""
+    """Reduces a model to what `diff` compares.
+
+    Recorded shapes fill gaps in a signature's outputs only, so that adding or stripping them changes little.
+    """
     parts: dict[tuple[str, ...], GraphDescription] = {}
     for meta in model.meta_graphs:
         tags = tuple(sorted(set(meta.tags)))

@@ -61,7 +61,7 @@ class Flattener:
         return expansion
 
     def inline(self, summary: FunctionSummary, arguments: Sequence[Source], prefix: str) -> Inlined:
-        """Signatures that make the same call share its steps."""
+        """Copies a function's body into the graph. Signatures that make the same call share its steps."""
         key = summary, label_of(prefix), *arguments
         if key not in self._inlined:
             graph, expansion = summary.graph, Expansion(self, summary, arguments, prefix)

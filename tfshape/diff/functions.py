@@ -42,7 +42,7 @@ class Functions:
         return self._traits[spec]
 
     def can_inline(self, spec: ResolvedOp) -> bool:
-        """Calls within calls can multiply without bound."""
+        """Whether the node's functions are small enough to inline. Calls within calls can multiply without bound."""
         names = [function.name for function in spec.functions]
         return all(name in self._sizes and self._sizes[name] <= self._limit for name in names)
 

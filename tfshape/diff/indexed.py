@@ -20,7 +20,7 @@ class Indexed:
 
     @cached_property
     def returns(self) -> dict[tuple[str | None, str], int]:
-        """By signature and output."""
+        """The position of each output, by signature and key."""
         return {returned_as(step): position for position, step in enumerate(self.steps) if step.op == RETURN}
 
     @cached_property
@@ -77,7 +77,7 @@ class Indexed:
 
     @cached_property
     def scopes(self) -> list[str]:
-        """Of each step's layer, as the user knows it."""
+        """The name scope of each step's layer, as the user knows it."""
         return layer_scopes(self.steps, [step.title for step in self.steps])
 
     @cached_property

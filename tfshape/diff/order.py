@@ -74,7 +74,10 @@ class _Order:
                         self._source_hashes = {}
 
     def canonical(self, vertices: Iterable[Vertex]) -> Iterator[Vertex]:
-        """Lazy, since placing one vertex of a symmetric pair tells apart what depends on the two."""
+        """The vertices that are not placed yet, in canonical order.
+
+        Lazy, since placing one vertex of a symmetric pair tells apart what depends on the two.
+        """
         colour = self._colours.__getitem__
         for _, group in groupby(sorted((v for v in vertices if v not in self._entered), key=colour), colour):
             tied = list(group)

@@ -73,7 +73,7 @@ class CanonicalPrinter:
         return "[*]" if shape is None else f"[{', '.join(map(self.dim, shape))}]"
 
     def condition(self, condition: Condition) -> str | None:
-        """None unless it is about the inputs alone."""
+        """The text of a condition; None unless it is about the inputs alone."""
         if not condition.symbols <= self._renamed.keys():
             return None
         renamed: Truth = substitute_truth(condition, self._renamed)

@@ -83,7 +83,10 @@ def _masked(tensor: Type) -> MaskedConstant | None:
 
 
 def literal_of(tensor: Type) -> str | None:
-    """Floats may be weights and strings may hold names, so a scalar of those is only its type."""
+    """A small constant as text.
+
+    Floats may be weights and strings may hold names, so a scalar of those is only its type.
+    """
     suffix = _LITERAL_SUFFIXES.get(tensor.dtype or "")
     if suffix is None or tensor.value is None or tensor.shape is None or len(tensor.value) > _MAX_LITERAL:
         return f"{tensor.dtype}[]" if tensor.shape == () and tensor.handle is None else None

@@ -103,7 +103,7 @@ class Baselines:
         self._written = self._baselines[write] if write else None
 
     def apply(self, outcomes: Sequence[JobResult]) -> list[JobResult]:
-        """Without the known findings. When writing, all become known first."""
+        """Drops the known findings. When writing, all become known first."""
         if self._written is not None:
             self._written.write({outcome.path: outcome.findings for outcome in outcomes if outcome.checked})
         return list(map(self._sifted, outcomes))

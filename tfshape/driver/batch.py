@@ -20,7 +20,7 @@ _WORTH_A_POOL = 1_000_000  # beside the largest model
 
 
 class JobResult(NamedTuple):
-    """Of one model."""
+    """What checking one model gave."""
 
     path: str
     findings: list[Finding]

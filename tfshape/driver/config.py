@@ -41,7 +41,10 @@ class Config(NamedTuple):
         return bool(self.exclude) and self._covers(self.exclude, model)
 
     def settings_for(self, model: str, flags: Settings, strict: bool | None = None) -> Settings:
-        """Later overrides win over earlier ones, and the flags over all. `strict` is None if no flag says."""
+        """The settings for one model.
+
+        Later overrides win over earlier ones, and the flags over all. `strict` is None if no flag says.
+        """
         applied = [each for each in self.overrides if not each.models or self._covers(each.models, model)]
         inputs = dict(given for each in applied for given in each.inputs) | dict(flags.request.options.inputs)
         targets = [each.targets for each in applied if each.targets is not None]

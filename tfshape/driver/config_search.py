@@ -37,7 +37,7 @@ class Configs:
 
 
 def read_config(file: str) -> Config | None:
-    """None for a `pyproject.toml` that says nothing of tfshape."""
+    """Reads and validates a config file. None for a `pyproject.toml` that says nothing of tfshape."""
     shown = relative_path(file)
     data = read_bytes(file, shown)
     try:

@@ -62,7 +62,10 @@ def load_both(old: str, new: str, options: Options) -> tuple[Description, Descri
 
 
 def selected(old: Description, new: Description, request: Request) -> tuple[Description, Description]:
-    """One side may lack what is asked for: it was added or removed."""
+    """Cuts both sides down to the request's tags and signature.
+
+    One side may lack what is asked for: it was added or removed.
+    """
     sides, key = [old, new], request.options.signature
     if request.tags is not None:
         tags = tuple(sorted(set(request.tags)))

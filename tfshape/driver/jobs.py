@@ -41,7 +41,10 @@ class JobList:
         return list(self._jobs.values())
 
     def add(self, paths: Sequence[str]) -> None:
-        """Without paths, those of the config. A config or baseline file stands for all of its models."""
+        """Adds a job for each model under the paths.
+
+        Without paths, those of the config. A config or baseline file stands for all of its models.
+        """
         for path in paths or _paths_of(self._configs.of(os.curdir)):
             name = os.path.basename(path)
             if name in (*CONFIG_FILES, BASELINE_FILE) and os.path.isfile(path):

@@ -29,7 +29,7 @@ class Compared(NamedTuple):
 
 
 def models_among(files: Iterable[str], named: Sequence[str] = (), snapshots: bool = True) -> list[str]:
-    """A file that the user named counts whatever it is called."""
+    """The models that these files belong to. A file that the user named counts whatever it is called."""
     given = {os.path.relpath(path) for path in named}
     return sorted(
         {
@@ -43,7 +43,10 @@ def models_among(files: Iterable[str], named: Sequence[str] = (), snapshots: boo
 
 
 def changed_models(revision: str, paths: Sequence[str], request: Request, is_hook: bool) -> Iterator[Compared]:
-    """A hook looks at what is committed, and lets a commit repair a model that could not be read."""
+    """Compares each model that differs from the revision.
+
+    A hook looks at what is committed, and lets a commit repair a model that could not be read.
+    """
     files = git.changed_files(revision, paths) + ([] if is_hook else git.untracked_files(paths))
     for path in paths:
         if not os.path.lexists(path) and not git.changed_files(revision, [path]):

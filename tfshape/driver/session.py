@@ -59,7 +59,10 @@ class Settings(NamedTuple):
 def code_toggles(
     enable: Iterable[str] = (), ignore: Iterable[str] = (), nodes: tuple[str, ...] = ()
 ) -> tuple[CodeToggle, ...]:
-    """Refuses a code that doesn't exist. Where a code is in both, ignoring wins."""
+    """Validates codes to enable and ignore.
+
+    Refuses a code that doesn't exist. Where a code is in both, ignoring wins.
+    """
     made = (*(CodeToggle(code, True, nodes) for code in enable), *(CodeToggle(code, False, nodes) for code in ignore))
     if made:
         from tfshape.checks.catalogue import require_code

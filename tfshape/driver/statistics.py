@@ -59,7 +59,7 @@ def public_coverage() -> list[OpCoverage]:
 
 
 def model_coverage(analysis: Analysis) -> list[OpCoverage]:
-    """A node that calls a function by its name is no op."""
+    """The ops of a model, with their rules. A node that calls a function by its name is no op."""
     graphs = {graph.name: graph for graph in analysis.graphs}.values()
     counts = Counter(node.op for graph in graphs for node in graph.nodes if not node.spec.callee)
     return [OpCoverage(op, _family(op, analysis.rule_for(op)), count) for op, count in sorted(counts.items())]

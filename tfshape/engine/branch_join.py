@@ -15,7 +15,10 @@ _MAX_OPTIONS = 8
 
 
 def join_branches(site: Site, options: Sequence[Type], first_taken: Truth = MAYBE) -> Type:
-    """`first_taken` decides between two options; where it is a condition on sizes, so may the result be."""
+    """Joins the results of an undecided branch.
+
+    `first_taken` decides between two options; where it is a condition on sizes, so may the result be.
+    """
     if len(options) == 2 and first_taken is not MAYBE and options[0] != options[1]:
         then, otherwise = options
         joined = join_with(then, otherwise, lambda a, b: select(first_taken, a, b))
@@ -28,7 +31,10 @@ def join_branches(site: Site, options: Sequence[Type], first_taken: Truth = MAYB
 
 
 def without_disjuncts(tensor: Type) -> Type:
-    """Inside another branch some options may be ruled out, by a test that we can't relate to theirs."""
+    """Drops a tensor's disjuncts as it enters another branch.
+
+    Inside another branch some options may be ruled out, by a test that we can't relate to theirs.
+    """
     return tensor._replace(hint=None) if type(tensor.hint) is Disjuncts else tensor
 
 

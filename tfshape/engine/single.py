@@ -55,7 +55,7 @@ class LoneHost:
 
 
 def infer_single(spec: ResolvedOp, inputs: Sequence[Type], host: LoneHost | None = None) -> Inferred:
-    """Raises Mismatch where the op cannot run. An op without a rule gives unknown shapes."""
+    """Runs one op's rule. Raises Mismatch where the op cannot run. An op without a rule gives unknown shapes."""
     rule = find_rule(spec.op)
     if rule is None or not spec.usable:
         return Inferred(tuple(map(Type, spec.dtypes)), [])

@@ -14,7 +14,10 @@ from tfshape.model.walk import sources_first
 
 
 def run_uncalled(interpreter: Interpreter, inputs: Inputs, roots: list[FunctionSummary]) -> list[FunctionSummary]:
-    """Callers go first, so that a function gets declared arguments only if nothing gives it real ones."""
+    """Summarises the functions that the roots don't reach.
+
+    Callers go first, so that a function gets declared arguments only if nothing gives it real ones.
+    """
     library = interpreter.library
     seen = set(reached_from(roots, dead_too=True))
     done = {summary.graph.name for summary in seen}

@@ -19,7 +19,10 @@ _INSTALLED = re.compile(r"-packages/|/lib/python\d[\d.]*/")
 
 
 def source_lines(serialized: Iterable[bytes]) -> SourceLines:
-    """By function (None for the top level) and node. Debug info only adds to a report, so damaged info is none."""
+    """Each node's Python line.
+
+    By function (None for the top level) and node. Debug info only adds to a report, so damaged info is none.
+    """
     lines: SourceLines = {}
     for data in serialized:
         try:

@@ -114,7 +114,7 @@ def graph_file(path: str) -> str:
 
 
 def relative_path(path: str, start: str = os.curdir) -> str:
-    """With forward slashes."""
+    """The path as seen from `start`, with forward slashes."""
     try:
         return os.path.relpath(path or os.curdir, start).replace(os.sep, "/")
     except ValueError:  # on another drive

@@ -46,7 +46,7 @@ class Stored(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """As a checkout would write it."""
+        """Opens the file as a checkout would write it."""
         import tempfile
 
         with tempfile.TemporaryFile() as file:  # so that weights stay out of memory
@@ -60,8 +60,11 @@ class Stored(NamedTuple):
 
 
 def locate_spec(spec: str) -> Stored:
-    """As in git, the PATH of `REV:PATH` starts at the repository's root unless it begins with `./` or `../`; one that
-    is not there is also looked for in the current folder."""
+    """Finds the file that `REV:PATH` names.
+
+    As in git, the PATH of `REV:PATH` starts at the repository's root unless it begins with `./` or `../`; one that is
+    not there is also looked for in the current folder.
+    """
     revision, path = _parts(spec)
     tree = _Tree(revision, spec)
     return tree.locate(tree.resolve(path))
@@ -84,7 +87,7 @@ def tracked_files(paths: Iterable[str] = ()) -> list[str]:
 
 
 def untracked_files(paths: Iterable[str] = ()) -> list[str]:
-    """Without the ignored ones."""
+    """The files that git neither tracks nor ignores."""
     return _Tree("HEAD", "HEAD").listed(("ls-files", "-z", "--others", "--exclude-standard"), paths)
 
 

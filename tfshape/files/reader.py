@@ -22,7 +22,7 @@ __all__ = ["NotAGraph", "build_model", "parse_model", "read_model", "read_stream
 
 
 def read_model(path: str) -> Model:
-    """A file, a SavedModel or Serving folder, an archive, or `-` for standard input."""
+    """Reads a file, a SavedModel or Serving folder, an archive, or `-` for standard input."""
     with open_path(path) as source:
         return _read(source, path, Siblings() if path == STANDARD_INPUT else FolderSiblings(source.name))
 
@@ -33,7 +33,7 @@ def parse_model(data: bytes, path: str) -> Model:
 
 
 def read_stream(stream: IO[bytes], name: str, path: str, siblings: Siblings | None = None) -> Model:
-    """`name` is that of the file itself, and `path` what messages call the model."""
+    """Reads a model from an open file. `name` is that of the file itself, and `path` what messages call the model."""
     with open_stream(stream, name, path) as source:
         return _read(source, path, siblings or Siblings())
 

@@ -38,7 +38,10 @@ _TABLE_MAGIC = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb"  # ends a checkpoint's index
 
 
 def refuse_file(head: bytes, whole: bool, name: str, path: str) -> Exception:
-    """`head` is the file's start or, if `whole`, all of it; `name` is that of the file itself."""
+    """The error for a file that holds no graph.
+
+    `head` is the file's start or, if `whole`, all of it; `name` is that of the file itself.
+    """
     name = os.path.basename(name).lower()
     if not head:
         return TfshapeError(f"{path}: the file is empty; export or fetch it again")

@@ -42,7 +42,10 @@ _MALFORMED = "it is not valid protobuf"
 
 
 def without_weights(stream: IO[bytes], kind: str) -> bytes:
-    """The stream must be buffered, and say that it is seekable only if seeking is cheap."""
+    """The graph's bytes, less its weights.
+
+    The stream must be buffered, and say that it is seekable only if seeking is cheap.
+    """
     skimmer = _Skimmer(stream)
     skimmer.copy_message(kind, None, 0)
     return bytes(skimmer.out)

@@ -22,7 +22,10 @@ _HEAD = 4096
 
 @contextmanager
 def open_path(path: str) -> Iterator[Source]:
-    """Whatever goes wrong with reading, in the block too, becomes a TfshapeError."""
+    """Opens the graph file that a path stands for.
+
+    Whatever goes wrong with reading, in the block too, becomes a TfshapeError.
+    """
     with _explained(path):
         if path == STANDARD_INPUT:
             if sys.stdin is None or sys.stdin.isatty():
@@ -37,7 +40,10 @@ def open_path(path: str) -> Iterator[Source]:
 
 @contextmanager
 def open_stream(stream: IO[bytes], name: str, path: str) -> Iterator[Source]:
-    """`name` is that of the file itself, and `path` what messages call the model."""
+    """Unpacks a stream, if it is compressed or an archive.
+
+    `name` is that of the file itself, and `path` what messages call the model.
+    """
     with _explained(path):
         head, stream = peek(stream, _HEAD)
         if not head.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) and not _is_tar(head):

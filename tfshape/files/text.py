@@ -1,4 +1,4 @@
-"""Turns a text graph into a binary one, 6 to 9 times as fast (see docs/performance.md) than `google.protobuf.text_format`.
+"""Turns a text graph into a binary one, 6 to 9 times faster than `google.protobuf.text_format`.
 
 Fields and enum values that our schema lacks are taken to come from a newer TensorFlow.
 """

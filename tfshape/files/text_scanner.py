@@ -80,7 +80,7 @@ class Scanner:
 
 
 def string_value(token: Token) -> bytes:
-    """Raises ValueError for an escape that is out of range."""
+    """The bytes that a string token spells. Raises ValueError for an escape that is out of range."""
     source = token[STRING]
     if b"\\" not in source and source.count(source[:1]) == 2 and source[0] == source[-1]:
         return source[1:-1]

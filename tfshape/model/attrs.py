@@ -31,7 +31,7 @@ def decode_entry(entry: bytes) -> tuple[str, Attr]:
 
 
 def parse_attr(data: bytes) -> Attr:
-    """From a serialized AttrValue."""
+    """Decodes a serialized AttrValue."""
     return decode_attr(quick("AttrValue").FromString(data))
 
 

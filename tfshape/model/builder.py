@@ -35,7 +35,7 @@ class GraphBuilder:
         controls: Iterable[Node] = (),
         dtypes: Sequence[str | None] = (),
     ) -> Node:
-        """`dtypes` are those of the outputs of an op that has no definition."""
+        """Appends a node. `dtypes` are those of the outputs of an op that has no definition."""
         graph = self.graph
         dtypes = dtypes if spec.outputs is None else spec.outputs.dtypes
         node = Node(name, spec, len(graph.producers), len(dtypes))
@@ -52,7 +52,7 @@ class GraphBuilder:
         return node
 
     def finish(self, results: Mapping[str, int], control_results: Iterable[Node] = ()) -> Graph:
-        """`results` has the slot of each result, by its name."""
+        """Completes the graph. `results` has the slot of each result, by its name."""
         graph = self.graph
         self._close_slots()
         graph.result_names, graph.results = list(results), list(results.values())

@@ -50,7 +50,7 @@ class Library:
 
     @classmethod
     def parse(cls, data: bytes, producer: int) -> Library:
-        """From a serialized FunctionDefLibrary."""
+        """Decodes a serialized FunctionDefLibrary."""
         return cls(quick("FunctionDefLibrary").FromString(data).function, producer=producer)
 
     def add_function(self, graph: Graph) -> FunctionRef:

@@ -12,7 +12,7 @@ _WRAPPERS = ("signature_wrapper", "restored_function_body")
 
 
 def readable_function(name: str) -> str:
-    """`__inference_decode_323` is `decode`."""
+    """A function's name as its author wrote it. `__inference_decode_323` is `decode`."""
     plain = re.sub(r"^__inference_(__(?=backward_|forward_))?|^__(?=forward_|backward_)", "", name)
     plain = re.sub(r"_\d+(_\d+)?$" if plain.startswith("backward_") else r"_\d+$", "", plain)
     return plain.removesuffix("_layer_call_and_return_conditional_losses").removesuffix("_layer_call_fn") or name
@@ -39,7 +39,7 @@ def call_steps(finding: Finding) -> list[str]:
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
-    """A glob also matches the name that it spells, brackets and all."""
+    """Whether any glob matches the name. A glob also matches the name that it spells, brackets and all."""
     from fnmatch import fnmatchcase
 
     return any(name == glob or fnmatchcase(name, glob) for glob in globs)

@@ -9,7 +9,7 @@ class Siblings:
     graph_file = ""  # the graph's own name among them
 
     def size(self, name: str) -> int | None:
-        """None if there is no such regular file."""
+        """A file's size in bytes. None if there is no such regular file."""
         return None
 
     def read(self, name: str, limit: int) -> bytes | None:

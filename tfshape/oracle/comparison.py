@@ -50,7 +50,7 @@ class Tally:
 
 
 class Comparison:
-    """Of one entry. Whatever a node does must fit at least one of the contexts that its function was analysed in."""
+    """Compares one entry's runs with its analysis. What a node does must fit one of its function's summaries."""
 
     def __init__(self, library: Library, entry: Entry, tally: Tally) -> None:
         self._key, self._tally = entry.key, tally
@@ -94,7 +94,7 @@ class Comparison:
                     self._contradict(graph.site(node), [misfit for misfit in misfits if misfit])
 
     def compare_requirements(self, required: Iterable[Requirement], sizes: Sizes) -> None:
-        """With a call that succeeded."""
+        """Notes each requirement that a successful call contradicts."""
         self._sizes = sizes
         for condition, scope, node, _ in required:
             if Bindings(sizes).refutes(condition):

@@ -65,7 +65,10 @@ def plan_preparation(meta: MetaGraph, path: str) -> Preparation:
 
 
 def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
-    """Without signatures, every node that nothing consumes, apart from saving and restoring."""
+    """The nodes to run for an entry.
+
+    Without signatures, every node that nothing consumes, apart from saving and restoring.
+    """
     meta = analysis.meta
     if entry.key is not None:
         return list(dict.fromkeys(node for slot in entry.outputs.values() if (node := meta.top.producers[slot])))
@@ -76,7 +79,7 @@ def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
 
 
 def require_harmless(meta: MetaGraph, targets: Iterable[Node], fed: Collection[int], restoring: bool = False) -> None:
-    """Restoring may read the model's checkpoint."""
+    """Refuses to run ops that reach beyond their tensors. Restoring may read the model's checkpoint."""
     needed = ancestors(meta.top, targets, fed)
     nodes = [node for node in meta.top.nodes if node in needed]
     if any(node.op == "SymbolicGradient" for node in with_callees(meta.library, nodes)):

@@ -88,7 +88,10 @@ class Runner:
         self._run([assignment.name for assignment in assignments], {})
 
     def trace(self, nodes: Sequence[str], feeds: Mapping[str, Feed], plain: bool) -> Trace:
-        """Raises RunFailed. `plain` data is zeros and empty strings, which more models accept."""
+        """Runs the graph once, and collects the shapes.
+
+        Raises RunFailed. `plain` data is zeros and empty strings, which more models accept.
+        """
         v1 = self._tf.compat.v1
         metadata = v1.RunMetadata()
         options = v1.RunOptions(trace_level=v1.RunOptions.SOFTWARE_TRACE, timeout_in_ms=_TIMEOUT_SECONDS * 1000)

@@ -30,7 +30,7 @@ def from_argument(point: Point) -> Hop:
 
 
 def through_control(point: Point, node: Node) -> Hop | None:
-    """None unless the node is a call, a branch or part of a loop."""
+    """The hop through a control-flow node. None unless the node is a call, a branch or part of a loop."""
     scope, output = point.scope, point.slot - node.first
     frame = scope.summary.frame
     if frame is not None and scope.call is not None:

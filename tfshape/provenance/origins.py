@@ -37,7 +37,7 @@ def fed(point: Point, name: str) -> Hop:
 
 
 def stored_tensor(point: Point, node: Node) -> Hop:
-    """A constant or a variable."""
+    """The origin of a size in a constant or a variable."""
     tensor = holder(point.tensor, point.part) or point.tensor
     axis = f"axis {point.part.position} of " if point.part.kind == "dim" else ""
     if node.op in VARIABLES_AND_TEMPORARIES:

@@ -47,7 +47,7 @@ def holder(tensor: Type, part: TypePart) -> Type | None:
 
 
 def size_at(tensor: Type, part: TypePart) -> Dim | None:
-    """None where there is no such part."""
+    """The number that a part addresses. None where there is no such part."""
     inner = holder(tensor, part)
     if inner is None:
         return None

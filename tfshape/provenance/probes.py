@@ -44,7 +44,7 @@ class RuleProbe(NamedTuple):
     part: TypePart
 
     def size(self, inputs: Types | None = None) -> Dim | None:
-        """None if the rule refuses these inputs."""
+        """The size that the rule gives. None if the rule refuses these inputs."""
         try:
             outputs = infer_single(self.spec, self.inputs if inputs is None else inputs).outputs
             return size_at(outputs[self.output], self.part)

@@ -18,7 +18,7 @@ _ROW_WRITES = ("TensorArrayScatter", "TensorArrayUnpack")
 
 
 def from_store(point: Point, node: Node, inputs: Types) -> Hop | None:
-    """None unless the node reads a resource whose writes explain the size."""
+    """The hop from a read to the writes. None unless the node reads a resource whose writes explain the size."""
     resource = point.tensor.handle if node.op in VARIABLES_AND_TEMPORARIES else inputs[0].handle if inputs else None
     part = point.part._replace(inside=(), slot=None)
     if not isinstance(resource, Resource) or part.kind in ("length", "declared"):
@@ -35,7 +35,7 @@ def from_store(point: Point, node: Node, inputs: Types) -> Hop | None:
 
 
 def to_writes(resource: Resource, reader: Scope, part: TypePart, size: Dim | None) -> Hop | None:
-    """`size` is that part of what the resource holds."""
+    """The hop to every write of a resource. `size` is that part of what the resource holds."""
     sources = [
         source
         for scope in reader.root.below()

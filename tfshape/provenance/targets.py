@@ -22,7 +22,10 @@ class Target(NamedTuple):
 
 
 def find_target(analysis: Analysis, name: str, short_name: Callable[[str], str] = str) -> Target:
-    """`short_name` gives the other name that a function goes by. The first way to read `name` that fits wins."""
+    """The tensor that a name means.
+
+    `short_name` gives the other name that a function goes by. The first way to read `name` that fits wins.
+    """
     name = name.replace(" > ", "/")  # as reports write a node's place
     graphs = list({listed.summary.graph.name: listed.summary.graph for listed in analysis.listed}.values())
     functions = {graph.name: graph for graph in graphs if graph.name is not None}

@@ -34,7 +34,10 @@ class TraceStep(NamedTuple):
 def trace(
     start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS, first: Hop | None = None
 ) -> list[TraceStep]:
-    """`input_names` has the signature's keys, by top-level slot. `first` replaces the move from the start."""
+    """The origins of one size.
+
+    `input_names` has the signature's keys, by top-level slot. `first` replaces the move from the start.
+    """
     root = TraceStep("untraced", start.site, "", None, [], [])
     pending = [(start, root, 0)]
     seen: set[Point] = set()

@@ -27,7 +27,10 @@ def coverage_json(path: str | None, ops: Sequence[OpCoverage]) -> Json:
 def coverage_text(
     path: str | None, ops: Sequence[OpCoverage], each_op: bool, paint: Paint, width: int | None
 ) -> Iterator[str]:
-    """Without `each_op`, one row for each family, and the names of the ops that have no rule."""
+    """The table of `tfshape ops`.
+
+    Without `each_op`, one row for each family, and the names of the ops that have no rule.
+    """
     if each_op:
         rows = [(plain(op), "" if nodes is None else f"{nodes:,}", plain(family or "")) for op, family, nodes in ops]
         yield from _table(("Op", "" if path is None else "Nodes", "Rule"), rows, paint)

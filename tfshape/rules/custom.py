@@ -71,7 +71,7 @@ class Op:
 
     @property
     def name(self) -> str:
-        """Of the op, not of the node."""
+        """The name of the op, not of the node."""
         return self._op.name
 
     @property
@@ -87,7 +87,7 @@ class Op:
         return self._input(key).dtype
 
     def shape(self, key: int | str) -> Sizes | None:
-        """None if the rank is unknown."""
+        """An input's dims; None if its rank is unknown."""
         return _shown_shape(self._input(key).shape)
 
     def ranked(self, key: int | str, rank: int) -> Sizes:

@@ -30,7 +30,7 @@ def total(dims: Iterable[Dim]) -> Dim:
 
 
 def ceil_divide(dividend: Dim, divisor: Dim) -> Dim:
-    """For a positive divisor."""
+    """Division that rounds up, by a positive divisor."""
     return floor_divide(dividend + divisor - 1, divisor)
 
 

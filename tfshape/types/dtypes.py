@@ -57,7 +57,7 @@ def dtype_name(number: int) -> str:
 
 
 def dtype_number(name: str) -> int:
-    """Raises ValueError for a name that is no dtype."""
+    """A dtype's number in TensorFlow's enum. Raises ValueError for a name that is no dtype."""
     if name.endswith("_ref"):
         return dtype_number(base_dtype(name)) + _REF_OFFSET
     return _NAMES.index(name) if name in _NAMES else int(name.removeprefix("dtype"))

@@ -39,7 +39,7 @@ def next_serial() -> int:
 
 
 def by_age(symbols: Iterable[Symbol]) -> list[Symbol]:
-    """In the order in which they were made, which unlike a set's order is the same in every run."""
+    """Sorts symbols as they were made, which unlike a set's order is the same in every run."""
     return sorted(symbols, key=lambda symbol: symbol.serial)
 
 

@@ -26,7 +26,7 @@ class Blocker(NamedTuple):
 
 
 def one_per_cause(blockers: Iterable[tuple[str | None, Blocker]]) -> list[Finding]:
-    """From blockers with their signatures. Errors come first, and the silent ones first among them."""
+    """One finding for each cause among these blockers. Errors come first, and the silent ones first among them."""
     groups: dict[tuple[str, Site], list[tuple[str | None, Blocker]]] = {}
     for entry, blocker in sorted(blockers, key=lambda pair: (pair[1].severity, pair[1].code not in SILENT_CODES)):
         groups.setdefault((blocker.code, (blocker.cause or blocker.step).site), []).append((entry, blocker))

@@ -57,7 +57,10 @@ class Lists:
                     self._buffers[step.output(position)] = buffer
 
     def buffer(self, value: Value) -> Buffer | None:
-        """None for what is no list, or one that we lost track of. In a loop's body, as of the first iteration."""
+        """The buffer that holds a list.
+
+        None for what is no list, or one that we lost track of. In a loop's body, as of the first iteration.
+        """
         value = value.source
         while (owner := value.argument_of) and (outer := value.passed):
             if value.scope.role == "cond":  # compiled after the body, with the shapes that the body settles on

@@ -36,7 +36,10 @@ def differ(left: Shape, right: Shape) -> bool:
 
 
 def may_differ(left: Shape, right: Shape) -> bool:
-    """For most values of one input size. Two inputs' sizes don't count: they are most likely meant to be equal."""
+    """Whether two shapes differ.
+
+    For most values of one input size. Two inputs' sizes don't count: they are most likely meant to be equal.
+    """
     return any(
         is_given(a) and is_given(b) and len(mentioned(a) | mentioned(b)) < 2 and usually_equal(a, b) is not True
         for a, b in zip(left or (), right or (), strict=False)
@@ -55,7 +58,7 @@ def filtered(dim: Dim) -> list[Symbol]:
 
 
 def as_python(shape: Shape) -> str:
-    """For advice, with `...` where the user has to choose a number."""
+    """A shape for advice, with `...` where the user has to choose a number."""
     return (
         f"[{', '.join(str(dim) if isinstance(dim, int) else '...' for dim in shape or ())}]"
         if shape is not None

@@ -73,7 +73,10 @@ class _Writer:
             }
 
     def nodes(self) -> Iterator[list[object]]:
-        """Each is [name, op, output types, input tensors, anything else], which keeps a large page small."""
+        """The page's rows.
+
+        Each is [name, op, output types, input tensors, anything else], which keeps a large page small.
+        """
         shown = {group.summary: set(group.nodes) for group in computing_nodes(self._analysis, NodeFilter()).groups}
         for summary in self._numbering.summaries:
             main = shown.get(summary, set())

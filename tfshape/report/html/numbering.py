@@ -39,7 +39,7 @@ class Numbering:
         return self._numbers[summary].get(name)
 
     def tensor(self, summary: FunctionSummary, slot: int) -> Tensor | None:
-        """None for an input that is missing, or that a signature cuts off."""
+        """A slot's node number and output. None for an input that is missing, or that a signature cuts off."""
         producer = summary.graph.producers[slot]
         if producer is None:
             return (self.firsts[summary] + slot, 0) if slot >= 0 else None
