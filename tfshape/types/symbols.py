@@ -19,6 +19,8 @@ SymbolKind = Literal[
     "data",  # a size or value that a node computes from data
     "index",  # the number of iterations that a loop has finished
     "trips",  # the number of iterations of a loop whose exit depends on data
+    "element",  # the least or the greatest element of a fed integer tensor
+    "lines",  # the number of lines in a vocabulary file
 ]
 
 _RESERVED = frozenset({"min", "max", "broadcast"})

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tfshape.types.compare import MAYBE, Condition, Truth
 from tfshape.types.dims import mentioned, substitute, substitute_truth
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.ranges import RANGE_ONLY, Range, range_of_elements
 from tfshape.types.shapes import Shape, join_dims, shape_text
 from tfshape.types.symbols import Site, Symbol
 
@@ -106,6 +108,7 @@ class Type(NamedTuple):
     handle: Handle | None = None
     hint: str | Disjuncts | None = None
     recorded: bool = False  # rests on a shape that the file claims
+    range: Range | None = None  # of an integer tensor's elements, where `value` does not say it all
 
     def __repr__(self) -> str:
         return (self.dtype or "?") + shape_text(self.shape)
@@ -137,16 +140,24 @@ def vector(elements: Iterable[Element], dtype: str | None = None) -> Type:
     return valued((len(elements),), elements, dtype)
 
 
+def range_of(tensor: Type) -> Range | None:
+    """Where the elements of an integer tensor lie."""
+    if tensor.range is None and tensor.value and tensor.dtype in INTEGER_RANGES:
+        return range_of_elements(tensor.value)
+    return tensor.range
+
+
 def map_dims(tensor: Type, change: Substitution) -> Type:
     """With `change` applied to every dim and value element, inside handles too."""
-    dtype, shape, value, handle, hint, recorded = tensor
+    dtype, shape, value, handle, hint, recorded, found = tensor
     if shape:
         shape = tuple(map(change, shape))
     if value is not None:
         value = valued(shape, map(change, value)).value
     if isinstance(hint, Disjuncts):
         hint = Disjuncts(hint.branch, tuple(map_dims(option, change) for option in hint.options))
-    return Type(dtype, shape, value, None if handle is None else handle.map_dims(change), hint, recorded)
+    handle = None if handle is None else handle.map_dims(change)
+    return Type(dtype, shape, value, handle, hint, recorded, found and found.map_dims(change))
 
 
 def join_with(left: Type, right: Type, join_dim: DimJoin) -> Type:
@@ -163,9 +174,9 @@ def join_with(left: Type, right: Type, join_dim: DimJoin) -> Type:
     if left.handle is not None and right.handle is not None and left.handle.kind == right.handle.kind:
         handle = left.handle.join_with(right.handle, join_dim)
     dtype = left.dtype if left.dtype == right.dtype else None
-    return Type(
-        dtype, shape, value, handle, left.hint if left.hint == right.hint else None, left.recorded or right.recorded
-    )
+    found = left.range and right.range and left.range.join_with(right.range, join_dim)
+    hint = left.hint if left.hint == right.hint else None
+    return Type(dtype, shape, value, handle, hint, left.recorded or right.recorded, found)
 
 
 def join(first: Type, *others: Type) -> Type:
@@ -208,7 +219,7 @@ def symbols_in(tensors: Iterable[Type]) -> set[Symbol]:
 
     for tensor in set(tensors):
         map_dims(tensor, collect)
-    return found
+    return {symbol for symbol in found if symbol.kind not in RANGE_ONLY}
 
 
 def _join_element(left: Element, right: Element, join_dim: DimJoin) -> Element:

@@ -1,0 +1,136 @@
+"""Where the elements of an integer tensor of any size lie, and how sure it is that the ends occur."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from tfshape.types.dims import maximum, mentioned, minimum
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.findings import Related
+
+# How sure it is that an element equals an end of its range, in rising order.
+BOUND = 0  # perhaps none does, so the end can only show that an index is safe
+POSSIBLE = 1  # one does for some data, by construction
+SWEPT = 2  # one does in some iteration of the loop that the range's `sweep` names
+CERTAIN = 3  # one does whenever the tensor has elements
+
+# The kinds of symbol that occur in ranges alone, never in a shape, a value or a constraint.
+RANGE_ONLY = ("element", "lines")
+
+
+class End(NamedTuple):
+    dim: Dim = UNKNOWN
+    sureness: int = BOUND
+
+    def moved(self, dim: Dim, at_most: int = CERTAIN) -> End:
+        return End() if dim is UNKNOWN else End(dim, min(self.sureness, at_most))
+
+    @property
+    def is_range_only(self) -> bool:
+        """Whether it rests on an input's elements or on a file, so that it cannot be a requirement on sizes."""
+        return any(symbol.kind in RANGE_ONLY for symbol in mentioned(self.dim))
+
+
+class Sweep(NamedTuple):
+    """The tensor is slice `counter` of `count`, and the ends are those of all the slices together."""
+
+    counter: Dim
+    slices: Dim
+
+
+class Range(NamedTuple):
+    """On a list, it covers all the items together. On a bool tensor, only `sources` counts: what it tests."""
+
+    low: End = End()
+    high: End = End()
+    step: int | None = None  # the elements in row-major order go from one end to the other by this much
+    sources: frozenset[Related] = frozenset()  # the inputs and nodes whose data decides the elements
+    sweep: Sweep | None = None
+
+    @property
+    def first(self) -> Dim:
+        """The first element, given a step."""
+        return self.high.dim if self.step is not None and self.step < 0 else self.low.dim
+
+    @property
+    def only_element(self) -> Dim:
+        """What all elements are, if they are equal."""
+        return self.low.dim if self.low.dim == self.high.dim else UNKNOWN
+
+    def at_most(self, sureness: int) -> Range:
+        """No surer than this, and in no known order."""
+        low, high = (end.moved(end.dim, sureness) for end in (self.low, self.high))
+        return Range(low, high, None, self.sources, self.sweep if sureness >= SWEPT else None)
+
+    def thinned(self) -> Range:
+        """Of some of the elements, picked without a look at them."""
+        if self.only_element is not UNKNOWN:
+            return self
+        low, high = (end if end.sureness == POSSIBLE else End(end.dim) for end in (self.low, self.high))
+        return Range(low, high, None, self.sources)
+
+    def map_dims(self, change: Callable[[Any], Any]) -> Range | None:
+        sweep = self.sweep and Sweep(*map(change, self.sweep))
+        if sweep != self.sweep:  # another iteration, or another loop
+            return self.thinned().map_dims(change)
+        return informative(
+            self._replace(low=self.low.moved(change(self.low.dim)), high=self.high.moved(change(self.high.dim)))
+        )
+
+    def join_with(self, other: Range, join_dim: Callable[[Dim, Dim], Dim]) -> Range | None:
+        """Ends that differ are given up, not widened, so that a loop's invariant settles in a few rounds."""
+        if self == other:
+            return self
+        left, right = (self.thinned(), other.thinned()) if self.sweep or other.sweep else (self, other)
+        low, high = (a.moved(join_dim(a.dim, b.dim), b.sureness) for a, b in zip(left[:2], right[:2], strict=True))
+        return informative(
+            Range(low, high, left.step if left.step == right.step else None, left.sources | right.sources)
+        )
+
+
+def informative(found: Range) -> Range | None:
+    """The range in its one normal form: None if it says nothing."""
+    if found.low.dim is not UNKNOWN and found.high.dim is not UNKNOWN:
+        return found
+    return None if found.low.dim is found.high.dim else found._replace(step=None)
+
+
+def between(low: Dim, high: Dim, sureness: int = BOUND, source: Related | None = None) -> Range:
+    end = End(0, sureness)
+    return Range(end.moved(low), end.moved(high), None, frozenset([source] if source else ()))
+
+
+def progression(first: Dim, step: int, count: Dim) -> Range:
+    """Of `count` evenly spaced numbers."""
+    last = first + step * (count - 1)
+    found = between(first, last, CERTAIN) if step >= 0 else between(last, first, CERTAIN)
+    return found if last is UNKNOWN else found._replace(step=step)
+
+
+def range_of_elements(elements: Sequence[Dim]) -> Range | None:
+    """Of a tensor whose elements are all known."""
+    if not elements or UNKNOWN in elements:
+        return None
+    step = elements[1] - elements[0] if len(elements) > 1 else 0
+    if isinstance(step, int) and all(b - a == step for a, b in pairwise(elements)):
+        return progression(elements[0], step, len(elements))
+    distinct = dict.fromkeys(elements)
+    numbers = [element for element in distinct if isinstance(element, int)]
+    candidates = [element for element in distinct if not isinstance(element, int)]
+    candidates += [min(numbers), max(numbers)] if numbers else []
+    return informative(between(minimum(*candidates), maximum(*candidates), CERTAIN))
+
+
+def union(parts: Sequence[Range]) -> Range:
+    """Of a tensor that holds the elements of all these."""
+    parts = [part.thinned() if part.sweep else part for part in parts]
+    low, high = _outermost([part.low for part in parts], minimum), _outermost([part.high for part in parts], maximum)
+    return Range(low, high, None, frozenset().union(*[part.sources for part in parts]))
+
+
+def _outermost(ends: list[End], extreme: Callable[..., Dim]) -> End:
+    dim = extreme(*dict.fromkeys(end.dim for end in ends))
+    reaching = [end.sureness for end in ends if end.dim == dim]
+    return End(dim, max(reaching) if reaching else min(end.sureness for end in ends)).moved(dim)
