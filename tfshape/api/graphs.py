@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from tfshape.api.arguments import Inputs, Names, given_inputs, names
 from tfshape.api.results import CheckResult, InferResult, Node, Signature, public_finding
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
+from tfshape.driver.callables import all_traces
 from tfshape.driver.session import Request, Settings, check_model, code_toggles, fails, selected_findings, valid_targets
-from tfshape.engine.analysis import Analysis, Listed
+from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
 from tfshape.query.constraints import signature_requirements
+from tfshape.query.interface import trace_of
+from tfshape.types.compare import Condition
 from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type, join
 
@@ -43,16 +46,16 @@ def infer(
 
     requires = signature_requirements(analysis)
     signatures = {
-        key: Signature(
-            inputs={name: describe(entry.summary.types[slot]) for name, slot in entry.inputs.items()},
-            outputs={name: describe(entry.summary.types[slot]) for name, slot in entry.outputs.items()},
-            requires=tuple(map(str, requires[key])),
-        )
+        key: _signature(analysis, entry, requires[key])
         for key, entry in analysis.signatures.items()
+        if not trace_of(analysis, entry)
     }
+    callables: dict[str, tuple[Signature, ...]] = {}
+    for each, entry, trace, needs in all_traces(analysis, requires):
+        callables[trace.path] = (*callables.get(trace.path, ()), _signature(each, entry, needs))
     nodes = tuple(_nodes(analysis, describe))
     findings = tuple(map(public_finding, selected_findings(loaded, analysis)))
-    return InferResult(path=loaded.path, signatures=signatures, nodes=nodes, findings=findings)
+    return InferResult(path=loaded.path, signatures=signatures, nodes=nodes, findings=findings, callables=callables)
 
 
 def check(
@@ -80,16 +83,24 @@ def check(
     return CheckResult(path=loaded.path, findings=tuple(map(public_finding, findings)), ok=not fails(findings, strict))
 
 
+def _signature(analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Signature:
+    inputs, outputs = (
+        {name: public_tensor(entry.summary.types[slot], analysis.elements) for name, slot in ends.items()}
+        for ends in (entry.inputs, entry.outputs)
+    )
+    return Signature(inputs=inputs, outputs=outputs, requires=tuple(map(str, requires)))
+
+
 def _nodes(analysis: Analysis, describe: Callable[[Type], Tensor]) -> Iterator[Node]:
     """Each node once, with what holds in all the contexts that can run it."""
     key = analysis.options.signature
-    top = analysis.top if key is None else analysis.signatures[key].summary
+    top = analysis.top if key is None else next(iter(analysis.signatures.values())).summary
     groups: dict[str | None, list[Listed]] = {None: [Listed(top, False)]}
     for listed in analysis.listed:
         if listed.summary.graph.name is not None:
             groups.setdefault(listed.summary.graph.name, []).append(listed)
     for function, group in groups.items():
-        for name, first in {node.name: node for node in group[0].summary.graph.nodes}.items():
+        for name, first in {node.name: node for node in analysis.in_file(group[0].summary.graph.nodes)}.items():
             # A function that takes attrs has a body for each set of them, in which a node may differ in its outputs.
             runs = [(summary, summary.graph.by_name[name], dead) for summary, dead in group]
             live = [summary.outputs_of(node) for summary, node, dead in runs if not dead and node not in summary.dead]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfshape.api.display import html_block, html_table, html_text
@@ -97,6 +97,7 @@ class InferResult(Mapping[str, Tensor]):
     signatures: Mapping[str, Signature]
     nodes: tuple[Node, ...]  # the top level's, then each function's, in order of execution
     findings: tuple[Finding, ...]
+    callables: Mapping[str, tuple[Signature, ...]] = field(default_factory=dict)  # the traces, by attribute path
 
     @cached_property
     def _tensors(self) -> dict[str, Tensor]:
@@ -141,6 +142,8 @@ def public_finding(finding: core.Finding) -> Finding:
 
 def _infer_html(result: InferResult) -> str:
     signatures = [(f"{key}{each}", "; ".join(each.requires)) for key, each in result.signatures.items()]
+    traces = ((path, trace) for path, traces in result.callables.items() for trace in traces)
+    signatures = signatures or [(f"{path}{each}", "; ".join(each.requires)) for path, each in traces][:MAX_ROWS]
     nodes = [n for n in result.nodes if n.op != "Const" and n.outputs and not (n.function or "").startswith(_PLUMBING)]
     rows = [
         (

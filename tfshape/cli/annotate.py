@@ -33,7 +33,7 @@ Examples:
 def command(path: str, output: str, **flags: Unpack[Flags]) -> None:
     """Write a copy with the inferred shapes in it, for Netron and TensorBoard."""
     request = request_from(flags)  # without --signature, since a function's shapes must hold for every one
-    request = request._replace(options=request.options._replace(unseen_callers=True))
+    request = request._replace(options=request.options._replace(unseen_callers=True, callables="none"))
     written: list[Annotations] = []
     faulty: list[bool] = []
 

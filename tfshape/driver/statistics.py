@@ -38,11 +38,11 @@ class OpCoverage(NamedTuple):
 
 def statistics_of(analysis: Analysis, findings: Iterable[Finding]) -> Statistics:
     summaries = [listed.summary for listed in analysis.listed]
-    tensors = [summary.types[slot] for summary in summaries for node in summary.nodes for slot in node.outputs]
+    tensors = [each.types[slot] for each in summaries for node in analysis.in_file(each.nodes) for slot in node.outputs]
     shapes = Counter([tensor.shape for tensor in tensors])
     graphs = {summary.graph.name: summary.graph for summary in summaries}
     return Statistics(
-        sum(len(graph.nodes) for graph in graphs.values()),
+        sum(len(graph.nodes) for graph in graphs.values()) - len(analysis.meta.added_nodes),
         len(graphs) - 1,
         len(tensors),
         sum(count for shape, count in shapes.items() if shape is not None and UNKNOWN not in shape),
@@ -61,7 +61,7 @@ def public_coverage() -> list[OpCoverage]:
 def model_coverage(analysis: Analysis) -> list[OpCoverage]:
     """The ops of a model, with their rules. A node that calls a function by its name is no op."""
     graphs = {graph.name: graph for graph in analysis.graphs}.values()
-    counts = Counter(node.op for graph in graphs for node in graph.nodes if not node.spec.callee)
+    counts = Counter(node.op for graph in graphs for node in analysis.in_file(graph.nodes) if not node.spec.callee)
     return [OpCoverage(op, _family(op, analysis.rule_for(op)), count) for op, count in sorted(counts.items())]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from tfshape.engine.callables import choices_text, chosen_keys, with_chosen_callables
 from tfshape.engine.control import handler_for
 from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.engine.inputs import Inputs, Place
@@ -30,7 +31,7 @@ MAX_ROUNDS = 6  # until the resources' contents settle
 
 
 class Entry(NamedTuple):
-    """A signature, or what stands in for one where the file has none."""
+    """A signature or a trace of a callable, or what stands in for one where the file has none."""
 
     key: str | None
     summary: FunctionSummary  # the top level, as this signature feeds it
@@ -63,7 +64,7 @@ class Analysis:
         self.precision_losses: list[str] = list(interpreter.precision_losses)  # given up to stay within limits
         self.crashes = dict(interpreter.crashes)  # of rules, by op
         self.used_records = interpreter.used_records
-        self.store = interpreter.store
+        self.store, self.namer = interpreter.store, interpreter.namer
         self._schedules, self._rules = interpreter.schedules, interpreter.rule
         self.for_unseen_callers: list[FunctionSummary] = []
         if self.options.unseen_callers:
@@ -74,11 +75,17 @@ class Analysis:
 
     @cached_property
     def sinks(self) -> list[Node]:
-        """The top-level nodes that no other node depends on."""
+        """The file's top-level nodes that no other depends on."""
         graph = self.top.graph
-        used = {graph.producers[slot] for node in graph.nodes for slot in node.inputs}
-        used.update(control for node in graph.nodes for control in node.controls)
-        return [node for node in graph.nodes if node not in used]
+        nodes = self.in_file(graph.nodes)
+        used = {graph.producers[slot] for node in nodes for slot in node.inputs}
+        used.update(control for node in nodes for control in node.controls)
+        return [node for node in nodes if node not in used]
+
+    def in_file(self, nodes: list[Node]) -> list[Node]:
+        """Without the nodes that were added to call the callables."""
+        added = self.meta.added_nodes
+        return [node for node in nodes if node not in added] if added else nodes
 
     @property
     def roots(self) -> list[FunctionSummary]:
@@ -128,9 +135,7 @@ def run_to_fixpoint(
 def _walk(meta: MetaGraph, inputs: Inputs, interpreter: Interpreter) -> Walked:
     top, only = interpreter.run_graph(meta.top, (), fed=inputs.fed), interpreter.options.signature
     signatures = {
-        key: _run_signature(interpreter, inputs, top, key, signature)
-        for key, signature in meta.signatures.items()
-        if only in (None, key)
+        key: _run_signature(interpreter, inputs, top, key, meta.signatures[key]) for key in chosen_keys(meta, only)
     }
     uncalled = run_uncalled(interpreter, inputs, _roots(top, signatures)) if only is None else []
     return Walked(top, signatures, uncalled)
@@ -177,9 +182,9 @@ def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:
     """Runs a MetaGraph on types. Raises TfshapeError if the options don't fit it."""
     if options.fallback is not None:
         meta = meta.with_op_source(options.fallback.opdef)
-    if options.signature is not None and options.signature not in meta.signatures:
-        existing = f"the signatures are: {', '.join(meta.signatures)}" if meta.signatures else "the model has none"
-        raise TfshapeError(f"there is no signature named {options.signature}; {existing}")
+    meta = with_chosen_callables(meta, options)
+    if options.signature is not None and not chosen_keys(meta, options.signature):
+        raise TfshapeError(f"there is no signature named {options.signature}; {choices_text(meta)}")
     namer = Namer()
     inputs = Inputs(meta, options.inputs, namer)
     interpreter, walked = run_to_fixpoint(meta.library, options, Store(), namer, partial(_walk, meta, inputs))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tfshape.engine.records import contradicts
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
 from tfshape.model.ops import PARTITIONED_CALLS, PLACEHOLDERS
@@ -32,6 +33,7 @@ class Inputs:
         self._keys: dict[int, str] = {}
         self._declared: dict[int, Shape] = {}
         self._named: dict[str, Dim] = {}
+        self._symbols: dict[tuple[str, int | None], Symbol] = {}  # the first for each name and axis
         self._twins: dict[tuple[str, Type], list[int]] = {}
         self._arguments: dict[Graph, tuple[Type, ...]] = {}
         for signature in meta.signatures.values():
@@ -40,7 +42,9 @@ class Inputs:
                     self._keys.setdefault(slot, key)
                     self._declared.setdefault(slot, endpoint.declared.shape)
         placeholders = [n.first for n in self._top.nodes if n.op in PLACEHOLDERS and n.spec.usable]
-        self._described = {slot: (name, dims) for name, dims in given for slot in self._slots_named(name, placeholders)}
+        self._described = {
+            slot: (name, dims) for name, dims in given for slot in self._slots_for(name, dims, placeholders)
+        }
         for _, dims in given:
             for dim in dims:
                 if isinstance(dim, str) and dim not in self._named:
@@ -79,6 +83,16 @@ class Inputs:
         node = self._top.producers[slot]
         assert node is not None
         return node
+
+    def _slots_for(self, name: str, dims: GivenDims, placeholders: list[int]) -> list[int]:
+        """Like a call from Python, dims go to those traces of the callables that can take them."""
+        slots = self._slots_named(name, placeholders)
+        shape = tuple(dim if isinstance(dim, int) else UNKNOWN for dim in dims)
+        taking = [s for s in slots if not self._is_callables(s) or not contradicts(self._declared[s], shape)]
+        return taking or slots
+
+    def _is_callables(self, slot: int) -> bool:
+        return self._top.producers[slot] in self._meta.added_nodes
 
     def _slots_named(self, name: str, placeholders: list[int]) -> list[int]:
         signatures = self._meta.signatures.values()
@@ -121,15 +135,26 @@ class Inputs:
         return tuple(new if old is UNKNOWN else old for old, new in pairs)
 
     def _with_symbols(self, slot: int, tensor: Type) -> Type:
-        node = self._producer(slot)
-        name, site = self._keys.get(slot, node.name), self._top.site(node)
         if tensor.shape == () and tensor.dtype in ("int32", "int64"):
-            return scalar(as_dim(Symbol(self._namer.unique(name), "value", site=site, signed=True)), tensor.dtype)
+            return scalar(self._symbol(slot, None), tensor.dtype)
         shape = tensor.shape and tuple(
-            as_dim(Symbol(self._namer.unique(f"{name}_{axis}"), site=site)) if dim is UNKNOWN else dim
-            for axis, dim in enumerate(tensor.shape)
+            self._symbol(slot, axis) if dim is UNKNOWN else dim for axis, dim in enumerate(tensor.shape)
         )
         return tensor._replace(shape=shape)
+
+    def _symbol(self, slot: int, axis: int | None) -> Dim:
+        """For an axis, or for a scalar's value. No run needs two traces, so their arguments of one name share it."""
+        node = self._producer(slot)
+        name, site = self._keys.get(slot, node.name), self._top.site(node)
+        if self._is_callables(slot) and (name, axis) in self._symbols:
+            return as_dim(self._symbols[name, axis])
+        if axis is None:
+            symbol = Symbol(self._namer.unique(name), "value", site=site, signed=True)
+        else:
+            symbol = Symbol(self._namer.unique(f"{name}_{axis}"), site=site)
+        if slot in self._keys:
+            self._symbols.setdefault((name, axis), symbol)
+        return as_dim(symbol)
 
     def _shared(self, slot: int, declared: Type) -> Type | None:
         """The same input of another signature, if no run can need both. Their calls are then analysed once."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tfshape.model.library import OpSource
 from tfshape.rules.registry import Rule
@@ -23,3 +23,5 @@ class Options(NamedTuple):
     recorded: bool = True  # whether shapes stored in the file fill gaps
     fallback: Fallback | None = None
     unseen_callers: bool = False  # also analyse, from their declared arguments, the functions that others may call
+    # Which callables are entries. By default the public ones, and only in a model without signatures.
+    callables: Literal["default", "none", "public", "all"] = "default"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 
@@ -20,6 +21,9 @@ from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import Shape
 from tfshape.types.tensor import Type
+
+if TYPE_CHECKING:
+    from tfshape.model.objects import Trace
 
 OpSource = Callable[[str], OpDef | None]  # definitions of further ops, as a TensorFlow in this process has them
 Bindings = tuple[tuple[str, Attr], ...]
@@ -123,20 +127,32 @@ class Library:
         return declared + [argument.declared for argument in graph.arguments[len(declared) :]]
 
     @cached_property
-    def _objects(self) -> Message:
+    def objects(self) -> Message:
+        """The SavedObjectGraph; an empty one if the file has none."""
         try:
             return quick("SavedObjectGraph").FromString(self._object_graph)
         except DecodeError:
             return quick("SavedObjectGraph")()  # it only adds precision
 
     @property
+    def has_objects(self) -> bool:
+        return bool(self._object_graph)
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        """The traces of the functions that Python can call on the loaded model."""
+        from tfshape.model.objects import traces_of
+
+        return traces_of(self.objects, self.function_defs)
+
+    @property
     def exported_functions(self) -> list[str]:
         """The functions that Python can call directly on the loaded model, past its signatures."""
-        return sorted(self._objects.concrete_functions)
+        return sorted(self.objects.concrete_functions)
 
     def _captured_variables(self, name: str) -> dict[int, Type]:
         """By position, counted back from the last argument."""
-        objects = self._objects
+        objects = self.objects
         bound = objects.concrete_functions[name].bound_inputs if name in objects.concrete_functions else ()
         return {
             position - len(bound): Type(dtype_name(variable.dtype), decode_shape(variable.shape))

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tfshape.model.constants import decode_shape
-from tfshape.model.graph import Graph
+from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library, OpSource
 from tfshape.model.schema import Message, quick
 from tfshape.model.siblings import Siblings
+from tfshape.model.structures import SPARSE_PARTS, Composite, composite_of
 from tfshape.types.dtypes import base_dtype, dtype_name
 from tfshape.types.findings import TfshapeError
 from tfshape.types.tensor import Type
+
+if TYPE_CHECKING:
+    from tfshape.model.objects import Trace
 
 FileKind = Literal["SavedModel", "MetaGraphDef", "GraphDef"]
 _PSEUDO_SIGNATURES = ("__saved_model_init_op", "__saved_model_train_op")
@@ -22,12 +26,15 @@ _PSEUDO_SIGNATURES = ("__saved_model_init_op", "__saved_model_train_op")
 class Endpoint(NamedTuple):
     tensor: str  # `node:index` at the top level
     declared: Type
+    part_of: Composite | None = None
 
 
 class Signature(NamedTuple):
     inputs: dict[str, Endpoint]
     outputs: dict[str, Endpoint]
     method: str = ""  # TensorFlow Serving's
+    trace: Trace | None = None  # where it stands for a callable, and is not in the file
+    call: str = ""  # the node that was added to call that trace
 
 
 class MetaGraph:
@@ -39,6 +46,8 @@ class MetaGraph:
         self._op_source = op_source
         self.graph_def, self.meta_graph_def = graph_def, meta_graph_def  # in the quick schema
         self.tags: tuple[str, ...] = tuple(meta_graph_def.meta_info_def.tags) if meta_graph_def else ()
+        self.added_defs: list[Message] = []  # top-level nodes that call the callables; the file lacks them
+        self._in_file: MetaGraph | None = None
 
     @classmethod
     def built(cls, library: Library, top: Graph, signatures: Mapping[str, Signature] | None = None) -> MetaGraph:
@@ -46,6 +55,22 @@ class MetaGraph:
         meta = cls(quick("GraphDef")())
         meta.library, meta.top, meta.signatures = library, top, dict(signatures or {})
         return meta
+
+    def extended(self, node_defs: list[Message], signatures: Mapping[str, Signature]) -> MetaGraph:
+        """The same MetaGraph with further top-level nodes and signatures."""
+        meta = MetaGraph(self.graph_def, self.meta_graph_def, self._op_source)
+        meta.library, meta.added_defs, meta._in_file = self.library, node_defs, self
+        meta.signatures = {**self.signatures, **signatures}
+        return meta
+
+    @property
+    def in_file(self) -> MetaGraph:
+        """Without what `extended` added."""
+        return self._in_file or self
+
+    @cached_property
+    def added_nodes(self) -> frozenset[Node]:
+        return frozenset(self.top.by_name[node_def.name] for node_def in self.added_defs)
 
     def with_op_source(self, op_source: OpSource) -> MetaGraph:
         """The same MetaGraph, decoded with further op definitions at hand."""
@@ -61,7 +86,7 @@ class MetaGraph:
 
     @cached_property
     def top(self) -> Graph:
-        return self.library.top_level(self.graph_def.node)
+        return self.library.top_level(self.graph_def.node[:] + self.added_defs)
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:
@@ -116,16 +141,18 @@ def _endpoints(infos: Message) -> dict[str, Endpoint]:
 def _components(key: str, info: Message) -> Iterator[tuple[str, Endpoint]]:
     """A sparse or composite tensor is one endpoint for each tensor in it."""
     dtype = base_dtype(dtype_name(info.dtype)) if info.dtype else None
+    shape = decode_shape(info.tensor_shape) if info.HasField("tensor_shape") else None
     if info.HasField("coo_sparse"):
         sparse = info.coo_sparse
-        yield f"{key}.indices", Endpoint(_with_index(sparse.indices_tensor_name), Type("int64"))
-        yield f"{key}.values", Endpoint(_with_index(sparse.values_tensor_name), Type(dtype))
-        yield f"{key}.dense_shape", Endpoint(_with_index(sparse.dense_shape_tensor_name), Type("int64"))
+        for part in SPARSE_PARTS:
+            tensor, declared = getattr(sparse, f"{part}_tensor_name"), Type(dtype if part == "values" else "int64")
+            yield f"{key}.{part}", Endpoint(_with_index(tensor), declared, Composite(key, "sparse", shape))
     elif info.HasField("composite_tensor"):
+        whole = composite_of(key, info.composite_tensor.type_spec)
         for index, component in enumerate(info.composite_tensor.components):
-            yield from _components(f"{key}.{index}", component)
+            for name, endpoint in _components(f"{key}.{index}", component):
+                yield name, endpoint._replace(part_of=whole or endpoint.part_of)
     else:
-        shape = decode_shape(info.tensor_shape) if info.HasField("tensor_shape") else None
         yield key, Endpoint(_with_index(info.name), Type(dtype, shape))
 
 

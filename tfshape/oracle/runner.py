@@ -43,6 +43,7 @@ class Runner:
         self._guard = guard
         self._tf = tf = tensorflow("verify")
         graph_def = full("GraphDef").FromString(meta.graph_def.SerializeToString())
+        graph_def.node.extend(full("NodeDef").FromString(added.SerializeToString()) for added in meta.added_defs)
         self._probes = instrument(graph_def, lists)
         self._graph = tf.Graph()
         try:

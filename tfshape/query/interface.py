@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import CHECKPOINTING, PLACEHOLDERS
+from tfshape.model.structures import Composite
 from tfshape.model.walk import dependents, direct_sources, reachable
+
+if TYPE_CHECKING:
+    from tfshape.model.objects import Trace
 
 Policy = Literal[
     "loose_ends",  # every placeholder and every output that nothing consumes: all that a check must cover
@@ -22,14 +26,31 @@ _FREEZING_STUB = "unused_control_flow_input"  # freezing leaves such placeholder
 
 
 def entries_of(analysis: Analysis, policy: Policy = "loose_ends") -> list[Entry]:
-    """The signatures; without any, one entry that stands in for them."""
+    """The signatures; without any, the traces of the callables; without those, one entry that stands in for them."""
     if analysis.meta.signatures:
         entries = list(analysis.signatures.values())
     elif policy == "served":
-        entries = [_without_saver(analysis, _loose_ends(analysis))]
+        entries = [served_ends(analysis)]
     else:
         entries = [_loose_ends(analysis) if policy == "loose_ends" else _as_traced(_loose_ends(analysis))]
     return list(map(_sorted, entries)) if policy == "traced" else entries
+
+
+def served_ends(analysis: Analysis) -> Entry:
+    """The file's placeholders and unconsumed outputs, less what only saves and restores."""
+    return _without_saver(analysis, _loose_ends(analysis))
+
+
+def trace_of(analysis: Analysis, entry: Entry) -> Trace | None:
+    """The trace of a callable that the entry stands for. None for a signature, which a server can call."""
+    return None if entry.key is None else analysis.meta.signatures[entry.key].trace
+
+
+def composites_of(analysis: Analysis, entry: Entry) -> tuple[dict[str, Composite], dict[str, Composite]]:
+    """For the inputs and for the outputs: the sparse or ragged tensor that each is a part of, if any."""
+    ends = ({}, {}) if entry.key is None else analysis.meta.signatures[entry.key][:2]
+    inputs, outputs = ({name: end.part_of for name, end in side.items() if end.part_of} for side in ends)
+    return inputs, outputs
 
 
 def saver_sinks(analysis: Analysis) -> set[Node]:
@@ -49,7 +70,9 @@ def upstream(summary: FunctionSummary, ends: Iterable[Node]) -> set[Node]:
 def _loose_ends(analysis: Analysis) -> Entry:
     graph = analysis.top.graph
     stubs = {node for node in analysis.sinks if node.op in PLACEHOLDERS and _FREEZING_STUB in node.name}
-    inputs = {n.name: n.first for n in graph.nodes if n.op in PLACEHOLDERS and n.count and n not in stubs}
+    inputs = {
+        n.name: n.first for n in analysis.in_file(graph.nodes) if n.op in PLACEHOLDERS and n.count and n not in stubs
+    }
     ends = [node for node in analysis.sinks if node not in stubs]
     outputs = {graph.tensor_name(slot).removesuffix(":0"): slot for node in ends for slot in node.outputs}
     return Entry(None, analysis.top, inputs, outputs)

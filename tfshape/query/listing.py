@@ -36,7 +36,7 @@ class Listing(NamedTuple):
 
 
 def every_node(analysis: Analysis, wanted: NodeFilter) -> list[Group]:
-    groups = [Group(summary, dead, summary.nodes) for summary, dead in analysis.listed]
+    groups = [Group(summary, dead, analysis.in_file(summary.nodes)) for summary, dead in analysis.listed]
     if not any(wanted):
         return groups
     op_matches = cache(partial(matches, globs=wanted.ops))

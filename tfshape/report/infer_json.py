@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
+from tfshape.driver.callables import Traced, all_traces
 from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.query.interface import entries_of
+from tfshape.model.attrs import FunctionRef
+from tfshape.query.interface import composites_of, served_ends, trace_of
 from tfshape.query.listing import Group, NodeFilter, every_node
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
@@ -48,10 +51,33 @@ class TypeWriter:
     def symbols(self) -> Json:
         places = self._analysis.places
         return {
-            symbol.name: [{"tensor": tensor, "axis": axis, "input": True} for tensor, axis in places[symbol]]
+            symbol.name: [self._place(*place) for place in places[symbol]]
             if symbol in places and symbol.kind == "input"
-            else [{"kind": symbol.kind, **(site_json(symbol.site) if symbol.site else {})}]
+            else [
+                {
+                    "kind": symbol.kind,
+                    **(site_json(self._arguments.get(symbol.site.node, symbol.site)) if symbol.site else {}),
+                }
+            ]
             for symbol in by_age(self._symbols)
+        }
+
+    def _place(self, tensor: str, axis: int | None) -> Json:
+        if argument := self._arguments.get(tensor.rpartition(":")[0]):
+            return {"kind": "argument", **site_json(argument), "axis": axis}
+        return {"tensor": tensor, "axis": axis, "input": True}
+
+    @cached_property
+    def _arguments(self) -> dict[str, Site]:
+        """The function's argument that each added placeholder stands for."""
+        meta = self._analysis.meta
+        return {
+            end.tensor.rpartition(":")[0]: Site(each.trace.function, argument.name, "_Arg")
+            for each in meta.signatures.values()
+            if each.trace
+            for end, argument in zip(
+                each.inputs.values(), meta.library.function_defs[each.trace.function].signature.input_arg, strict=False
+            )
         }
 
     def _handle(self, handle: Handle) -> Json:
@@ -90,21 +116,58 @@ def infer_json(
 ) -> Json:
     writer = TypeWriter(analysis)
     entries = {
-        entry.key: _entry_json(writer, analysis, entry, requires[entry.key]) for entry in entries_of(analysis, "served")
+        key: _entry_json(writer, analysis, entry, requires[key])
+        for key, entry in analysis.signatures.items()
+        if not trace_of(analysis, entry)
     }
-    stand_in = entries.pop(None, None)
+    has_ends = not analysis.meta.in_file.signatures
+    stand_in = _entry_json(writer, analysis, served_ends(analysis), requires.get(None, ())) if has_ends else None
     graphs = [_graph_json(writer, group) for group in every_node(analysis, wanted)]
+    callables, symbols = _callables_json(writer, analysis, requires)
     return {
         "schema_version": SCHEMA_VERSION,
         "path": path,
         "tags": list(analysis.meta.tags),
-        "symbols": writer.symbols(),
+        "symbols": symbols,
         "signatures": entries,
+        "callables": callables,
         "ends": stand_in,
         "graphs": graphs,
         "findings": [finding_json(path, finding) for finding in findings],
         "summary": statistics_of(analysis, findings)._asdict(),
     }
+
+
+def _callables_json(
+    writer: TypeWriter, analysis: Analysis, requires: Mapping[str | None, Sequence[Condition]]
+) -> tuple[Json, Json]:
+    """The callables, and the symbols of the whole document."""
+    writers, callables = {analysis: writer}, dict[str, list[Json]]()
+    for traced in all_traces(analysis, requires):
+        if traced.analysis not in writers:
+            traced.analysis.namer.avoid(writer.symbols())
+            writers[traced.analysis] = TypeWriter(traced.analysis)
+        callables.setdefault(traced.trace.path, []).append(_trace_json(writers[traced.analysis], traced))
+    symbols: Json = {}
+    for each in writers.values():
+        for name, places in each.symbols().items():
+            symbols[name] = list({str(place): place for place in symbols.get(name, []) + places}.values())
+    return callables, symbols
+
+
+def _trace_json(writer: TypeWriter, traced: Traced) -> Json:
+    """Its tensors go by their names in its function."""
+    analysis, entry, trace, requires = traced
+    written, body = (
+        _entry_json(writer, analysis, entry, requires),
+        analysis.meta.library.function(FunctionRef(trace.function)),
+    )
+    assert body is not None
+    for side, slots in (("inputs", range(len(body.arguments))), ("outputs", body.results)):
+        for end, slot in zip(written[side].values(), slots, strict=False):
+            end["tensor"] = body.tensor_name(slot)
+    about = {"key": entry.key, "function": trace.function, "constants": trace.constants, "internal": trace.internal}
+    return {**written, **about, "captures": [writer.tensor(tensor) for tensor in traced.captures]}
 
 
 def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Json:
@@ -119,6 +182,9 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
             }
             for name, slot in slots.items()
         }
+    for side, wholes in zip(("inputs", "outputs"), composites_of(analysis, entry), strict=True):
+        for name, (whole, kind, shape) in wholes.items():
+            written[side][name]["part_of"] = {"name": whole, "kind": kind, "dense_shape": writer.shape(shape)}
     return {**written, "requires": list(map(str, requires))}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tfshape.driver.callables import all_traces
 from tfshape.driver.statistics import Statistics, statistics_of
 from tfshape.engine.analysis import Analysis
 from tfshape.query.interface import entries_of
@@ -32,6 +33,10 @@ def infer_text(
     for entry in entries_of(analysis, "served"):
         if entry.key is not None or entry.inputs or entry.outputs:
             yield from signature_lines(analysis, entry, requires[entry.key], paint, width, everything)
+            yield ""
+    for traced in all_traces(analysis, requires) if everything else ():
+        if traced.analysis is not analysis:
+            yield from signature_lines(traced.analysis, traced.entry, traced.requires, paint, width, everything)
             yield ""
     listing = Listing(every_node(analysis, wanted), 0) if everything else computing_nodes(analysis, wanted)
     if listing.groups:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
+from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, wrapped
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
+from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import by_age
 
 _ONE_LINE = 120
@@ -31,7 +33,9 @@ def signature_lines(
         yield f" {paint(name, 'strong')}"
         yield from _labelled("in", inputs, width)
         yield from _labelled("out", outputs, width)
-    yield from _labelled("where", _made_sizes(entry)[:limit], width)
+    wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
+    dense = [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
+    yield from _labelled("where", dense + _made_sizes(entry)[:limit], width)
     yield from _labelled("requires", list(map(str, requires)), width)
 
 

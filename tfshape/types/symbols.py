@@ -51,6 +51,10 @@ class Namer:
     def __init__(self) -> None:
         self._counts: dict[str, int] = dict.fromkeys(_RESERVED, 1)
 
+    def avoid(self, names: Iterable[str]) -> None:
+        """Keeps clear of names that stand for something else."""
+        self._counts = dict.fromkeys(names, 1) | self._counts
+
     def unique(self, hint: str) -> str:
         base = re.sub(r"[^0-9A-Za-z_]+", "_", hint).strip("_") or "n"
         if base[0].isdigit() or keyword.iskeyword(base):
