@@ -172,9 +172,10 @@ case("TPUAnnotateTensorsWithDynamicShape", "[b,n];[n]", waive=TPU)
 case("TPUCopyWithDynamicShape", "{[n]};{=1}", waive=TPU)
 case(
     """GetTpuTaskId GlobalIterId IsTPUEmbeddingInitialized ShutdownTPUSystem TPUCompilationResult TPURoundRobin
-    ConfigureDistributedTPU ConfigureAndInitializeGlobalTPU TPUOrdinalSelector ShutdownDistributedTPU""",
+    ConfigureDistributedTPU ShutdownDistributedTPU""",
     waive=TPU,
 )
+case("ConfigureAndInitializeGlobalTPU TPUOrdinalSelector", waive=TPU | {"rank": "the hardware decides the length"})
 case(
     """ComputeDedupDataSize ComputeDedupDataTupleMask ExecuteTPUEmbeddingPartitioner ConfigureTPUEmbedding
     XlaRecvTPUEmbeddingDeduplicationData""",

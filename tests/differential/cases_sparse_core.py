@@ -28,7 +28,10 @@ def generic(op):
     inputs = [
         SHAPES.get(arg.name, "[]" if any(word in arg.name for word in SCALARS) else "[n]") for arg in definition.inputs
     ]
-    case(op, ";".join(inputs), waive=TPU, **{name: value for name, value in attrs.items() if name not in counts})
+    waive = TPU | (
+        {"rank": "its outputs are padded for the hardware"} if op == "SortListOfSparseCoreCooTensors" else {}
+    )
+    case(op, ";".join(inputs), waive=waive, **{name: value for name, value in attrs.items() if name not in counts})
 
 
 WRITTEN_OUT = ("XlaSparseActivationsUnstack", "XlaSparseGradientsStack", "ConvertToCooTensor")

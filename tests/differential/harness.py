@@ -33,6 +33,7 @@ known, of unknown rank, and symbolic. A problem is one of:
     kernel   never run the op: the shape function alone is the judge
     behind, lax   the shape function is wrong for other inputs than the samples
     empty    no empty inputs
+    rank     the rule may know only the ranks of its outputs
     invalid  no spoilt inputs: for a kernel that checks too little and reads out of bounds, or hangs
 
 Kernels run in a worker process, which may crash, inside a temporary folder: name files by relative paths, and make
@@ -54,7 +55,7 @@ from tests.rules.notation import Program, fn, split
 
 __all__ = ["case", "each", "fn"]
 
-WAIVERS = ("kernel", "behind", "lax", "empty", "invalid")
+WAIVERS = ("kernel", "behind", "lax", "empty", "invalid", "rank")
 
 
 class Case(NamedTuple):

@@ -111,7 +111,7 @@ class Trial:
                 self._report("lax", sample, view, f"we accept it, but TensorFlow says: {static}")
             return
         tensors, constraints = ours
-        self.useful |= not tensors["out"] or any(map(_says_something, tensors["out"]))
+        self.useful |= not tensors["out"] or any(map(self._says_something, tensors["out"]))
         self.useful = self.useful or _informs_later_steps(sample, view, tensors)
         bindings = Bindings(view.symbols)
         for position, output in enumerate(outputs):
@@ -138,13 +138,14 @@ class Trial:
                     "wrong", sample, view, f"it runs, though we require {constraint.condition} ({constraint.failure})"
                 )
 
+    def _says_something(self, tensor):
+        """A rank alone is too little, unless it is 0 or the case says why."""
+        if tensor.shape is not None and "rank" in self.case.waive:
+            return True
+        return bool(tensor.handle) or tensor.shape == () or any(dim is not UNKNOWN for dim in tensor.shape or ())
+
     def _report(self, kind, sample, view, text):
         self.problems.setdefault(kind, f"{_inputs(sample, view)}: {text}")
-
-
-def _says_something(tensor):
-    """A rank alone is too little, unless it is 0."""
-    return bool(tensor.handle) or tensor.shape == () or any(dim is not UNKNOWN for dim in tensor.shape or ())
 
 
 def _informs_later_steps(sample, view, tensors):

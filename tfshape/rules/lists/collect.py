@@ -7,6 +7,7 @@ from itertools import combinations, pairwise
 
 from tfshape.rules.lists.access import NOUNS, created, require_count, require_index
 from tfshape.rules.op import Op, Outputs
+from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Truth, any_of, at_most, equal, greater
 from tfshape.types.dims import mentioned, minimum, total
 from tfshape.types.expr import UNKNOWN, Dim
@@ -46,6 +47,7 @@ def common_shape(
     if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == IOTA):
         _require_equal_spans(op, items, count)
     shape = start
+    code: FindingCode
     for position, item in enumerate(present):
         if position == 0:
             failure, code = f"items of {shape_text(item.shape)} are read as {shape_text(start)}", "list-shape-mismatch"
