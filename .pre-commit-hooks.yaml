@@ -6,6 +6,8 @@
   # A config or baseline file stands for every model.
   files: '(?i:\.(pb|pbtxt|pbtext|meta|graphdef|cpb)(\.gz)?)$|(^|/)(tfshape\.toml|pyproject\.toml|tfshape-baseline\.json)$'
   require_serial: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
 
 - id: tfshape-diff
   name: tfshape diff
@@ -14,6 +16,9 @@
   entry: tfshape diff --hook
   pass_filenames: false
   always_run: true
+  verbose: true  # or pre-commit would hide that something was not compared
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
 
 - id: tfshape-snapshot
   name: tfshape snapshot
@@ -22,3 +27,5 @@
   entry: tfshape snapshot --hook
   pass_filenames: false
   always_run: true
+  stages: [pre-commit, pre-merge-commit, manual]
+  minimum_pre_commit_version: 3.2.0

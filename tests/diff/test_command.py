@@ -25,7 +25,8 @@ pytestmark = pytest.mark.usefixtures("repository")
 @pytest.fixture(autouse=True)
 def environment(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.delenv("PRE_COMMIT_FROM_REF", raising=False)
+    for name in ("PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"):
+        monkeypatch.delenv(name, raising=False)
 
 
 def write(path, text):

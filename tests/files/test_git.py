@@ -4,15 +4,9 @@ import subprocess
 import pytest
 
 from tests.files.samples import TEXT, graph_def, node_names, saved_model, write
-from tfshape.files.git import (
-    AbsentAtRevision,
-    changed_files,
-    locate,
-    locate_spec,
-    split_spec,
-    tracked_files,
-    untracked_files,
-)
+from tfshape.driver import revision_range
+from tfshape.files.git import tracked_files, untracked_files
+from tfshape.files.revisions import AbsentAtRevision, locate, locate_spec, split_spec
 from tfshape.types.findings import TfshapeError
 
 
@@ -24,6 +18,10 @@ def git(*arguments):
 def read(stored):
     with stored.open() as file:
         return stored.model(file)
+
+
+def changed_files(revision):
+    return revision_range.changed_files(*revision_range.range_against(revision).parents, None, lambda path: True).files
 
 
 def read_revision(spec):
@@ -94,7 +92,7 @@ def test_nothing_becomes_an_option(repository):
     write(repository / "--output=path", graph_def())
     commit()
     assert node_names(read_revision("main:--output=path")) == ["x", "y"]
-    assert changed_files("main", ["--output=made"]) == []
+    assert untracked_files(["--output=made"]) == []
     with pytest.raises(TfshapeError, match="no revision"):
         changed_files("--output=made")
     assert sorted(os.listdir()) == ["--output=path", ".git"]
@@ -110,7 +108,6 @@ def test_changed_files(repository, monkeypatch):
     os.remove("b/deleted.pb")
     monkeypatch.chdir("a")
     assert changed_files("main") == ["../b/deleted.pb", "edited.pb", "new.pb"]
-    assert changed_files("main", ["."]) == ["edited.pb", "new.pb"]
 
 
 def test_split_spec(repository):

@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from tests.files.samples import saved_model, write, zipped
-from tfshape.files import git
 from tfshape.files.reader import parse_model, read_model
+from tfshape.files.revisions import locate
 
 FILES = {"m/saved_model.pb": saved_model().SerializeToString(), "m/assets/words.txt": b"one\ntwo\n"}
 
@@ -16,7 +16,7 @@ def test_a_model_knows_the_files_beside_it(place, tmp_path, monkeypatch):
         write(tmp_path / name, data)
     if place == "revision":
         subprocess.run("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm m", shell=True)
-        stored = git.locate("HEAD", "m")
+        stored = locate("HEAD", "m")
         with stored.open() as file:
             siblings = stored.model(file).siblings
     else:

@@ -9,12 +9,21 @@ from typing import NamedTuple, Unpack
 
 import click
 
-from tfshape.cli.options import MODEL_PATH, Flags, recorded_option, request_from, rule_options
+from tfshape.cli.options import (
+    MODEL_PATH,
+    Flags,
+    config_options,
+    configs_from,
+    recorded_option,
+    request_from,
+    rule_options,
+)
 from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
 from tfshape.diff.changes import FAIL_ON, DiffResult, fails
 from tfshape.diff.compare import compare
 from tfshape.driver.diff_inputs import load_both, selected
-from tfshape.driver.repository import Compared, changed_models
+from tfshape.driver.repository import Compared, RepositoryDiff
+from tfshape.driver.revision_range import range_against, range_of_hook
 from tfshape.driver.session import Request
 from tfshape.files.discovery import graph_file
 from tfshape.report.diff_json import against_json, diff_json
@@ -28,8 +37,14 @@ Examples:
   tfshape diff tagger_v1 tagger_v2
   tfshape diff main:models/tagger models/tagger
   tfshape diff tagger.tfshape tagger --fail-on undecided
-  tfshape diff --against main --format markdown models/
+  tfshape diff --against main...HEAD --format markdown models/
 """
+
+
+_COMPARED_NOTHING = (
+    "compared nothing, since no file differs from HEAD; in CI, run "
+    "`pre-commit run --from-ref origin/main --to-ref HEAD` or `tfshape diff --against origin/main...HEAD`"
+)
 
 
 class _Report(NamedTuple):
@@ -46,8 +61,10 @@ class _Report(NamedTuple):
 
 @click.command("diff", epilog=_EXAMPLES)
 @click.argument("paths", metavar="OLD NEW", nargs=-1, type=MODEL_PATH)
-@click.option("--against", metavar="REV", help="Compare each model that changed since this git revision, in PATH...")
-@click.option("--hook", is_flag=True, help="As --against, with $PRE_COMMIT_FROM_REF or else HEAD, for tracked files.")
+@click.option(
+    "--against", metavar="REV", help="Compare each model that changed since this git revision, or in A...B, in PATH..."
+)
+@click.option("--hook", is_flag=True, help="As --against, for the commit in the making or pre-commit's two refs.")
 @click.option(
     "--fail-on", type=click.Choice(FAIL_ON), default=FAIL_ON[0], show_default=True, help="Which changes exit with 1."
 )
@@ -55,6 +72,7 @@ class _Report(NamedTuple):
 @click.option("--input", "inputs", multiple=True, metavar="NAME=DIMS", help="Compare for this input shape only.")
 @click.option("--signature", metavar="KEY", help="Only this signature.  [default: all]")
 @click.option("--tags", metavar="A,B", help="Only the MetaGraph with these tags.  [default: all]")
+@config_options
 @recorded_option
 @rule_options
 @output_options("table", "json", "markdown")
@@ -74,14 +92,16 @@ def command(
     """
     request = request_from(flags)
     report = _Report(output_format, output, everything)
-    if hook and against is None:
-        against = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
-    if against is None:
+    if against is None and not hook:
         sys.exit(int(fails(_pair(paths, request, report), fail_on)))
-    if not against:
+    if against == "":
         raise TfshapeError("--against is empty; name a git revision, such as main")
-    models = list(changed_models(against, paths, request, hook))
-    _report_all(against, models, report)
+    states = range_of_hook() if against is None else range_against(against)
+    changes = RepositoryDiff(states, paths, request, configs_from(flags), hook)
+    models = changes.models()
+    if against is None and not changes.saw_changes and "PRE_COMMIT_FROM_REF" not in os.environ:
+        log("note", _COMPARED_NOTHING)
+    _report_all(states.name, models, report)
     sys.exit(max((2 if model.result is None else int(fails(model.result, fail_on)) for model in models), default=0))
 
 

@@ -13,10 +13,10 @@ from tfshape.diff.indexed import Indexed
 from tfshape.diff.snapshot import HEAD_BYTES, is_snapshot, parse_snapshot
 from tfshape.driver.session import Request
 from tfshape.engine.options import Options
-from tfshape.files import git
 from tfshape.files.discovery import graph_file
 from tfshape.files.processes import ChildDied, can_fork, forked, usable_cores
 from tfshape.files.reader import read_model
+from tfshape.files.revisions import Stored, locate_spec, split_spec
 from tfshape.files.sources import STANDARD_INPUT
 from tfshape.types.findings import TfshapeError
 
@@ -24,13 +24,13 @@ _WORTH_A_PROCESS = 300_000  # bytes of graph
 
 
 def load(name: str, options: Options = Options()) -> Description:
-    if git.split_spec(name) is not None:
-        return from_revision(git.locate_spec(name), options)
+    if split_spec(name) is not None:
+        return from_revision(locate_spec(name), options)
     data = _snapshot_in(name)
     return from_snapshot(data, name, options) if data else describe(read_model(name), options._replace(signature=None))
 
 
-def from_revision(stored: git.Stored, options: Options) -> Description:
+def from_revision(stored: Stored, options: Options) -> Description:
     with stored.open() as stream:
         if is_snapshot(stream.read(HEAD_BYTES)):
             stream.seek(0)

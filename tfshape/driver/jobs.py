@@ -112,9 +112,12 @@ def _tracked_models() -> set[str] | None:
 
 def _was_config(file: str) -> bool:
     """Whether the commit in the making takes the settings out of a `pyproject.toml`."""
-    from tfshape.files import git
+    if "PRE_COMMIT" not in os.environ:
+        return False
+    from tfshape.files.revisions import locate
 
     try:
-        return "PRE_COMMIT" in os.environ and b"tool.tfshape" in git.committed_text(file)
+        with locate("HEAD", file).open() as committed:
+            return b"tool.tfshape" in committed.read()
     except TfshapeError:
         return False

@@ -1,206 +1,150 @@
-"""Reads models as they are at a git revision.
+"""Runs git on a repository.
 
 No revision or path can become an option: git gets object ids, paths after `--`, or names on its standard input.
-Paths are relative to the current folder, except in a `REV:PATH` spec.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import IO, NamedTuple
 
-from tfshape.files.discovery import locate_saved_model
-from tfshape.files.reader import read_stream
-from tfshape.model.model import Model
-from tfshape.model.siblings import Siblings
 from tfshape.types.findings import TfshapeError
 
-_SPEC = r"((?:[^:{]|\{[^}]*\})+):(.*)"  # a revision may hold a colon in braces: main@{10:30}
+SYMLINK, SUBMODULE = "120000", "160000"  # modes
+
+# Git tells its hooks where the repository is. That does not hold for a submodule.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
 
 
-class AbsentAtRevision(TfshapeError):
-    """The revision exists, but has no model at that path."""
+class GitFailed(TfshapeError):
+    """Git cannot deliver something. That says nothing about the model."""
 
 
-def split_spec(spec: str) -> tuple[str, str] | None:
-    """The revision and path of `REV:PATH`; None for anything else, and for a file that has such a name."""
-    if ":" not in spec or os.path.lexists(spec) or os.path.splitdrive(spec)[0] or "://" in spec:
-        return None
-    match = re.fullmatch(_SPEC, spec, re.DOTALL)
-    return (match[1], match[2]) if match else None
+class RawChange(NamedTuple):
+    """One line of `git diff --raw`. A side without the file has an id of zeros."""
+
+    path: str  # from the repository's root
+    old_mode: str
+    new_mode: str
+    old_id: str
+    new_id: str
 
 
-class Stored(NamedTuple):
-    """A file at a revision: the one that was named, or the graph file of the folder that was."""
+class Repository:
+    """The repository around the current folder, or the submodule in another. `label` is what errors start with."""
 
-    tree: _Tree
-    path: str
-    notes: tuple[str, ...] = ()
+    def __init__(self, label: str, submodule: str | None = None) -> None:
+        self.label, self.root = label, submodule or os.curdir
+        self._environment = {key: value for key, value in os.environ.items() if not (submodule and key in _LOCATING)}
+        if "GIT_DIR" in self._environment and "GIT_WORK_TREE" not in self._environment:
+            self._forget_redundant_git_dir()
+        try:
+            self.root, self.is_bare = self._path("--show-toplevel"), False
+        except GitFailed:
+            self.root, self.is_bare = self._path("--absolute-git-dir"), True
 
-    @property
-    def label(self) -> str:
-        return self.tree.label
+    def git(self, *arguments: str, given: bytes = b"", into: IO[bytes] | None = None) -> bytes:
+        import subprocess
 
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """Opens the file as a checkout would write it."""
-        import tempfile
+        command, output = ["git", "--literal-pathspecs", *arguments], into or subprocess.PIPE
+        try:
+            done = subprocess.run(
+                command, cwd=self.root, env=self._environment, input=given, stdout=output, stderr=subprocess.PIPE
+            )
+        except OSError as error:
+            raise GitFailed(f"{self.label}: cannot run git ({error.strerror}); is it installed?") from None
+        if done.returncode:
+            lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+            reason = next((line for line in lines if line.startswith("fatal: ")), lines[-1]).removeprefix("fatal: ")
+            raise GitFailed(f"{self.label}: git failed: {reason}")
+        return done.stdout or b""
 
-        with tempfile.TemporaryFile() as file:  # so that weights stay out of memory
-            self.tree.git(*self.tree.checkout_command(self.path), into=file)
-            file.seek(0)
-            yield file
+    def object_id(self, name: str, kind: str) -> str | None:
+        """The commit or tree that a revision leads to."""
+        if "\n" in name or "\0" in name:
+            raise TfshapeError(f"{self.label!r}: git cannot look up a name with a line break or a null character")
+        answer = self.git("cat-file", "--batch-check", given=os.fsencode(f"{name}^{{{kind}}}\n"))
+        match = re.fullmatch(rb"([0-9a-f]{40,}) \w+ \d+\s*", answer)
+        return match[1].decode() if match else None
 
-    def model(self, opened: IO[bytes]) -> Model:
-        model = read_stream(opened, self.path, self.label, _RevisionSiblings(self.tree, self.path))
-        return model._replace(notes=self.notes + model.notes)
+    def require_id(self, revision: str, kind: str) -> str:
+        if (found := self.object_id(revision, kind)) is None:
+            raise GitFailed(f"{self.label}: git knows no revision {revision}; check its name, or fetch it")
+        return found
 
+    def empty_tree(self) -> str:
+        return self.git("hash-object", "-t", "tree", "--stdin").decode().strip()
 
-def locate_spec(spec: str) -> Stored:
-    """Finds the file that `REV:PATH` names.
+    def staged_tree(self) -> str:
+        """The tree of the commit in the making."""
+        return self.git("write-tree").decode().strip()
 
-    As in git, the PATH of `REV:PATH` starts at the repository's root unless it begins with `./` or `../`; one that is
-    not there is also looked for in the current folder.
-    """
-    revision, path = _parts(spec)
-    tree = _Tree(revision, spec)
-    return tree.locate(tree.resolve(path))
+    def merge_base(self, left: str, right: str) -> str | None:
+        commits = [self.require_id(revision, "commit") for revision in (left, right)]
+        try:
+            return self.git("merge-base", *commits).decode().strip()
+        except GitFailed:
+            return None
 
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository").strip() == b"true"
 
-def locate(revision: str, path: str) -> Stored:
-    """What a path of the working tree held at a revision."""
-    tree = _Tree(revision, f"{revision}:{path}")
-    return tree.locate(tree.from_root(path))
+    def merged_heads(self) -> list[str]:
+        """The commits that are being merged into HEAD. A clean merge runs its hook before it writes MERGE_HEAD."""
+        heads = [key.removeprefix("GITHEAD_") for key in os.environ if re.fullmatch(r"GITHEAD_[0-9a-f]{40,}", key)]
+        file = os.path.join(self._path("--absolute-git-dir"), "MERGE_HEAD")
+        if os.path.isfile(file):
+            with open(file, encoding="ascii", errors="replace") as listing:
+                heads += listing.read().split()
+        return sorted(set(heads))
 
+    def changes(self, old_tree: str, new_tree: str | None) -> list[RawChange]:
+        """What differs between two trees, or between one and the tracked files of the working tree."""
+        flags = "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--ignore-submodules=untracked"
+        fields = split_names(self.git("diff", *flags, old_tree, *filter(None, [new_tree]), "--"))
+        return [RawChange(path, *line[1:].split()[:4]) for line, path in zip(fields[::2], fields[1::2], strict=True)]
 
-def changed_files(revision: str, paths: Iterable[str] = ()) -> list[str]:
-    """The files added, changed or deleted in the working tree since a revision. Untracked ones are not among them."""
-    tree = _Tree(revision, revision)
-    return tree.listed(("diff", "--name-only", "-z", "--no-renames", "--no-relative", tree.id), paths)
-
-
-def tracked_files(paths: Iterable[str] = ()) -> list[str]:
-    return _Tree("HEAD", "HEAD").listed(("ls-files", "-z"), paths)
-
-
-def untracked_files(paths: Iterable[str] = ()) -> list[str]:
-    """The files that git neither tracks nor ignores."""
-    return _Tree("HEAD", "HEAD").listed(("ls-files", "-z", "--others", "--exclude-standard"), paths)
-
-
-def committed_text(path: str) -> bytes:
-    """What a small file of the working tree holds at HEAD."""
-    with locate("HEAD", path).open() as file:
-        return file.read()
-
-
-def _parts(spec: str) -> tuple[str, str]:
-    match = re.fullmatch(_SPEC, spec, re.DOTALL)
-    if match is None:
-        raise TfshapeError(f"{spec}: not of the form REV:PATH, such as main:models/tagger")
-    return match[1], match[2]
-
-
-class _Tree:
-    """The files of one revision, by path from the repository's root."""
-
-    def __init__(self, revision: str, label: str) -> None:
-        self.revision, self.label, self.root = revision, label, os.curdir
-        self.root = os.path.realpath(os.fsdecode(self.git("rev-parse", "--show-toplevel").rstrip(b"\r\n")))
-        found = self._object(f"{revision}^{{tree}}")
-        if found is None and revision != "HEAD":
-            raise TfshapeError(f"{label}: git knows no revision {revision}; check its name, or fetch it")
-        # Before the first commit, HEAD holds nothing.
-        self.id = found[0] if found else self.git("hash-object", "-t", "tree", "--stdin").decode().strip()
-
-    def resolve(self, path: str) -> str:
-        if os.path.isabs(path) or path.split("/")[0] in (os.curdir, os.pardir):
-            return self.from_root(path)
-        from_root = path.replace(os.sep, "/").rstrip("/")
-        return from_root if self.entry(from_root) else self.from_root(path)
+    def files(self, flags: Iterable[str], paths: Iterable[str]) -> list[str]:
+        """What `ls-files` names at or below these paths: sorted, and relative to the current folder."""
+        listing = self.git("ls-files", "-z", *flags, "--", *(self.from_root(path) or os.curdir for path in paths))
+        return sorted(set(map(self.from_here, split_names(listing))))
 
     def from_root(self, path: str) -> str:
+        """A path of the working tree, as git spells it."""
         absolute = os.path.abspath(path)
         for spelling in (absolute, os.path.realpath(absolute)):
             if os.path.join(spelling, "").startswith(os.path.join(self.root, "")):
                 return spelling[len(self.root) :].replace(os.sep, "/").strip("/")
         raise TfshapeError(f"{self.label}: {path} is outside the git repository at {self.root}")
 
-    def locate(self, path: str) -> Stored:
-        entry = self.entry(path)
-        if entry is None:
-            raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")
-        if entry[1] != "tree":
-            return Stored(self, path)
-        located = locate_saved_model(lambda folder: self.names_in(f"{path}/{folder}".strip("/")))
-        if located is None:
-            raise AbsentAtRevision(f"{self.label}: that folder holds no saved_model.pb at {self.revision}")
-        return Stored(self, f"{path}/{located[0]}".lstrip("/"), located[1])
+    def from_here(self, path: str) -> str:
+        """A path as git spells it, relative to the current folder."""
+        return os.path.relpath(os.path.join(self.root, path))
 
-    def listed(self, command: tuple[str, ...], paths: Iterable[str]) -> list[str]:
-        """The files that a git command names at or below these paths, sorted."""
-        names = _names(self.git(*command, "--", *(self.from_root(path) or os.curdir for path in paths)))
-        return sorted({os.path.relpath(os.path.join(self.root, name)) for name in names})
+    def _path(self, query: str) -> str:
+        return os.path.realpath(os.fsdecode(self.git("rev-parse", query).rstrip(b"\r\n")))
 
-    def git(self, *arguments: str, given: bytes = b"", into: IO[bytes] | None = None) -> bytes:
-        import subprocess
-
-        command = ["git", "--literal-pathspecs", *arguments]
+    def _forget_redundant_git_dir(self) -> None:
+        """With GIT_DIR alone, as a hook of a linked worktree has it, git takes the current folder for the root."""
+        named = self._environment.pop("GIT_DIR")
         try:
-            done = subprocess.run(
-                command, cwd=self.root, input=given, stdout=into or subprocess.PIPE, stderr=subprocess.PIPE
-            )
-        except OSError as error:
-            raise TfshapeError(f"{self.label}: cannot run git ({error.strerror}); is it installed?") from None
-        if done.returncode:
-            lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
-            reason = next((line for line in lines if line.startswith("fatal: ")), lines[-1]).removeprefix("fatal: ")
-            raise TfshapeError(f"{self.label}: git failed: {reason}")
-        return done.stdout or b""
-
-    def checkout_command(self, path: str) -> tuple[str, ...]:
-        entry = self.entry(path)
-        if entry is None or entry[1] != "blob":
-            raise AbsentAtRevision(f"{self.label}: there is no file {path} at {self.revision}")
-        return "cat-file", "--filters", f"--path={path}", entry[0]
-
-    def names_in(self, path: str) -> list[str]:
-        entry = self.entry(path)
-        return _names(self.git("ls-tree", "-z", "--name-only", entry[0])) if entry and entry[1] == "tree" else []
-
-    def entry(self, path: str) -> tuple[str, str] | None:
-        return self._object(f"{self.id}:{path}") if path else (self.id, "tree")
-
-    def _object(self, name: str) -> tuple[str, str] | None:
-        """The id and type of the object with this name."""
-        if "\n" in name or "\0" in name:
-            raise TfshapeError(f"{self.label!r}: git cannot look up a name with a line break or a null character")
-        answer = self.git("cat-file", "--batch-check", "--follow-symlinks", given=os.fsencode(name) + b"\n")
-        match = re.fullmatch(rb"([0-9a-f]{40,}) (blob|tree) \d+\s*", answer)
-        return (match[1].decode(), match[2].decode()) if match else None
+            found, top = self._path("--absolute-git-dir"), self._path("--show-toplevel")
+        except GitFailed:
+            found = top = ""
+        if found != os.path.realpath(os.path.join(top, named)):
+            self._environment["GIT_DIR"] = os.path.abspath(named)
 
 
-class _RevisionSiblings(Siblings):
-    def __init__(self, tree: _Tree, graph_path: str) -> None:
-        self._tree, self.graph_file = tree, graph_path.rpartition("/")[2]
-        self._prefix = graph_path.removesuffix(self.graph_file)
-
-    def size(self, name: str) -> int | None:
-        entry = self._tree.entry(self._prefix + name)
-        return int(self._tree.git("cat-file", "-s", entry[0])) if entry and entry[1] == "blob" else None
-
-    def read(self, name: str, limit: int) -> bytes | None:
-        if self.size(name) is None:
-            return None
-        with Stored(self._tree, self._prefix + name).open() as file:
-            return file.read(limit)
-
-    def names(self, folder: str = "") -> list[str]:
-        return sorted(self._tree.names_in((self._prefix + folder).rstrip("/")))
+def tracked_files(paths: Iterable[str] = ()) -> list[str]:
+    return Repository("HEAD").files((), paths)
 
 
-def _names(listing: bytes) -> list[str]:
+def untracked_files(paths: Iterable[str] = ()) -> list[str]:
+    """The files that git neither tracks nor ignores."""
+    return Repository("HEAD").files(("--others", "--exclude-standard"), paths)
+
+
+def split_names(listing: bytes) -> list[str]:
     return [os.fsdecode(name) for name in listing.split(b"\0") if name]

@@ -33,6 +33,7 @@ _BY_NAME = {
     "saved_model_debug_info.pb": f"a SavedModel's debug info, not its graph; {_BESIDE}",
     "tfhub_module.pb": f"a TensorFlow Hub module's marker, not its graph; {_BESIDE}",
 }
+LFS_MARKS = (b"version https://git-lfs.", b"version https://hawser.")  # how a Git LFS pointer starts
 _RIEGELI_MAGIC = b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"
 _TABLE_MAGIC = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb"  # ends a checkpoint's index
 
@@ -45,7 +46,7 @@ def refuse_file(head: bytes, whole: bool, name: str, path: str) -> Exception:
     name = os.path.basename(name).lower()
     if not head:
         return TfshapeError(f"{path}: the file is empty; export or fetch it again")
-    if head[:60].lstrip(b"\xef\xbb\xbf").startswith((b"version https://git-lfs.", b"version https://hawser.")):
+    if head[:60].lstrip(b"\xef\xbb\xbf").startswith(LFS_MARKS):
         return TfshapeError(f"{path}: a Git LFS pointer, not the model itself; run `git lfs install && git lfs pull`")
     if head.startswith(_RIEGELI_MAGIC) or name.endswith(".cpb"):
         return TfshapeError(

@@ -1,4 +1,4 @@
-"""Reads the files beside a graph from a folder or an archive. `git.py` does so from a revision."""
+"""Reads the files beside a graph from a folder or an archive. `revisions.py` does so from a revision."""
 
 from __future__ import annotations
 
