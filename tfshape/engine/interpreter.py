@@ -12,7 +12,7 @@ from tfshape.engine.frames import run_frame
 from tfshape.engine.function_summary import Diagnostic, FunctionSummary
 from tfshape.engine.host import NodeHost
 from tfshape.engine.options import Options
-from tfshape.engine.records import with_records
+from tfshape.engine.records import records_hold, with_records
 from tfshape.engine.schedule import Frame, Schedule, schedule_of
 from tfshape.engine.store import Store
 from tfshape.engine.switches import is_dead
@@ -45,6 +45,7 @@ class Interpreter:
         self.crashes: dict[str, tuple[FunctionSummary, Node, str]] = {}  # by op
         self.precision_losses: dict[str, None] = {}  # where precision was given up
         self.used_records = False
+        self._trusts_records = options.recorded and records_hold(store)
         self._budget = WORK_BUDGET
         self._active: list[Graph] = []
         self._outcomes: dict[ResolvedOp, dict[Types, NodeResult]] = {}
@@ -154,7 +155,7 @@ class Interpreter:
             outputs, op = tuple(map(Type, spec.dtypes or (None,) * node.count)), None
             if spec.usable and (self.rule(spec.op) or handler_for(spec)):
                 return outputs, ()
-        if self.options.recorded and (spec.recorded or self.used_records or "output_shapes" in spec.attrs):
+        if self._trusts_records and (spec.recorded or self.used_records or "output_shapes" in spec.attrs):
             outputs = with_records(spec, inputs, outputs)
             self.used_records = self.used_records or any(tensor.recorded for tensor in outputs)
         if op is None:

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from tfshape.engine.store import Store
 from tfshape.model.ops import CONTROL_FLOW
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.handles import RESHAPED
 from tfshape.types.shapes import Shape, same_shape
 from tfshape.types.tensor import Type
+
+
+def records_hold(store: Store) -> bool:
+    """The exporter took each variable to keep its shape. Where one does not, any record may rest on that mistake."""
+    return store.read(RESHAPED) is None
 
 
 def with_records(spec: ResolvedOp, inputs: tuple[Type, ...], outputs: tuple[Type, ...]) -> tuple[Type, ...]:

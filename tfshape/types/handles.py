@@ -8,6 +8,8 @@ from typing import NamedTuple
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.tensor import DimJoin, Handle, Substitution, Type, join_with, map_dims
 
+RESHAPED = "reshaped"  # a key of the store, written once an assignment may change some variable's shape
+
 
 class _ContentsFields(NamedTuple):
     kind: str

@@ -10,8 +10,8 @@ from tfshape.rules.array.indices import by_sign, with_symbol_per_iteration
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import elements_or_unknown, is_empty, per_axis, vector_length
 from tfshape.rules.registry import rule
-from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less
-from tfshape.types.dims import ceil_divide, maximum, minimum
+from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less, unequal
+from tfshape.types.dims import absolute, ceil_divide, indicator, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import Dims, Shape, shape_text, unknown_dims
 from tfshape.types.tensor import IOTA, scalar
@@ -100,13 +100,15 @@ def _cuts(op: Op, shape: Shape) -> list[_Cut] | None:
             cuts += [_Cut(0, 1, next(sizes)) for _ in range(len(shape) - indexed)]
         elif marked("new_axis_mask", i):
             cuts.append(_Cut(None, 0, 1))
-        elif strides[i] == 0:
-            op.fail(f"the strides {shape_text(strides)} may not hold 0", "invalid-value")
-        elif marked("shrink_axis_mask", i):
-            cuts.append(_single(op, shape, next(sizes), begins[i], strides[i]))
         else:
+            op.require(
+                unequal(strides[i], 0), lambda: f"the strides {shape_text(strides)} may not hold 0", "invalid-value"
+            )
             begin, end = None if marked("begin_mask", i) else begins[i], None if marked("end_mask", i) else ends[i]
-            cuts.append(_span(next(sizes), begin, end, strides[i]))
+            if marked("shrink_axis_mask", i):
+                cuts.append(_single(op, shape, next(sizes), begins[i], strides[i]))
+            else:
+                cuts.append(_span(next(sizes), begin, end, strides[i]))
     return cuts + [_Cut(0, 1, size) for size in sizes]
 
 
@@ -133,14 +135,28 @@ def _span(size: Dim, begin: Dim | None, end: Dim | None, stride: Dim) -> _Cut:
     if at_least(stride, 0) is True:
         length = ceil_divide(_distance(size, begin, end), stride)
         return _Cut(0 if begin is None or begin == 0 else UNKNOWN, stride, length)
-    if at_most(stride, 0) is True:  # counted from the other end, each bound b becomes -1 - b
-        begin, end = (None if bound is None else -1 - bound for bound in (begin, end))
-        return _Cut(UNKNOWN, stride, ceil_divide(_distance(size, begin, end), -stride))
-    return _Cut(UNKNOWN, stride, 1 if size == 1 and begin is None and end is None else UNKNOWN)
+    # Counted from the other end, each bound b becomes -1 - b.
+    distance = _distance(size, *[None if bound is None else -1 - bound for bound in (begin, end)])
+    if at_most(stride, 0) is not True:
+        distance += indicator(at_least(stride, 0)) * (_distance(size, begin, end) - distance)
+    return _Cut(UNKNOWN, stride, 1 if distance == 1 else ceil_divide(distance, absolute(stride)))
 
 
 def _distance(size: Dim, begin: Dim | None, end: Dim | None) -> Dim:
     """The length of `[begin:end]`, with bounds that wrap around and are clamped."""
+    short = _short_distance(size, begin, end)
+    if short is not UNKNOWN:
+        return short
+    start = 0 if begin is None else maximum(_wrapped(begin, size), 0)
+    return maximum((size if end is None else minimum(_wrapped(end, size), size)) - start, 0)
+
+
+def _wrapped(bound: Dim, size: Dim) -> Dim:
+    return bound + size * indicator(less(bound, 0))
+
+
+def _short_distance(size: Dim, begin: Dim | None, end: Dim | None) -> Dim:
+    """UNKNOWN where the signs of the bounds leave no short formula."""
     start = 0 if begin is None or (isinstance(begin, int) and begin <= -_NO_BOUND) else begin
     if end is None or (isinstance(end, int) and end >= _NO_BOUND) or (end == size and size is not UNKNOWN):
         return _either_sign(start, size, lambda wraps: minimum(size, -start) if wraps else _gap(size, start))

@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
+from typing import NamedTuple
 
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
-from tfshape.types.compare import equal
+from tfshape.types.compare import all_of, any_of, equal
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, more_static, shape_text
 
 _TERM = re.compile(r"([A-Za-z]*)(?:(\.\.\.)([A-Za-z]*))?")
 
 
+class _Axis(NamedTuple):
+    operand: int
+    size: Dim
+
+
 @rule("Einsum")
 def einsum(op: Op) -> Output:
     *operands, (head, ellipsis, tail) = _terms(op)
-    sizes: dict[str, Dim] = {}
+    axes: dict[str, list[_Axis]] = {}
     batch: Shape = ()
     for position, term in enumerate(operands):
-        batch = op.broadcast(batch, _bind(op, position, term, sizes))
+        batch = op.broadcast(batch, _bind(op, position, term, axes))
+    sizes = {label: _label_size(op, label, named, label in head + tail) for label, named in axes.items()}
     equation = op.attrs["equation"]
     for label in head + tail:
         if label not in sizes:
@@ -42,17 +50,29 @@ def _terms(op: Op) -> list[tuple[str, ...]]:
     return terms
 
 
-def _bind(op: Op, position: int, term: tuple[str, ...], sizes: dict[str, Dim]) -> Shape:
-    """Records the sizes of an input's labels, and gives the dims that its `...` stands for."""
+def _bind(op: Op, position: int, term: tuple[str, ...], axes: dict[str, list[_Axis]]) -> Shape:
+    """Records the axes of an input's labels, and gives the dims that its `...` stands for."""
     head, ellipsis, tail = term
     labels = head + tail
     shape = op.min_rank(position, len(labels)) if ellipsis else op.ranked(position, len(labels))
     dims = (UNKNOWN,) * len(labels) if shape is None else shape[: len(head)] + shape[len(shape) - len(tail) :]
     for label, dim in zip(labels, dims, strict=True):
-        earlier = sizes.setdefault(label, dim)
-        if earlier != dim:
-            shapes = " and ".join(shape_text(tensor.shape) for tensor in op.inputs)
-            message = f"{label} is both {earlier} and {dim} in {op.attrs['equation']} on {shapes}"
-            op.require(equal(earlier, dim), message, sizes=(earlier, dim))
-            sizes[label] = more_static(earlier, dim)
+        axes.setdefault(label, []).append(_Axis(position, dim))
     return None if shape is None else shape[len(head) : len(shape) - len(tail)]
+
+
+def _label_size(op: Op, label: str, axes: list[_Axis], is_kept: bool) -> Dim:
+    """The kernel takes a size of 0 for "not seen yet", so any size may follow it. A kept axis must still broadcast."""
+    size, is_shared = axes[0].size, axes[0].operand != axes[-1].operand
+    for earlier, later in pairwise(axes):
+        if earlier.size == later.size:
+            continue
+        excused = op.name == "Einsum" and (is_shared or not is_kept) and equal(earlier.size, 0)
+        if is_kept and earlier.operand != later.operand:
+            excused = all_of(excused, equal(later.size, 1))
+        shapes = " and ".join(shape_text(tensor.shape) for tensor in op.inputs)
+        message = f"{label} is both {earlier.size} and {later.size} in {op.attrs['equation']} on {shapes}"
+        op.require(any_of(equal(earlier.size, later.size), excused), message, sizes=(earlier.size, later.size))
+        if excused is False and size == earlier.size:
+            size = more_static(size, later.size)
+    return size

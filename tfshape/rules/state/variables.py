@@ -9,10 +9,10 @@ from tfshape.rules.registry import rule
 from tfshape.rules.state.resources import resource_input
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Mismatch, Related
-from tfshape.types.handles import Resource
+from tfshape.types.handles import RESHAPED, Resource
 from tfshape.types.shapes import Shape, join_shapes, refine, same_shape, shape_text, static_dims
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import RESTORED, Type, join, map_dims, project_out, vector
+from tfshape.types.tensor import ANYTHING, RESTORED, Type, join, map_dims, project_out, vector
 
 KIND = "variable"
 _CHECKED = "checked"
@@ -121,6 +121,7 @@ def assign(op: Op) -> Outputs:
         content = map_dims(Type(value.dtype, value.shape), project_out())
         for key in variable.keys if join(variable.declared, content).shape != variable.declared.shape else ():
             op.host.write(key, content)
+            op.host.write(RESHAPED, ANYTHING)
     return updated(op, value.shape)
 
 
