@@ -111,7 +111,7 @@ def with_size(tensor: Type, part: TypePart, size: Dim) -> Type:
 
 
 def without_slots(items: TensorListType) -> TensorListType:
-    return items._replace(slots=None, dense=items.all_set)
+    return items._replace(slots=None, dense=items.all_set, by_slot=None)
 
 
 def _element_count(tensor: Type) -> int:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tfshape.types.compare import MAYBE, Truth, as_truth, at_least, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.positions import confirmed, generalised, if_positional, item_at
 from tfshape.types.prover import never_negative
 from tfshape.types.shapes import Shape, join_dims, join_shapes, refine, same_shape
 from tfshape.types.symbols import Site
@@ -91,6 +92,7 @@ class _ListFields(NamedTuple):
     spans: tuple[Span, ...] = ()  # the leading slots, if their shapes differ; it outlasts `slots`
     written_if: Truth = MAYBE  # where this is false, no slot is set
     blame: Blame = Blame()
+    by_slot: Type | None = None  # fits each written item, with POSITION for its slot
 
 
 class TensorListType(_ListFields, Handle):
@@ -135,7 +137,8 @@ class TensorListType(_ListFields, Handle):
         """What is at a valid index."""
         if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
             return self.slots[index]
-        return Slot(self.item, self.all_set or less(index, self.filled) is True)
+        item = self.item and item_at(self.item, self.by_slot, index)
+        return Slot(item, self.all_set or less(index, self.filled) is True)
 
     def with_slots(self, slots: tuple[Slot, ...]) -> TensorListType:
         items = [slot.item for slot in slots if slot.item is not None]
@@ -151,6 +154,7 @@ class TensorListType(_ListFields, Handle):
             written_if=MAYBE,
             some_set=any(slot.surely_set for slot in slots),
             dense=False,
+            by_slot=None,
         )
 
     def resized(self, length: Dim) -> TensorListType:
@@ -170,7 +174,11 @@ class TensorListType(_ListFields, Handle):
         if self.slots is not None and isinstance(index, int) and 0 <= index < len(self.slots):
             return self.with_slots((*self.slots[:index], Slot(item, True), *self.slots[index + 1 :]))
         filled = self.filled + 1 if equal(index, self.filled) is True else self.filled
-        return self.with_item(item)._replace(filled=filled, some_set=True, spans=self._spans_with(index, item.shape))
+        by_slot = (
+            generalised(item, index) if self.item is None else self.by_slot and confirmed(self.by_slot, item, index)
+        )
+        spans = self._spans_with(index, item.shape)
+        return self.with_item(item)._replace(filled=filled, some_set=True, spans=spans, by_slot=by_slot)
 
     def _spans_with(self, index: Dim, shape: Shape) -> tuple[Span, ...]:
         if self.item is None or (not self.spans and shape == self.item.shape):
@@ -183,7 +191,7 @@ class TensorListType(_ListFields, Handle):
     def with_item(self, item: Type) -> TensorListType:
         """With the item perhaps written somewhere."""
         item = item if self.item is None else join(self.item, item)
-        return self._replace(item=item, slots=None, spans=(), written_if=MAYBE)
+        return self._replace(item=item, slots=None, spans=(), written_if=MAYBE, by_slot=None)
 
     def appended(self, item: Type) -> TensorListType:
         grown = self.resized(self.length + 1)
@@ -208,6 +216,7 @@ class TensorListType(_ListFields, Handle):
             filled=change(self.filled),
             capacity=change(self.capacity),
             blame=self.blame.map_dims(change),
+            by_slot=self.by_slot and if_positional(map_dims(self.by_slot, change)),
             written_if=self.written_if if self.written_if is MAYBE else as_truth(change(self.written_if)),
             spans=self.spans and _informative([Span(change(n), s and tuple(map(change, s))) for n, s in self.spans]),
         )
@@ -236,6 +245,7 @@ class TensorListType(_ListFields, Handle):
             spans=_informative(spans),
             written_if=self.written_if if self.written_if == other.written_if else MAYBE,
             blame=self.blame if self.blame == other.blame else self.blame.join_with(other.blame),
+            by_slot=_shared_by_slot(self, other),
         )
 
     def after_branch(self, branch: Site, options: Sequence[Handle | None]) -> TensorListType:
@@ -266,7 +276,7 @@ class TensorListType(_ListFields, Handle):
         if self.item is None:
             return self
         settled = self.map_dims(without_locals)
-        return self._replace(item=settled.item, slots=settled.slots, blame=settled.blame)
+        return self._replace(item=settled.item, slots=settled.slots, blame=settled.blame, by_slot=settled.by_slot)
 
     def refine_by(self, other: Handle | None) -> TensorListType:
         if type(other) is TensorListType and self.item is not None and other.item is not None:
@@ -297,6 +307,12 @@ def _informative(spans: list[Span]) -> tuple[Span, ...]:
 
 def _either(left: Type | None, right: Type | None) -> Type | None:
     return left or right if left is None or right is None else join(left, right)
+
+
+def _shared_by_slot(left: TensorListType, right: TensorListType) -> Type | None:
+    if left.item is None or right.item is None:
+        return left.by_slot or right.by_slot
+    return left.by_slot and right.by_slot and if_positional(join(left.by_slot, right.by_slot))
 
 
 def _join_declared(left: Declared, right: Declared) -> Declared:

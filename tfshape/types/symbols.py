@@ -19,6 +19,7 @@ SymbolKind = Literal[
     "data",  # a size or value that a node computes from data
     "index",  # the number of iterations that a loop has finished
     "trips",  # the number of iterations of a loop whose exit depends on data
+    "lost",  # a size that a node gives, and that we could not work out
     "element",  # the least or the greatest element of a fed integer tensor
     "lines",  # the number of lines in a vocabulary file
 ]
@@ -70,7 +71,7 @@ class Namer:
 class Symbol:
     """An integer that is fixed while it is in scope. Equal only to itself."""
 
-    __slots__ = ("_name", "_namer", "at_most", "high", "hint", "key", "kind", "low", "serial", "site")
+    __slots__ = ("_name", "_namer", "at_most", "cause", "high", "hint", "key", "kind", "low", "serial", "site")
     size = 1
 
     def __init__(
@@ -84,9 +85,11 @@ class Symbol:
         namer: Namer | None = None,
         low: float | None = None,
         high: float | None = None,
+        cause: Site | None = None,
     ) -> None:
         """The bounds are final, since expressions copy them. By default they follow from `signed` and `at_most`."""
         self.hint, self.kind, self.site, self.at_most = hint, kind, site, at_most
+        self.cause = cause  # the node that picks it by data, so that other data gives another size
         self.serial = next_serial()
         self.key: tuple[Any, ...] = (0, self.serial)
         self.low: float = low if low is not None else -math.inf if signed else 0
@@ -110,7 +113,9 @@ class Symbol:
 
     def twin(self) -> Symbol:
         """Another symbol made by the same node, as a second call of its function needs."""
-        return Symbol(self.hint, self.kind, site=self.site, namer=self._namer, low=self.low, high=self.high)
+        return Symbol(
+            self.hint, self.kind, site=self.site, namer=self._namer, low=self.low, high=self.high, cause=self.cause
+        )
 
     def is_local_to(self, scope_mark: int) -> bool:
         """Whether it was made inside the function or loop with this mark, and so means nothing outside."""
@@ -123,3 +128,6 @@ class Symbol:
 
     def __repr__(self) -> str:
         return self.name
+
+
+POSITION = Symbol("position", "index")  # of an item in its list or dataset; only `positions.py` sees it

@@ -78,7 +78,7 @@ def _zeroed(tensor: Type) -> Type:
 def _zeroed_handle(handle: Handle | None) -> Handle | None:
     if isinstance(handle, TensorListType):
         slots = handle.slots and tuple(Slot(item and _zeroed(item), surely_set) for item, surely_set in handle.slots)
-        return handle._replace(item=handle.item and _zeroed(handle.item), slots=slots)
+        return handle._replace(item=handle.item and _zeroed(handle.item), slots=slots, by_slot=None)
     if isinstance(handle, Contents) and handle.kind == "optional":
         return handle._replace(elements=tuple(map(_zeroed, handle.elements)))
     return None

@@ -98,7 +98,10 @@ def check_item_shape(op: Op, items: TensorListType, item: Type) -> Type:
 
 
 def record_local_sizes(items: TensorListType, item: Type) -> TensorListType:
-    local = {dim for dim in item.shape or () if not all(symbol.is_given for symbol in mentioned(dim))}
+    sizes = item.shape or ()
+    if item.handle is not None and item.handle.kind == "ragged" and item.handle.elements:
+        sizes += (item.handle.elements[-1].shape or ())[1:]  # ragged items may differ in their rows only
+    local = {dim for dim in sizes if not all(symbol.is_given for symbol in mentioned(dim))}
     return items.blaming(local_sizes=items.blame.local_sizes | local) if local else items
 
 
@@ -153,7 +156,9 @@ def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:
 def filled_with(items: TensorListType, count: Dim, common: Type, each: Sequence[Type] | None) -> TensorListType:
     if each is not None:
         return items.with_slots(tuple(Slot(item, True) for item in each))
-    return items._replace(length=count, item=common, slots=None, filled=count, dense=True, spans=(), written_if=MAYBE)
+    return items._replace(
+        length=count, item=common, slots=None, filled=count, dense=True, spans=(), written_if=MAYBE, by_slot=None
+    )
 
 
 def scattered(op: Op, items: TensorListType, common: Type, each: Sequence[Type] | None, grow: bool) -> TensorListType:

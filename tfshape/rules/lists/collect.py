@@ -12,7 +12,9 @@ from tfshape.types.compare import Truth, any_of, at_most, equal, greater
 from tfshape.types.dims import mentioned, minimum, total
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
+from tfshape.types.handles import Contents
 from tfshape.types.lists import Slot, Span, TensorListType
+from tfshape.types.positions import total_rows
 from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import IOTA, Type, valued, vector
@@ -56,7 +58,7 @@ def common_shape(
             code = "list-unequal-items"
             _warn_if_varying(op, items, item.shape, _data_dependent_difference(shape, item.shape))
         shape = op.agree(shape, item.shape, failure.__str__, code, created(items))
-    if items.item and items.slots is None and count not in (0, 1) and partial is not False:
+    if items.item and items.item.shape != () and items.slots is None and count not in (0, 1) and partial is not False:
         _warn_if_varying(op, items, items.item.shape, items.blame.varies)
     return shape
 
@@ -77,7 +79,10 @@ def stacked(items: TensorListType, count: Dim, shape: Shape, slots: Sequence[Slo
     if values and None not in values:
         return valued(whole, [element for value in values for element in value or ()])
     is_set = items.all_set if slots is None else all(slot.surely_set for slot in slots)
-    return Type(None, whole, handle=items.item.handle if items.item and is_set else None)
+    handle = items.item.handle if items.item and is_set else None
+    if isinstance(handle, Contents) and handle.kind == "ragged" and items.blame.varies and count not in (0, 1):
+        handle = handle._replace(detail=items.blame.varies)
+    return Type(None, whole, handle=handle)
 
 
 def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, unset_rows: Dim) -> Outputs:
@@ -96,7 +101,7 @@ def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, un
 
     slots = items.slots and [Slot(without_rows(slot.item), slot.surely_set) for slot in items.slots]
     spans = tuple(Span(stop, (UNKNOWN, *shape[1:]) if shape else None) for stop, shape in items.spans)
-    tails = items._replace(item=without_rows(items.item), spans=spans)
+    tails = items._replace(item=without_rows(items.item), spans=spans, by_slot=None)
     if not (items.item and items.item.shape) or UNKNOWN in items.item.shape[:1] or UNKNOWN not in items.item.shape:
         tails = tails.blaming(varies=None)  # it may be just the rows that vary
     shape = common_shape(op, tails, start and (UNKNOWN, *start[1:]), partial, items.length, slots)
@@ -104,7 +109,10 @@ def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, un
     if items.slots is not None:
         lengths = [rows(slot) for slot in items.slots]
         return [concat((total(lengths),), tail), vector(lengths)]
-    return [concat((items.length * rows(Slot(items.item, items.all_set)),), tail), (items.length,)]
+    count = items.length * rows(Slot(items.item, items.all_set))
+    if count is UNKNOWN and items.all_set:
+        count = total_rows(items.by_slot, items.length)
+    return [concat((count,), tail), (items.length,)]
 
 
 def unset_read(items: TensorListType, what: str, shape: Shape) -> Mismatch:

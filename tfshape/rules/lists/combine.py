@@ -35,6 +35,7 @@ def concat_lists(op: Op) -> Output:
         capacity=first.capacity,
         dense=first.all_set and second.all_set,
         spans=first.spans,
+        by_slot=None,
     )
     return as_tensor(both, shape)
 
@@ -59,6 +60,7 @@ def added_lists(op: Op) -> Type:
             capacity=UNKNOWN,
             dense=result.all_set or other.all_set,
             spans=(),
+            by_slot=None,
         )
     return as_tensor(result._replace(item=result.item and Type(result.dtype, result.item.shape)), shape)
 

@@ -101,7 +101,7 @@ def _contents(op: Op, dtype: str | None = None) -> Array:
     if traits.gradient:
         zeros = resource.declared if resource else Type(dtype)
         other = zeros if other is None or traits.identical else join(zeros, other)
-        return Array(resource, traits, items._replace(item=other, slots=None, dense=True))
+        return Array(resource, traits, items._replace(item=other, slots=None, dense=True, by_slot=None))
     slots = items.slots and tuple(slot if slot.surely_set else Slot(other, False) for slot in items.slots)
     items = items if other is None else items.with_item(other)
     if traits.dynamic:
