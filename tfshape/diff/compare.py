@@ -9,9 +9,11 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from tfshape.diff.callables import calling_changes, has_callables, lacks_callables, on_common_ground, paired_traces
 from tfshape.diff.calls import Calls, Evidence, paired_keys
 from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
+from tfshape.diff.composites import dense_shape_changes
 from tfshape.diff.description import INPUT_MARK, Description, Fault, GraphDescription, Interface, Port, StoredFinding
 from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.guards import changed_guards
@@ -41,12 +43,28 @@ def compare(old: Description, new: Description) -> DiffResult:
                 message = f"tag set {_tag_text(tags)} {verb}"
                 changes.append(Change("interface", f"tags-{verb}", _tag_text(tags), message, tags in gone, tags=tags))
     for old_part, new_part in pairs:
-        if _comparison_key(old_part) != _comparison_key(new_part):
-            found = _Comparison(old_part, new_part, old.stored, new.stored).changes()
-            changes += [replace(change, tags=new_part.tags) for change in found]
+        found = _part_changes(old_part, new_part, old.stored, new.stored)
+        changes += [replace(change, tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
     changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
     return DiffResult(tuple(changes))
+
+
+def _part_changes(
+    old: GraphDescription, new: GraphDescription, old_is_stored: bool, new_is_stored: bool
+) -> list[Change]:
+    is_blind = (has_callables(new) and lacks_callables(old, old_is_stored)) or (
+        has_callables(old) and lacks_callables(new, new_is_stored)
+    )
+    message = "a snapshot lists no callables, so theirs cannot be compared; write it again with `tfshape snapshot`"
+    doubt = [Change("interface", "callables-unknown", "", message, undecided=True)] if is_blind else []
+    old, new = on_common_ground(old, new, new_is_stored)
+    if is_blind and has_callables(old) != has_callables(new):
+        return doubt
+    if _comparison_key(old) == _comparison_key(new):
+        return []
+    changes = _Comparison(old, new, old_is_stored, new_is_stored).changes()
+    return changes and changes + doubt
 
 
 def _tag_text(tags: tuple[str, ...]) -> str:
@@ -74,7 +92,7 @@ class _Signature(NamedTuple):
 
 class _Comparison:
     def __init__(self, old: GraphDescription, new: GraphDescription, old_is_stored: bool, new_is_stored: bool) -> None:
-        self._old, self._new, self._old_is_stored = old, new, old_is_stored
+        self._old, self._new, self._old_is_stored, self._new_is_stored = old, new, old_is_stored, new_is_stored
         self._keys = _paired_signatures(old, new)
         self._signatures = [_Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
         before, after = (Indexed(part.steps, by_name=not old_is_stored and not new_is_stored) for part in (old, new))
@@ -92,6 +110,7 @@ class _Comparison:
         interface = list(self._signature_changes())
         for signature in self._signatures:
             interface += Calls(signature.key, signature.old, signature.new, self._evidence(signature)).changes()
+            interface += [*calling_changes(*signature), *dense_shape_changes(*signature[1:])]
         interface += self._unfed_placeholders()
         interface += self._guard_changes()
         causes = Causes(self._edits, interface)
@@ -100,15 +119,20 @@ class _Comparison:
         return [*(cause.finished() for cause in causes.interface), *inner, *self._finding_changes(bool(inner))]
 
     def _signature_changes(self) -> Iterator[Change]:
-        for key in self._old.interfaces:
+        for key, was in self._old.interfaces.items():
             if key not in self._keys:
-                yield _signature_change("removed", key, f"{_signature_text(key)} removed")
-            elif (new := self._keys[key]) != key:
-                change = _signature_change("renamed", new, f"{_signature_text(key)} is now {_signature_text(new)}")
+                change = _signature_change("removed", key, f"{_signature_text(key, was)} removed")
+                if was.calling and self._new_is_stored and not has_callables(self._new):
+                    message = f"callable {key} may be gone: the snapshot of a model with signatures lists only those"
+                    change = replace(change, message=message, breaking=False, undecided=True)
+                yield change
+            elif (new := self._keys[key]) != key and not (was.calling and self._new.interfaces[new].calling):
+                now = _signature_text(new, self._new.interfaces[new])
+                change = _signature_change("renamed", new, f"{_signature_text(key, was)} is now {now}")
                 yield replace(change, old=key, new=new)
-        for key in self._new.interfaces:
+        for key, interface in self._new.interfaces.items():
             if key not in self._keys.values():
-                yield _signature_change("added", key, f"{_signature_text(key)} added")
+                yield _signature_change("added", key, f"{_signature_text(key, interface)} added")
 
     def _unfed_placeholders(self) -> Iterator[Change]:
         """New ones that an old output needs, though they are no input of any signature."""
@@ -188,10 +212,11 @@ class _Comparison:
 
 
 def _paired_signatures(old: GraphDescription, new: GraphDescription) -> Keys:
-    paired: dict[str | None, str | None] = {key: key for key in old.interfaces if key in new.interfaces}
-    came = [key for key in new.interfaces if key not in paired]
+    paired = paired_traces(old.interfaces, new.interfaces)
+    paired |= {key: key for key, was in old.interfaces.items() if key in new.interfaces and not was.calling}
+    came = [key for key in new.interfaces if key not in paired.values()]
     for key in [key for key in old.interfaces if key not in paired]:
-        alike = [other for other in came if old.interfaces[key].ports == new.interfaces[other].ports]
+        alike = [other for other in came if _is_renamed(old.interfaces[key], new.interfaces[other])]
         if len(old.interfaces) == len(new.interfaces) == 1 and None in (key, came[0]):
             alike = came  # a graph and its SavedModel
         if alike:
@@ -200,8 +225,14 @@ def _paired_signatures(old: GraphDescription, new: GraphDescription) -> Keys:
     return paired
 
 
-def _signature_text(key: str | None) -> str:
-    return "the bare graph's interface" if key is None else f"signature {key}"
+def _is_renamed(old: Interface, new: Interface) -> bool:
+    """A trace is lost with its callable's path, however like it another is."""
+    return old.ports == new.ports and not (old.calling or new.calling)
+
+
+def _signature_text(key: str | None, interface: Interface) -> str:
+    noun = "callable" if interface.calling else "signature"
+    return "the bare graph's interface" if key is None else f"{noun} {key}"
 
 
 def _signature_change(verb: str, key: str | None, message: str) -> Change:

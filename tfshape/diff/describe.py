@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Literal
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
 from tfshape.diff.description import INPUT_MARK, RETURN, Description, GraphDescription, Interface, Port, StoredFinding
@@ -57,8 +58,20 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDes
     interfaces = {entry.key: interface_of(analysis, entry, findings, recorded, steps_of) for entry in entries}
     remarks = tuple(sorted(_stored_finding(analysis, finding) for finding in findings))
     return GraphDescription(
-        tags, interfaces, steps, functions.uncalled(), remarks, partial(_specialised, analysis, recorded)
+        tags,
+        interfaces,
+        steps,
+        functions.uncalled(),
+        remarks,
+        partial(_specialised, analysis, recorded),
+        partial(_again, tags, analysis, recorded),
     )
+
+
+def _again(
+    tags: tuple[str, ...], analysis: Analysis, recorded: bool, callables: Literal["public", "none"]
+) -> GraphDescription:
+    return _part(tags, analyse(analysis.meta, analysis.options._replace(callables=callables)), recorded)
 
 
 def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tuple[list[Vertex], list[Vertex]]:
@@ -114,4 +127,5 @@ def _specialised(analysis: Analysis, recorded: bool, key: str | None, inputs: Ma
         again = analyse(analysis.meta, analysis.options._replace(inputs=tuple(shapes), signature=key))
     except TfshapeError:
         return None
-    return interface_of(again, entries_of(again, "traced")[0], find_all(again), recorded)
+    entry = next(entry for entry in entries_of(again, "traced") if entry.key == key)
+    return interface_of(again, entry, find_all(again), recorded)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from tfshape.model.ops import VARIABLES
 from tfshape.types.compare import Truth
@@ -25,6 +25,10 @@ INPUT_MARK = "$"
 # A step's position and one of its outputs; or, as text, a small constant or `$input`.
 Operand: TypeAlias = "tuple[int, int] | str"
 Dims: TypeAlias = "tuple[str, ...] | None"  # each a number, an expression of input sizes, or `?`
+
+
+def dims_text(dims: Dims) -> str:
+    return "[*]" if dims is None else f"[{', '.join(dims)}]"
 
 
 def parses_examples(op: str) -> bool:
@@ -71,7 +75,24 @@ class Port(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.dtype + ("[*]" if self.dims is None else f"[{', '.join(self.dims)}]")
+        return self.dtype + dims_text(self.dims)
+
+
+class DenseShape(NamedTuple):
+    """What is declared of a sparse or ragged input or output as a whole."""
+
+    side: str  # input or output
+    name: str
+    kind: str
+    dims: Dims
+
+
+class Calling(NamedTuple):
+    """How Python calls one trace of a callable."""
+
+    path: str
+    parameters: tuple[str, ...]  # those that it may pass by position
+    constants: tuple[tuple[str, str], ...]  # the arguments that are no tensors
 
 
 class Fault(NamedTuple):
@@ -97,6 +118,8 @@ class Interface(NamedTuple):
     # The steps behind each requirement and fault. Which of several equal ones is found first varies with the order of
     # the file, so a snapshot leaves them out.
     origins: Mapping[str | Fault, tuple[int, ...]] = {}
+    dense_shapes: tuple[DenseShape, ...] = ()
+    calling: Calling | None = None  # None for a signature
 
     @property
     def ports(self) -> tuple[dict[str, Port], dict[str, Port]]:
@@ -105,7 +128,7 @@ class Interface(NamedTuple):
     @property
     def comparison_key(self) -> tuple[object, ...]:
         """All that a snapshot stores."""
-        return *self.ports, self.requires, self.faults, self.method
+        return *self.ports, self.requires, self.faults, self.method, self.dense_shapes, self.calling
 
 
 class StoredFinding(NamedTuple):
@@ -133,6 +156,8 @@ class GraphDescription(NamedTuple):
     findings: tuple[StoredFinding, ...]
     # Analyses a signature again with given input shapes. None in a snapshot.
     specialised: Callable[[str | None, Mapping[str, Port]], Interface | None] | None = None
+    # Describes it again with the public callables, or with none. None in a snapshot.
+    again: Callable[[Literal["public", "none"]], GraphDescription] | None = None
 
 
 class Description(NamedTuple):

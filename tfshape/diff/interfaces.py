@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from tfshape.diff.description import Dims, Fault, Interface, Port
+from tfshape.diff.description import Calling, DenseShape, Dims, Fault, Interface, Port
 from tfshape.diff.printer import CanonicalPrinter
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING, Node
 from tfshape.query.constraints import requirements
+from tfshape.query.interface import composites_of, trace_of
 from tfshape.query.paths import Paths
 from tfshape.types.expr import sole_atom
 from tfshape.types.findings import Finding
@@ -50,8 +51,18 @@ def interface_of(
         faults.append(fault)
         origins[fault] = origins.get(fault, ()) + (steps_of(node) if node else ())
     method = "" if entry.key is None else analysis.meta.signatures[entry.key].method
-    return Interface(
+    dense_shapes = {
+        DenseShape(side, whole.name, whole.kind, printer.dims(whole.dense_shape))
+        for side, wholes in zip(("input", "output"), composites_of(analysis, entry), strict=True)
+        for whole in wholes.values()
+    }
+    trace = trace_of(analysis, entry)
+    interface = Interface(
         inputs, outputs, requires, tuple(sorted(faults)), "" if method in _USUAL_METHODS else method, origins
+    )
+    return interface._replace(
+        dense_shapes=tuple(sorted(dense_shapes, key=lambda each: each[:3])),
+        calling=trace and Calling(trace.path, trace.parameters, tuple(sorted(trace.constants.items()))),
     )
 
 

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tfshape.diff.description import (
+    Calling,
+    DenseShape,
     Description,
     Fault,
     FlatNode,
@@ -16,6 +18,7 @@ from tfshape.diff.description import (
     Port,
     Sizes,
     StoredFinding,
+    dims_text,
 )
 from tfshape.diff.printer import escaped, unescaped
 from tfshape.files.encoding import decode_text
@@ -53,11 +56,16 @@ def snapshot_text(description: Description) -> str:
 
 
 def _interface_lines(interface: Interface) -> Iterator[str]:
+    if calling := interface.calling:
+        yield " ".join(["callable", *map(escaped, (calling.path, *calling.parameters))])
+        yield from (f"constant {escaped(name)} {escaped(text)}" for name, text in calling.constants)
     if interface.method:
         yield f"method {escaped(interface.method)}"
     for word, ports in (("input", interface.inputs), ("output", interface.outputs)):
         for key, port in ports.items():
             yield f"{word} {escaped(key)}: {port.text}{port.value and ' = ' + port.value}{' optional' * port.optional}"
+    for side, name, kind, dims in interface.dense_shapes:
+        yield f"dense_shape {side} {escaped(name)}: {kind}{dims_text(dims)}"
     yield from (f"requires {condition}" for condition in interface.requires)
     for code, op, always in interface.faults:
         yield f"fails {'always' if always else 'sometimes'} {escaped(code)} {escaped(op)}"
@@ -184,6 +192,16 @@ class _PartReader:
         if word == "fails":
             when, code, op = map(unescaped, rest.split())
             return interface._replace(faults=(*interface.faults, Fault(code, op, when == "always")))
+        if word == "dense_shape":
+            side, name, kind, dims = _groups(r"(input|output) (\S+): (\w+)\[(.*)\]", rest)
+            whole = DenseShape(side, unescaped(name), kind, None if dims == "*" else split_dims(dims))
+            return interface._replace(dense_shapes=(*interface.dense_shapes, whole))
+        if word == "callable":
+            path, *parameters = map(unescaped, rest.split())
+            return interface._replace(calling=Calling(path, tuple(parameters), ()))
+        if word == "constant" and (calling := interface.calling):
+            name, text = map(unescaped, rest.split())
+            return interface._replace(calling=calling._replace(constants=(*calling.constants, (name, text))))
         if word == "method":
             return interface._replace(method=unescaped(rest))
         raise ValueError(word)

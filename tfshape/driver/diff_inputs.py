@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 
 from tfshape.diff.describe import describe
-from tfshape.diff.description import Description, GraphDescription
+from tfshape.diff.description import Description, GraphDescription, Interface
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.snapshot import HEAD_BYTES, is_snapshot, parse_snapshot
 from tfshape.driver.session import Request
@@ -75,7 +75,8 @@ def selected(old: Description, new: Description, request: Request) -> tuple[Desc
             hint = f"the tag sets are: {existing}" if existing else "there are no tags, so leave out --tags"
             raise TfshapeError(f"no MetaGraph is tagged {','.join(tags)}; {hint}")
     if key is not None:
-        keys = sorted({each for side in sides for part in side.parts for each in part.interfaces if each is not None})
+        interfaces = [pair for side in sides for part in side.parts for pair in part.interfaces.items()]
+        keys = sorted({name for pair in interfaces for name in _names(*pair)})
         if key not in keys:
             hint = f"the signatures are: {', '.join(keys)}" if keys else "there are none, so leave out --signature"
             raise TfshapeError(f"there is no signature named {key}; {hint}")
@@ -83,9 +84,16 @@ def selected(old: Description, new: Description, request: Request) -> tuple[Desc
     return sides[0], sides[1]
 
 
-def _only(part: GraphDescription, key: str) -> GraphDescription:
-    indexed = Indexed(part.steps)
-    moved = {old: new for new, old in enumerate(sorted(indexed.needed_by(indexed.outputs_of(key))))}
+def _names(key: str | None, interface: Interface) -> set[str]:
+    """By which `--signature` selects it."""
+    return set(filter(None, (key, interface.calling and interface.calling.path)))
+
+
+def _only(part: GraphDescription, name: str) -> GraphDescription:
+    indexed, again = Indexed(part.steps), part.again
+    chosen = {key: interface for key, interface in part.interfaces.items() if name in _names(key, interface)}
+    outputs = [position for key in chosen for position in indexed.outputs_of(key)]
+    moved = {old: new for new, old in enumerate(sorted(indexed.needed_by(outputs)))}
     steps = [
         step._replace(
             operands=tuple(o if isinstance(o, str) else (moved[o[0]], o[1]) for o in step.operands),
@@ -94,12 +102,13 @@ def _only(part: GraphDescription, key: str) -> GraphDescription:
         for step in map(part.steps.__getitem__, moved)
     ]
     interfaces = {}
-    if interface := part.interfaces.get(key):
+    for key, interface in chosen.items():
         origins = {claim: tuple(moved[at] for at in ats if at in moved) for claim, ats in interface.origins.items()}
         interfaces[key] = interface._replace(origins=origins)
     labels = {step.label for step in steps}
     findings = tuple(finding for finding in part.findings if finding.label in labels)
-    return part._replace(interfaces=dict(interfaces.items()), steps=steps, functions=(), findings=findings)
+    part = part._replace(again=again and (lambda callables: _only(again(callables), name)))
+    return part._replace(interfaces=interfaces, steps=steps, functions=(), findings=findings)
 
 
 def _snapshot_in(path: str) -> bytes | None:
@@ -132,4 +141,4 @@ def _are_copies(old: str, new: str) -> bool:
 
 def _picklable(description: Description) -> Description:
     """Without its analysis, which only the new side of a comparison needs."""
-    return description._replace(parts=[part._replace(specialised=None) for part in description.parts])
+    return description._replace(parts=[part._replace(specialised=None, again=None) for part in description.parts])

@@ -54,6 +54,13 @@ def decode_tensor(tensor: Message) -> Type:
     return valued(shape, _elements(tensor, dtype, count), dtype)
 
 
+def elements_of_constant(node_def: Message) -> tuple[Element, ...]:
+    """All the strings or flags that a Const node spells out, however many."""
+    entries = (quick("NodeDef.AttrEntry").FromString(entry) for entry in node_def.attr)
+    tensor = next((entry.value.tensor for entry in entries if entry.key == "value"), None)
+    return () if tensor is None else tuple(tensor.string_val or tensor.bool_val or map(bool, tensor.tensor_content))
+
+
 def _elements(tensor: Message, dtype: str, count: int) -> tuple[Element, ...] | None:
     field, code = _ENCODINGS[dtype]
     if content := tensor.tensor_content:

@@ -33,7 +33,7 @@ def entries_of(analysis: Analysis, policy: Policy = "loose_ends") -> list[Entry]
         entries = [served_ends(analysis)]
     else:
         entries = [_loose_ends(analysis) if policy == "loose_ends" else _as_traced(_loose_ends(analysis))]
-    return list(map(_sorted, entries)) if policy == "traced" else entries
+    return sorted(map(_sorted, entries), key=lambda entry: entry.key or "") if policy == "traced" else entries
 
 
 def served_ends(analysis: Analysis) -> Entry:

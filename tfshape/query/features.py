@@ -1,0 +1,165 @@
+"""The features that an entry reads from inputs that are serialized `tf.Example`s: such an input's real interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.model.constants import elements_of_constant
+from tfshape.model.ops import CONSTANTS, ENTERS, SWITCHES
+from tfshape.query.paths import Paths
+from tfshape.query.scopes import PASS_THROUGH, Step, Value
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import Shape, concat, element_count
+
+_SEQUENCE_PARSERS = frozenset({"ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample"})
+PARSERS = _SEQUENCE_PARSERS | {
+    "ParseExample",
+    "ParseExampleV2",
+    "ParseSingleExample",
+    "ParseExampleDataset",
+    "ParseExampleDatasetV2",
+}
+# Ops that hand strings on unchanged, with the input that they take them from.
+_CARRIERS = {
+    **dict.fromkeys(("Reshape", "Squeeze", "ExpandDims", "Transpose", "Tile", "EnsureShape", "Pack", "Unpack"), 0),
+    **dict.fromkeys(("StridedSlice", "Slice", "Gather", "GatherV2", "PlaceholderWithDefault", *ENTERS, *SWITCHES), 0),
+    **dict.fromkeys(("TensorListFromTensor", "TensorListGetItem"), 0),
+    **dict.fromkeys(("TensorDataset", "TensorSliceDataset", "BatchDataset", "BatchDatasetV2"), 0),
+    **dict.fromkeys(("TensorArrayReadV3", "TensorArrayScatterV3"), 2),
+}
+
+
+class Feature(NamedTuple):
+    key: str
+    kind: str  # dense, sparse or ragged
+    dtype: str
+    shape: Shape  # in one example
+    required: bool  # an example without it is refused
+    in_feature_list: bool  # of a tf.SequenceExample; its shape begins with the steps
+    parser: Step
+    certain: bool = True  # every call reaches the parser
+
+
+def parsed_features(analysis: Analysis, entry: Entry) -> dict[str, list[Feature]]:
+    """By input, each feature as each parser reads it. Inputs that nothing parses are left out."""
+    found: dict[str, list[Feature]] = {}
+    if not any(spec.op in PARSERS for graph in analysis.graphs for spec in graph.specs):
+        return found
+    paths, seen = Paths(analysis), set()
+    for scope in paths.from_entry(entry):
+        for step in (Step(scope, node) for node in scope.summary.nodes if node.op in PARSERS):
+            if step.is_needed and step.is_well_formed and (slot := _fed_slot(step.input(0))) is not None:
+                certain = paths.is_certain(scope, step.node)
+                for name in (name for name, own in entry.inputs.items() if own == slot):
+                    if (name, step.node, certain) not in seen:
+                        seen.add((name, step.node, certain))
+                        found.setdefault(name, []).extend(f._replace(certain=certain) for f in _features(step))
+    return found
+
+
+def features_of(analysis: Analysis, entry: Entry) -> dict[str, dict[str, Feature]]:
+    """By input and key. Of several parsers that read a key, the one that asks the most counts."""
+    merged: dict[str, dict[str, Feature]] = {}
+    for name, features in parsed_features(analysis, entry).items():
+        in_context = {feature.key for feature in features if not feature.in_feature_list}
+        for feature in sorted(features, key=lambda each: (each.key, not each.required, each.kind, not each.certain)):
+            clashes = feature.in_feature_list and feature.key in in_context
+            merged.setdefault(name, {}).setdefault(f"feature_lists/{feature.key}" if clashes else feature.key, feature)
+    return merged
+
+
+def _fed_slot(value: Value) -> int | None:
+    """The top-level input whose strings these are."""
+    seen = set()
+    while value not in seen:
+        seen.add(value)
+        if (earlier := _carried_from(value)) is None:
+            break
+        value = earlier
+    return value.slot if value.slot in value.scope.summary.fed else None
+
+
+def _carried_from(value: Value) -> Value | None:
+    step, call = value.producer, value.scope.call
+    if step is None:
+        if call is None or call.role == "function":
+            return None
+        is_replaced = call.role in ("body", "iteration") and not _is_kept_by_loop(value)
+        return None if is_replaced else value.passed
+    if not step.is_well_formed:
+        return None
+    if step.op in PASS_THROUGH:
+        return step.input(value.position)
+    if step.op in _CARRIERS:
+        return step.input(_CARRIERS[step.op])
+    calls = [call for call in step.scope.calls_at(step.node) if call.role == "call"]
+    return step.scope.enter(step.node, calls[0]).result(value.position) if calls else None
+
+
+def _is_kept_by_loop(argument: Value) -> bool:
+    body = argument.scope.summary.graph
+    return 0 <= argument.slot < len(body.results) and body.is_loop_invariant(argument.slot)
+
+
+def _features(step: Step) -> Iterator[Feature]:
+    attrs, is_sequence = step.node.spec.attrs, step.op in _SEQUENCE_PARSERS
+    for group in ("context_", "feature_list_") if is_sequence else ("",):
+        is_list = group == "feature_list_"
+        for kind, dtypes in (("sparse", "sparse_types"), ("ragged", "ragged_value_types")):
+            for key, dtype in zip(_texts(step, f"{group}{kind}_keys"), attrs.get(group + dtypes, ()), strict=False):
+                yield Feature(key, kind, dtype, (UNKNOWN,) * (1 + is_list), False, is_list, step)
+    group = "context_" if is_sequence else ""
+    keys, defaults = _texts(step, f"{group}dense_keys"), _operands(step, f"{group}dense_defaults")
+    for key, dtype, shape, default in zip(
+        keys, attrs[f"T{group}dense"], attrs[f"{group}dense_shapes"], defaults, strict=False
+    ):
+        # One of variable length is padded, with its default.
+        required = element_count(default.type.shape) == 0 and UNKNOWN not in (shape or ())
+        yield Feature(key, "dense", dtype, shape, required, False, step)
+    if is_sequence:
+        yield from _dense_lists(step)
+
+
+def _dense_lists(step: Step) -> Iterator[Feature]:
+    attrs, keys = step.node.spec.attrs, _texts(step, "feature_list_dense_keys")
+    optional: Sequence[object] = _elements(step, "feature_list_dense_missing_assumed_empty")
+    if step.op == "ParseSequenceExampleV2":  # it has a flag for each key, where the others have a list of keys
+        optional = [key for key, flag in zip(keys, optional, strict=False) if flag]
+    names = set(map(_text, optional))
+    dtypes, shapes = attrs["feature_list_dense_types"], attrs["feature_list_dense_shapes"]
+    for key, dtype, shape in zip(keys, dtypes, shapes, strict=False):
+        yield Feature(key, "dense", dtype, concat((UNKNOWN,), shape), key not in names, True, step)
+
+
+def _texts(step: Step, name: str) -> list[str]:
+    return list(map(_text, _elements(step, name)))
+
+
+def _text(element: object) -> str:
+    return element.decode(errors="backslashreplace") if isinstance(element, bytes) else str(element)
+
+
+def _elements(step: Step, name: str) -> Sequence[object]:
+    """Of what is an attr in one version of the op, and one input or several in the next. Empty unless all are known."""
+    if name in step.node.spec.attrs:
+        return tuple(step.node.spec.attrs[name])
+    parts = [operand.type.value or _long_constant(operand) for operand in _operands(step, name)]
+    elements = [element for part in parts for element in part]
+    return elements if all(parts) and UNKNOWN not in elements else ()
+
+
+def _operands(step: Step, name: str) -> list[Value]:
+    ports = step.node.spec.inputs
+    return [step.input(position) for position in ports.ranges.get(name, ())] if ports else []
+
+
+def _long_constant(value: Value) -> Sequence[object]:
+    """The analysis keeps only short values, and a ranking model has many hundreds of keys."""
+    step, meta = value.source.producer, value.scope.analysis.meta
+    if step is None or step.op not in CONSTANTS or element_count(value.type.shape) == 0:
+        return ()
+    function = meta.library.function_defs.get(step.scope.summary.graph.name or "")
+    node_defs = function.node_def if function else meta.graph_def.node
+    return next((elements_of_constant(each) for each in node_defs if each.name == step.node.name), ())
