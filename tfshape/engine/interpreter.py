@@ -155,6 +155,7 @@ class Interpreter:
             outputs, op = tuple(map(Type, spec.dtypes or (None,) * node.count)), None
             if spec.usable and (self.rule(spec.op) or handler_for(spec)):
                 return outputs, ()
+            outputs = spec.declared or outputs
         if self._trusts_records and (spec.recorded or self.used_records or "output_shapes" in spec.attrs):
             outputs = with_records(spec, inputs, outputs)
             self.used_records = self.used_records or any(tensor.recorded for tensor in outputs)

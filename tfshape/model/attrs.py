@@ -1,7 +1,7 @@
 """Attr values as plain Python.
 
 A string is `str`, a type its dtype name, a shape a Shape, a tensor a Type, a function a FunctionRef, and a list a
-tuple of those.
+tuple of those. The StableHLO module of an XlaCallModule stays `bytes` until it is decoded.
 """
 
 from __future__ import annotations
@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from tfshape.model.constants import decode_shape, decode_tensor
 from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import dtype_name
+
+MLIR_MAGIC = b"ML\xefR"
 
 
 class FunctionRef(NamedTuple):
@@ -27,6 +29,8 @@ class Attr(NamedTuple):
 def decode_entry(entry: bytes) -> tuple[str, Attr]:
     """One entry of a node's attr map, as the quick schema leaves it."""
     message = quick("NodeDef.AttrEntry").FromString(entry)
+    if message.key == "module" and (data := message.value.s).startswith(MLIR_MAGIC):
+        return message.key, Attr("string", data)
     return message.key, decode_attr(message.value)
 
 

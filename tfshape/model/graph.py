@@ -6,6 +6,7 @@ by slot.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tfshape.model.resolved_op import Defect, ResolvedOp
@@ -51,6 +52,8 @@ class Graph:
         self.defects: dict[Node, list[Defect]] = {}
         self.unusable: set[Node] = set()  # nodes whose inputs are too broken for a rule to look at
         self.specs: set[ResolvedOp] = set()
+        # For a graph that knows them: the Python files and lines behind a node's name, from the innermost call out.
+        self.traceback: Callable[[str], list[tuple[str, int]]] | None = None
         self._consumers: dict[int, list[Node]] | None = None
 
     def site(self, node: Node) -> Site:

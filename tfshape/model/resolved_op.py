@@ -11,6 +11,7 @@ from tfshape.model.opdefs import TENSORFLOW_VERSION, ArgDef, AttrDef, OpDef
 from tfshape.types.codes import FindingCode
 from tfshape.types.dtypes import base_dtype
 from tfshape.types.shapes import Shape
+from tfshape.types.tensor import Type
 
 MAX_ARITY = 100_000  # inputs or outputs of one node
 
@@ -36,6 +37,7 @@ class ResolvedOp:
     __slots__ = (
         "attrs",
         "callee",
+        "declared",
         "defects",
         "dtypes",
         "first_suffix",
@@ -64,6 +66,7 @@ class ResolvedOp:
         self.usable = True  # whether a rule can rely on the attrs that the OpDef promises
         self.inputs: Ports | None = None  # None if there is no telling how many there are
         self.outputs: Ports | None = None
+        self.declared: tuple[Type, ...] | None = None  # of the outputs, where the op is typed, as in StableHLO
         recorded = given.get("_output_shapes")
         self.recorded: tuple[Shape, ...] | None = None
         if recorded is not None and recorded.kind == "list(shape)":
