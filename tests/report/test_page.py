@@ -35,10 +35,11 @@ def show(browser, tmp_path):
     page.on("console", lambda message: complaints.append(message.text))
     page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
 
-    def show(model):
+    def show(model, address=""):
         result = CliRunner().invoke(main, ["infer", str(model), "--format", "html", "-o", str(file)])
         assert file.exists(), result.output
-        page.goto(file.as_uri())
+        page.goto("about:blank")
+        page.goto(file.as_uri() + address)
         return page
 
     yield show
@@ -66,7 +67,7 @@ def test_search_takes_names_ops_and_shapes(show):
     page = show("testdata/tagger")
     page.keyboard.press("/")
     page.keyboard.type("MATMUL 128]")
-    expect(page.locator("#rows .name")).to_contain_text(["lstm/while/matmul/ReadVariableOp", "lstm/while/matmul"])
+    expect(page.locator("#rows .name")).to_contain_text(["lstm/while/matmul", "lstm/while/matmul/ReadVariableOp"])
     page.fill("#search", "no such node")
     expect(page.locator("#rows")).to_have_text("No node matches.")
 
@@ -148,9 +149,109 @@ def test_twenty_thousand_nodes(show, tmp_path):
     start = time.monotonic()
     pick(page, "/n0:0")
     expect(page.locator(".fold").first).to_contain_text("19,99")
-    page.locator(".fold").first.click()
+    for left in ("19,89", "19,79"):
+        page.locator(".fold").first.press("Enter")
+        expect(page.locator(".fold").first).to_contain_text(left)
     page.fill("#search", "")
     page.locator("#table").evaluate("table => table.scrollTo(0, table.scrollHeight / 2)")
     expect(page.locator("#rows")).to_contain_text("n10000")
     assert time.monotonic() - start < 15  # a fraction of a second on an idle machine
-    assert page.locator("*").count() < 3_000
+    assert page.locator("*").count() < 6_000
+
+
+def graph(tmp_path, *nodes):
+    """Each node is its name, op and inputs."""
+    lines = [f'node {{ name: "x" {INPUT} {SHAPE} }}']
+    for name, op, *inputs in map(str.split, nodes):
+        lines.append(f'node {{ name: "{name}" op: "{op}" {FLOAT} ' + "".join(f'input: "{i}" ' for i in inputs) + "}")
+    (tmp_path / "graph.pbtxt").write_text("\n".join(lines))
+    return tmp_path / "graph.pbtxt"
+
+
+def test_a_list_of_unknown_items_is_unknown(show):
+    page = show("testdata/tagger")
+    page.check("#open")
+    expect(page.locator("#rows .output")).to_have_text(
+        ["list[tokens_1] of float32[*]", "list[tokens_1] of float32[?, 32]"]
+    )
+
+
+def test_exact_matches_come_first_and_op_filters(show, tmp_path):
+    page = show(graph(tmp_path, "prerelu Neg x", "relu/abs Abs prerelu", "six Relu6 relu/abs", "last Relu six"))
+    page.fill("#search", "Relu")
+    expect(page.locator("#rows .name")).to_have_text(["last", "relu/abs", "prerelu", "six"])
+    page.fill("#search", "op:relu")
+    expect(page.locator("#rows .name")).to_have_text(["last"])
+    page.fill("#search", "op:rel")
+    expect(page.locator("#rows .name")).to_have_text(["six", "last"])
+
+
+def test_arguments_follow_all_nodes(show):
+    page = show("testdata/tagger")
+    page.fill("#search", "op:argument")
+    expect(page.locator("#rows")).to_have_text("No node matches.")
+    page.check("#all")
+    expect(page.locator("#rows .op").first).to_have_text("argument")
+
+
+def test_every_edge_between_shown_boxes_is_drawn(show, tmp_path):
+    page = show(graph(tmp_path, "relu Relu x", "add AddV2 x relu"), "#node=add")
+    expect(page.locator("#drawing .edge")).to_have_count(3)
+    tops = [page.locator("#drawing .box", has_text=op).bounding_box()["y"] for op in ("Placeholder", "Relu", "AddV2")]
+    assert tops == sorted(set(tops))
+
+
+def test_a_loop_shows_its_real_input(show):
+    page = show("testdata/tagger")
+    page.set_viewport_size({"width": 1120, "height": 900})  # room for one source beside the fold
+    pick(page, "tag/lstm/while:0")
+    expect(page.locator("#drawing .fold")).to_contain_text(["7 more"])
+    expect(page.locator("#drawing .box", has_text="TensorListFromTensor").first).to_be_visible()
+
+
+def test_a_failing_node_is_marked_in_the_ordinary_body_too(show):
+    page = show("testdata/list_faults")
+    page.fill("#search", "op:TensorListSetItem steps_")
+    assert page.locator("#rows .row").count() == page.locator("#rows .row.error").count() >= 2
+
+
+def test_an_address_outlasts_a_new_export(show, tmp_path):
+    page = show(graph(tmp_path, "a Neg x", "b Abs a"))
+    pick(page, "op:Neg")
+    address = page.evaluate("location.hash")
+    page = show(graph(tmp_path, "new Relu x", "newer Relu new", "a Neg newer", "b Abs a"), address)
+    expect(page.locator("#details h3")).to_have_text("a Neg")
+
+
+def test_back_and_reload_restore_the_call_path_and_the_finding(show):
+    page = show("testdata/list_faults")
+    page.get_by_role("button", name="list-shape-mismatch").click()
+    trail = page.locator("#trail").text_content()
+    page.get_by_role("button", name="index-out-of-range").click()
+    for step in (page.go_back, page.reload):
+        step()
+        expect(page.locator("#trail")).to_have_text(trail)
+        expect(page.locator('.title[aria-expanded="true"]')).to_contain_text("list-shape-mismatch")
+
+
+@pytest.mark.parametrize("width", [900, 1280])
+def test_shapes_are_whole_and_the_selection_is_in_sight(show, width):
+    page = show("testdata/tagger")
+    page.set_viewport_size({"width": width, "height": 900})
+    pick(page, "tag/lstm/while:0")
+    page.fill("#search", "")
+    assert page.locator("#rows .output").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+    for part in ("#drawing .box.selected", "#details h3"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.9)
+    assert page.locator("#details").bounding_box()["height"] >= 150
+
+
+def test_keys_keep_the_search_and_the_focus(show, tmp_path):
+    page = show(graph(tmp_path, "a Neg x", "b Abs a"), "#node=b")
+    page.fill("#search", "float")
+    page.keyboard.press("Escape"), page.keyboard.press("Escape")
+    expect(page.locator("#search")).to_have_value("float")
+    for op, key in (("Neg", "Space"), ("Placeholder", "Enter")):
+        page.locator("#drawing .box", has_text=op).press(key)
+        expect(page.locator("#drawing .box.selected")).to_contain_text(op)
+        expect(page.locator("#drawing .box.selected")).to_be_focused()

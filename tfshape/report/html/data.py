@@ -52,21 +52,23 @@ class _Writer:
         analysis = self._analysis
         summaries, iterations = self._numbering.summaries, self._numbering.iterations
         totals = Counter(summary.graph.name for summary in summaries if summary not in iterations)
-        passed: Counter[str | None] = Counter()
+        seen: Counter[str | None] = Counter()
         cuts = {entry.summary: key for key, entry in analysis.signatures.items() if entry.summary is not analysis.top}
         for summary in summaries:
-            name, is_pass = summary.graph.name, summary in iterations
-            passed[name] += not is_pass
+            name, is_iteration = summary.graph.name, summary in iterations
+            seen[name] += not is_iteration
             title = readable_function(name) if name else "top level"
             notes = [
                 name if name and name != title else "",
                 f"as {cuts[summary]} feeds it" if summary in cuts else "",
-                f"context {passed[name]} of {totals[name]}" if name and totals[name] > 1 and not is_pass else "",
+                f"context {seen[name]} of {totals[name]}" if name and totals[name] > 1 and not is_iteration else "",
                 "never called" if summary in analysis.uncalled else "dead" if summary in self._dead else "",
             ]
             yield {
-                "title": plain(f"{title}, iteration {iterations[summary]}" if is_pass else title),
+                "title": plain(f"{title}, iteration {iterations[summary]}" if is_iteration else title),
                 "note": plain(", ".join(filter(None, notes))),
+                "function": plain(name or ""),
+                "key": plain(cuts.get(summary) or title),  # in an address
                 "first": self._numbering.firsts[summary],
                 "arguments": len(summary.graph.arguments),
                 "results": [self._numbering.tensor(summary, slot) for slot in summary.graph.results],
@@ -136,7 +138,12 @@ class _Writer:
     def _calls(self, summary: FunctionSummary, node: Node) -> list[Json]:
         listed, iterations = self._numbering.summaries, self._numbering.iterations
         return [
-            {"role": call.role, "context": listed[call.summary], "dead": call.dead}
+            {
+                "role": call.role,
+                "context": listed[call.summary],
+                "dead": call.dead,
+                "firstArgument": call.first_argument,
+            }
             for call in summary.calls.get(node, ())
             if call.summary in (iterations if call.role == "iteration" else listed)
         ]
@@ -157,9 +164,15 @@ def _type_data(analysis: Analysis, tensor: Type) -> Json:
         "text": plain(type_text(tensor)) + (" recorded" if tensor.recorded else ""),
         "data": plain(handle_text(handle, analysis)) if handle else _value_text(tensor),
         "edge": plain(edge) if handle else f"{edge} {_value_text(tensor)}".rstrip(),
-        "open": tensor.shape is None or UNKNOWN in tensor.shape,
+        "open": _has_unknown_dims(analysis, tensor),
         "notes": [plain(f"{of_symbol(symbol).text} ({symbol.site.node})") for symbol in made if symbol.site],
     }
+
+
+def _has_unknown_dims(analysis: Analysis, tensor: Type) -> bool:
+    """Whether its own shape has any, or that of what it holds."""
+    held = analysis.elements(tensor.handle) if tensor.handle else ()
+    return tensor.shape is None or UNKNOWN in tensor.shape or any(_has_unknown_dims(analysis, each) for each in held)
 
 
 def _value_text(tensor: Type) -> str:

@@ -16,7 +16,7 @@ from tfshape.report.text import plain
 from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding
 
-_SCRIPTS = ("dom", "graph", "table", "layout", "drawing", "panels", "main")  # each uses only earlier ones
+_SCRIPTS = ("dom", "graph", "address", "search", "table", "layout", "shapes", "neighbours", "drawing", "panels", "main")
 
 
 def render_page(

@@ -50,7 +50,7 @@ function sourcesOf(node) {
   if (!isArgument(node)) return node.inputs.filter(Boolean);
   const call = callerOf(node.context);
   if (!call || call.role === "function") return [];
-  const source = call.node.inputs[node.id - node.context.first + (call.role === "branch" ? 1 : 0)];
+  const source = call.node.inputs[node.id - node.context.first + call.firstArgument];
   return source ? [source] : [];
 }
 
@@ -65,6 +65,20 @@ function landingIn(context) {
   const weight = (tensor) => (isArgument(tensor.node) ? -1 : typeOf(tensor).edge.replace(/ = .*/, "").length);
   const results = context.results.filter(Boolean).sort((a, b) => weight(b) - weight(a));
   return results[0]?.node ?? context.nodes.at(-1);
+}
+
+// A node of a loop's single iteration is also in its ordinary body. Null for any other node.
+function twinInBody(node) {
+  const calls = callsTo(node.context);
+  if (!calls.some((call) => call.role === "iteration")) return null;
+  const named = (context, name) => context?.nodes.find((other) => other.name === name);
+  let context = calls[0].node.context;
+  for (const call of calls) {
+    const role = call.role === "iteration" ? "body" : call.role;
+    const alike = (other) => other.role === role && other.context.function === call.context.function;
+    context = named(context, call.node.name)?.calls.find(alike)?.context;
+  }
+  return named(context, node.name);
 }
 
 // A finding's node, the calls that lead to it, and the shortest way to it from each node that the finding names.

@@ -1,21 +1,31 @@
 // What is selected and highlighted, and keeping the parts of the page in step with it.
 
 class View {
-  node = null;
+  node = null; // null while the overview is shown
+  layer = null; // the one that is open in the overview
   finding = null;
   path = new Set();
   severities = new Map(); // of each node's gravest finding, which comes first
 
   constructor() {
-    for (const { node, severity } of data.findings) if (!this.severities.has(node)) this.severities.set(node, severity);
+    for (const { node: id, severity } of data.findings) {
+      for (const node of nodes[id] ? [nodes[id], twinInBody(nodes[id])] : []) {
+        if (node && !this.severities.has(node)) this.severities.set(node, severity);
+      }
+    }
     this.table = new Table(this);
     this.drawing = new Drawing(this);
+    new ResizeObserver(() => this.paint()).observe(byId("view"));
   }
 
-  // The address names the node, so the browser's Back button retraces one's steps.
+  // Each step gets an address, so the browser's Back button retraces them.
+  go(change) {
+    this.show(change);
+    if (location.hash.slice(1) !== addressOf(this)) history.pushState(null, "", `#${addressOf(this)}`);
+  }
+
   select(node) {
-    if (node && location.hash !== `#${node.id}`) location.hash = node.id;
-    this.show(node ?? this.node);
+    if (node) this.go({ node, layer: null });
   }
 
   enter(call) {
@@ -24,51 +34,54 @@ class View {
   }
 
   highlight(finding) {
-    this.finding?.card.firstChild.setAttribute("aria-expanded", false);
-    finding?.card.firstChild.setAttribute("aria-expanded", true);
-    this.finding = finding;
-    this.path = finding ? pathOf(finding) : new Set();
-    byId("search").value = "";
-    byId("open").checked = false;
-    this.select(nodes[finding?.node]);
+    if (finding) [byId("search").value, byId("open").checked] = ["", false]; // they would hide its path
+    this.go({ finding, path: finding ? pathOf(finding) : new Set(), node: nodes[finding?.node] ?? this.node });
   }
 
-  show(node) {
-    this.node = node;
+  show(change) {
+    Object.assign(this, change);
+    for (const { card } of data.findings) card?.firstChild.setAttribute("aria-expanded", card === this.finding?.card);
+    this.node ??= landing();
+    for (const call of this.node.calls) call.context.entered = call;
     this.table.filter();
-    if (!node) return;
-    for (const call of node.calls) call.context.entered = call;
     this.table.reveal();
     showTrail(this);
     showDetails(this);
     this.drawing.unfolded.clear();
-    this.drawing.paint();
+    this.paint();
+  }
+
+  paint() {
+    if (this.node) this.drawing.paint();
   }
 
   marksOf(node) {
     const marks = classes({ selected: node === this.node, path: this.path.has(node), dead: node.dead });
-    return `${marks} ${this.severities.get(node.id) ?? ""}`;
+    return `${marks} ${this.severities.get(node) ?? ""}`;
   }
+}
+
+// The first output, or any node.
+function landing() {
+  const output = data.signatures.flatMap((signature) => signature.outputs).find((end) => end.tensor);
+  return tensorOf(output?.tensor)?.node ?? nodes[0];
 }
 
 function start() {
   const view = new View();
-  const addressed = () => (/^#\d+$/.test(location.hash) ? nodes[location.hash.slice(1)] : null);
-  const output = data.signatures.flatMap((signature) => signature.outputs).find((end) => end.tensor);
-  const first = tensorOf(output?.tensor)?.node ?? nodes[0];
   byId("summary").textContent = data.summary;
   byId("clear").addEventListener("click", () => view.highlight(null));
   showSignatures(view);
   showFindings(view);
-  view.show(addressed() ?? first);
-  window.addEventListener("hashchange", () => {
-    const node = addressed() ?? first;
-    if (node !== view.node) view.show(node);
-  });
+  view.show(stateAt(location.hash));
+  window.addEventListener("popstate", () => view.show(stateAt(location.hash)));
   window.addEventListener("keydown", (event) => {
-    if (event.target === byId("search")) return;
-    if (event.key === "Escape") view.highlight(null);
-    if (event.key === "/") {
+    const isTyping = event.target === byId("search");
+    if (event.key === "Escape") {
+      event.preventDefault(); // a browser would empty the search box
+      if (isTyping) byId("table").focus();
+      else if (view.finding) view.highlight(null);
+    } else if (event.key === "/" && !isTyping) {
       event.preventDefault();
       byId("search").select();
     }

@@ -21,31 +21,40 @@ class Table {
     for (const id of ["search", "table"]) byId(id).addEventListener("keydown", (event) => this.press(event));
   }
 
-  // A search looks at every node. Without one, a highlighted path is shown alone.
+  // A search looks at every node, and lists the best matches first. Without one, a highlighted path is shown alone.
   filter() {
-    const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const search = parseSearch(byId("search").value);
     const [all, onlyOpen] = [byId("all").checked, byId("open").checked];
     const { path, node: selected } = this.view;
-    const onlyPath = path.size > 0 && !all && !words.length;
-    const isListed = (node) => all || words.length || node === selected || (onlyPath ? path.has(node) : !node.minor);
-    let count = 0;
-    this.rows = [];
-    for (const context of contexts) {
-      const start = this.rows.push({ context });
-      for (const node of context.nodes) {
-        if (!isListed(node)) continue;
-        for (let output = 0; output < Math.max(node.outputs.length, 1); output++) {
-          if (onlyOpen && !node.outputs[output]?.open) continue;
-          if (words.every((word) => searchText(node, output).includes(word))) this.rows.push({ node, output });
-        }
+    const onlyPath = path.size > 0 && !all && search.isEmpty;
+    const isListed = (node) => {
+      if (all || node === selected) return true;
+      return onlyPath ? path.has(node) : !isArgument(node) && (!search.isEmpty || !node.minor);
+    };
+    const ranked = RANKS.map(() => []);
+    for (const node of nodes.filter(isListed)) {
+      for (let output = 0; output < Math.max(node.outputs.length, 1); output++) {
+        if (!onlyOpen || node.outputs[output]?.open) ranked[rankOf(node, output, search)]?.push({ node, output });
       }
-      count += this.rows.length - start;
-      if (this.rows.length === start) this.rows.pop();
     }
+    const tensors = ranked.flat();
+    const count = tensors.length;
+    this.rows = tensors.flatMap((row, at) =>
+      row.node.context === tensors[at - 1]?.node.context ? [row] : [{ context: row.node.context }, row],
+    );
+    this.fitColumns(tensors);
     byId("count").textContent = counted(count, "row");
     byId("clear").hidden = !this.view.finding;
     byId("rows").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     this.paint();
+  }
+
+  // Shapes get the room that they need, then ops. Names take the rest, as the end of one tells the most.
+  fitColumns(tensors) {
+    const longest = (textOf) => tensors.reduce((most, tensor) => Math.max(most, textOf(tensor).length), 6);
+    const { style } = byId("nodes");
+    style.setProperty("--op", `${longest(({ node }) => node.op)}ch`);
+    style.setProperty("--output", `${longest((tensor) => briefText(typeOf(tensor)))}ch`);
   }
 
   // Scrolls to the selected node, unless it is in sight.
@@ -90,15 +99,6 @@ class Table {
   }
 }
 
-function searchText(node, output) {
-  const type = node.outputs[output];
-  const { title, note } = node.context;
-  node.texts ??= [];
-  return (node.texts[output] ??= [note, `${title}/${node.name}:${output}`, node.op, type?.text, type?.data]
-    .join("\n")
-    .toLowerCase());
-}
-
 const heading = ({ title, note }) =>
   html("div", { class: "heading", role: "presentation" }, title, span("faint", note));
 const isValue = (type) => type.data.startsWith("=");
@@ -107,6 +107,8 @@ const fullType = (type) => [
   " ",
   span(isValue(type) ? "faint" : "handle", type.data),
 ];
+const contents = (type) => type.data.replace(/, declared .*/, ""); // the details have the rest
 // That a handle is a scalar is not worth the room.
-const briefType = (type) =>
-  type.data && !isValue(type) && /^(variant|resource)\[]/.test(type.text) ? span("handle", type.data) : fullType(type);
+const isPlainHandle = (type) => type.data && !isValue(type) && /^(variant|resource)\[]/.test(type.text);
+const briefType = (type) => (isPlainHandle(type) ? span("handle", contents(type)) : fullType(type));
+const briefText = (type) => (!type ? "" : isPlainHandle(type) ? contents(type) : `${type.text} ${type.data}`);
