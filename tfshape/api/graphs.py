@@ -10,6 +10,7 @@ from tfshape.api.results import CheckResult, InferResult, Node, Signature, publi
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
 from tfshape.driver.callables import all_traces
+from tfshape.driver.loading import show_restored_shapes
 from tfshape.driver.session import Request, Settings, check_model, code_toggles, fails, selected_findings, valid_targets
 from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
@@ -53,8 +54,9 @@ def infer(
     callables: dict[str, tuple[Signature, ...]] = {}
     for each, entry, trace, needs in all_traces(analysis, requires):
         callables[trace.path] = (*callables.get(trace.path, ()), _signature(each, entry, needs))
-    nodes = tuple(_nodes(analysis, describe))
     findings = tuple(map(public_finding, selected_findings(loaded, analysis)))
+    show_restored_shapes(loaded, analysis)
+    nodes = tuple(_nodes(analysis, describe))
     return InferResult(path=loaded.path, signatures=signatures, nodes=nodes, findings=findings, callables=callables)
 
 

@@ -23,7 +23,7 @@ from tfshape.cli.options import (
 from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
 from tfshape.driver.batch import JobResult, empty_searches, is_long, run_jobs
 from tfshape.driver.jobs import Job, JobList
-from tfshape.driver.session import TARGETS, Settings, code_toggles
+from tfshape.driver.session import ALL_TARGETS, Settings, code_toggles
 from tfshape.files.discovery import graph_file
 from tfshape.report.findings_text import concise_report, full_report
 from tfshape.report.text import counted
@@ -41,8 +41,9 @@ Examples:
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=MODEL_PATH)
 @click.option("--strict/--no-strict", default=None, help="Whether warnings fail too.  [default: no]")
 @code_options
-@click.option("--target", "targets", multiple=True, type=click.Choice(TARGETS), help="Add this target's errors.")
+@click.option("--target", "targets", multiple=True, type=click.Choice(ALL_TARGETS), help="Add this target's errors.")
 @click.option("--skip-non-graphs", is_flag=True, help="Pass over named files that are no graphs, as a search does.")
+@click.option("--hook", is_flag=True, help="Add the models that the commit deletes files of or links to.")
 @click.option("--baseline", type=click.Path(), metavar="FILE", help="Report only the findings that are not in it.")
 @click.option("--write-baseline", type=click.Path(), metavar="FILE", help="Accept the present findings into it.")
 @config_options
@@ -56,6 +57,7 @@ def command(
     strict: bool | None,
     targets: tuple[str, ...],
     skip_non_graphs: bool,
+    hook: bool,
     baseline: str | None,
     write_baseline: str | None,
     processes: int | None,
@@ -63,8 +65,8 @@ def command(
 ) -> None:
     """Report the faults in models, without running them.
 
-    A PATH is a file, a SavedModel, or a folder to search. The default is the config's paths, else the current folder.
-    Every MetaGraph is checked, and recorded shapes never count as proof.
+    A PATH is a file, a SavedModel, a folder to search, or REV:PATH. The default is the config's paths, else the current
+    folder. Every MetaGraph is checked, and recorded shapes never count as proof.
 
     The exit status is 0 if all is well, 1 for errors (or warnings under --strict), and 2 if a path could not be
     checked.
@@ -75,8 +77,13 @@ def command(
         code_toggles(flags["enable"], flags["ignore"]),
         tuple(dict.fromkeys(targets)),
     )
-    job_list = JobList(configs_from(flags), settings, strict, skip_non_graphs)
-    job_list.add(paths)
+    job_list = JobList(configs_from(flags), settings, strict, skip_non_graphs or hook)
+    if hook:
+        from tfshape.driver.check_hook import hook_paths
+
+        paths = tuple(hook_paths(paths))
+    if paths or not hook:
+        job_list.add(paths)
     jobs = job_list.jobs
     named = flags["config"], baseline, write_baseline, *(job.baseline for job in jobs)
     protect([*filter(None, named), *(graph_file(job.path) for job in jobs)], output)

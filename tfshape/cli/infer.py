@@ -10,6 +10,7 @@ import click
 from tfshape.cli.opening import open_model
 from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
 from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
+from tfshape.driver.loading import show_restored_shapes
 from tfshape.driver.session import fails, selected_findings
 from tfshape.query.constraints import signature_requirements
 from tfshape.query.listing import NodeFilter
@@ -52,6 +53,7 @@ def command(
         raise TfshapeError("the page holds every node and has its own search; leave out --node, --op and --function")
     model, analysis, settings = open_model(path, flags)
     findings, requires = selected_findings(model, analysis, settings), signature_requirements(analysis)
+    show_restored_shapes(model, analysis)
     if output_format == "json":
         from tfshape.report.infer_json import infer_json
 

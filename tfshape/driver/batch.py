@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfshape.driver.jobs import Job, Search
-from tfshape.driver.session import check_model, fails, severity_counts
+from tfshape.driver.session import check_model, fails, severity_counts, unchecked_files
 from tfshape.files.discovery import graph_file
 from tfshape.files.processes import usable_cores
 from tfshape.files.reader import NotAGraph, read_model
+from tfshape.model.model import Model
 from tfshape.types.findings import Finding, TfshapeError, explain_crash
 
 # Work is reckoned in bytes of graph. Beyond the cap a file is mostly weights, which cost next to nothing.
@@ -29,6 +30,7 @@ class JobResult(NamedTuple):
     failure: str | None = None  # why it could not be checked
     skipped: bool = False  # it is no graph
     known: int = 0  # findings that the baseline hides
+    unchecked: tuple[str, ...] = ()  # the parts of the model that were not there to be checked
 
     @property
     def checked(self) -> bool:
@@ -61,14 +63,26 @@ class Totals(NamedTuple):
 
 def run_job(job: Job) -> JobResult:
     try:
-        model = read_model(job.path)
-        return JobResult(job.path, check_model(model, job.settings), job.settings.strict, model.notes)
+        model = _read(job.path)
+        findings, unchecked = check_model(model, job.settings), unchecked_files(model, job.settings)
+        return JobResult(job.path, findings, job.settings.strict, model.notes, unchecked=unchecked)
     except TfshapeError as error:
         if job.optional and isinstance(error, NotAGraph):
             return JobResult(job.path, [], skipped=True)
         return JobResult(job.path, [], failure=str(error))
     except Exception as error:  # one model must not cost the others their check
         return JobResult(job.path, [], failure=f"{job.path}: {explain_crash(error)}")
+
+
+def _read(path: str) -> Model:
+    if ":" in path:
+        from tfshape.files.revisions import locate_spec, split_spec
+
+        if split_spec(path) is not None:
+            stored = locate_spec(path)
+            with stored.open() as stream:
+                return stored.model(stream)
+    return read_model(path)
 
 
 def run_jobs(

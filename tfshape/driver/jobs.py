@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tfshape.driver.config import CONFIG_FILES, Config
 from tfshape.driver.config_search import Configs, read_config
 from tfshape.driver.session import Settings
-from tfshape.files.discovery import find_models, model_root, relative_path
+from tfshape.files.discovery import find_models, model_root, owning_model, relative_path
 from tfshape.types.findings import TfshapeError
 
 BASELINE_FILE = "tfshape-baseline.json"  # the name that the hook watches
@@ -47,7 +47,10 @@ class JobList:
         """
         for path in paths or _paths_of(self._configs.of(os.curdir)):
             name = os.path.basename(path)
-            if name in (*CONFIG_FILES, BASELINE_FILE) and os.path.isfile(path):
+            if self._skip and not os.path.isdir(path) and (owner := owning_model(path)):
+                if not self._is_excluded(owner):
+                    self._add(owner, True)
+            elif name in (*CONFIG_FILES, BASELINE_FILE) and os.path.isfile(path):
                 config = self._configs.of(path) if name == BASELINE_FILE else read_config(path)
                 if config is not None or not self._skip or _was_config(path):
                     self._add_project(config or Config(os.path.abspath(path)))

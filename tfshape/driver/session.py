@@ -10,10 +10,13 @@ from tfshape.engine.analysis import Analysis, analyse, analyse_in
 from tfshape.engine.options import Options
 from tfshape.model.model import MetaGraph, Model
 from tfshape.model.names import matches, site_steps, suggestion
+from tfshape.model.ops import VARIABLES
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.symbols import Site
 
-TARGETS = ("xla", "tflite")
+TARGETS = ("xla", "tflite")  # those that compile a model
+SERVING_TARGETS = ("serving", "serving-batching")
+ALL_TARGETS = (*TARGETS, *SERVING_TARGETS)
 
 
 class CodeToggle(NamedTuple):
@@ -55,6 +58,10 @@ class Settings(NamedTuple):
     targets: tuple[str, ...] = ()
     strict: bool = False
 
+    @property
+    def serving_targets(self) -> tuple[str, ...]:
+        return tuple(target for target in self.targets if target in SERVING_TARGETS)
+
 
 def code_toggles(
     enable: Iterable[str] = (), ignore: Iterable[str] = (), nodes: tuple[str, ...] = ()
@@ -75,8 +82,8 @@ def code_toggles(
 def valid_targets(targets: Iterable[str]) -> tuple[str, ...]:
     unique = tuple(dict.fromkeys(targets))
     for target in unique:
-        if target not in TARGETS:
-            hint = suggestion(target, TARGETS, f"the targets are: {', '.join(TARGETS)}")
+        if target not in ALL_TARGETS:
+            hint = suggestion(target, ALL_TARGETS, f"the targets are: {', '.join(ALL_TARGETS)}")
             raise TfshapeError(f"there is no target {target}; {hint}")
     return unique
 
@@ -116,11 +123,32 @@ def proved_findings(analysis: Analysis) -> list[Finding]:
 def selected_findings(model: Model, analysis: Analysis, settings: Settings = Settings()) -> list[Finding]:
     """The findings of one analysis of the model."""
     findings = proved_findings(analysis)
-    for target in settings.targets:
+    findings = _with_loading(findings, model, analysis, settings)
+    for target in (target for target in settings.targets if target in TARGETS):
         from tfshape.checks.targets.findings import target_findings
 
         findings += target_findings(analysis, target)
     return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
+
+
+def unchecked_files(model: Model, settings: Settings) -> tuple[str, ...]:
+    """Which of its variables, assets and warm-up requests a model has, but does not bring along to be checked."""
+    if model.kind == "GraphDef":
+        return ()
+    from tfshape.driver.loading import unchecked_parts
+
+    return unchecked_parts(model, settings.request.meta_graphs(model), bool(settings.serving_targets))
+
+
+def _with_loading(findings: list[Finding], model: Model, analysis: Analysis, settings: Settings) -> list[Finding]:
+    has_variables = (spec.op in VARIABLES for graph in analysis.graphs for spec in graph.specs)
+    if model.kind == "GraphDef" and not settings.serving_targets and not any(has_variables):
+        return findings  # a frozen graph never pays for the import
+    from tfshape.driver.loading import loading_findings
+
+    more = loading_findings(model, analysis, settings.serving_targets, settings.request.tags)
+    callbacks = {finding.site.op for finding in more if finding.code == "python-callback"}
+    return [each for each in findings if each.code != "unknown-op" or each.site.op not in callbacks] + more
 
 
 def _naming_tags(finding: Finding, metas: list[MetaGraph]) -> Finding:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")  # in TensorFlow's order of preference
 DEBUG_INFO_FILE = "debug/saved_model_debug_info.pb"
+WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".pbtext", ".meta", ".graphdef")
+_CHECKPOINT_SUFFIX = r"\.(index|data-\d+-of-\d+)$"
+_SIBLING_FOLDERS = frozenset({"variables", "assets", "assets.extra"})
 _SAVED_MODEL_PARTS = frozenset(
     {*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb", "variables", "assets", "debug"}
 )
@@ -124,3 +128,24 @@ def relative_path(path: str, start: str = os.curdir) -> str:
 def debug_info_name(graph_file: str) -> str:
     """Where TensorFlow writes a graph's debug info, from the graph's own folder."""
     return DEBUG_INFO_FILE if graph_file in SAVED_MODEL_FILES else graph_file.removesuffix(".meta") + ".debug"
+
+
+def checkpoint_prefix(graph_file: str) -> str:
+    """What the names of a graph's checkpoint files start with, from the graph's own folder."""
+    return graph_file.removesuffix(".meta") if graph_file.endswith(".meta") else "variables/variables"
+
+
+def is_sibling_name(path: str) -> bool:
+    """Whether a file is named like a part of a checkpoint, an asset or a warm-up file."""
+    return bool(re.search(_CHECKPOINT_SUFFIX, path)) or not _SIBLING_FOLDERS.isdisjoint(relative_path(path).split("/"))
+
+
+def owning_model(path: str) -> str | None:
+    """The SavedModel or `.meta` file that a checkpoint file, asset or warm-up file belongs to. It need not exist."""
+    folder = os.path.normpath(path)
+    while (parts := os.path.split(folder))[1]:
+        folder, name = parts
+        if name in _SIBLING_FOLDERS and any(os.path.isfile(os.path.join(folder, file)) for file in SAVED_MODEL_FILES):
+            return folder or os.curdir
+    meta, count = re.subn(_CHECKPOINT_SUFFIX, ".meta", path)
+    return meta if count and os.path.isfile(meta) else None

@@ -102,8 +102,14 @@ class Repository:
 
     def changes(self, old_tree: str, new_tree: str | None) -> list[RawChange]:
         """What differs between two trees, or between one and the tracked files of the working tree."""
+        return self._diff(old_tree, *filter(None, [new_tree]))
+
+    def staged_changes(self) -> list[RawChange]:
+        return self._diff("--cached")
+
+    def _diff(self, *sides: str) -> list[RawChange]:
         flags = "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--ignore-submodules=untracked"
-        fields = split_names(self.git("diff", *flags, old_tree, *filter(None, [new_tree]), "--"))
+        fields = split_names(self.git("diff", *flags, *sides, "--"))
         return [RawChange(path, *line[1:].split()[:4]) for line, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def files(self, flags: Iterable[str], paths: Iterable[str]) -> list[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
+from tfshape.files.checkpoint_index import TABLE_MAGIC
 from tfshape.files.discovery import SAVED_MODEL_FILES, find_models, some_of
 from tfshape.files.identify import NotAGraph, breaks_off_like_a_graph
 from tfshape.files.wire import SIZED, VARINT, leading_fields
 from tfshape.model.limits import Damaged
+from tfshape.model.siblings import is_pointer
 from tfshape.types.findings import TfshapeError
 
 _EXPORT = 'load it in Keras, call model.export("folder"), and name that folder'
@@ -33,9 +35,7 @@ _BY_NAME = {
     "saved_model_debug_info.pb": f"a SavedModel's debug info, not its graph; {_BESIDE}",
     "tfhub_module.pb": f"a TensorFlow Hub module's marker, not its graph; {_BESIDE}",
 }
-LFS_MARKS = (b"version https://git-lfs.", b"version https://hawser.")  # how a Git LFS pointer starts
 _RIEGELI_MAGIC = b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"
-_TABLE_MAGIC = b"\x57\xfb\x80\x8b\x24\x75\x47\xdb"  # ends a checkpoint's index
 
 
 def refuse_file(head: bytes, whole: bool, name: str, path: str) -> Exception:
@@ -46,7 +46,9 @@ def refuse_file(head: bytes, whole: bool, name: str, path: str) -> Exception:
     name = os.path.basename(name).lower()
     if not head:
         return TfshapeError(f"{path}: the file is empty; export or fetch it again")
-    if head[:60].lstrip(b"\xef\xbb\xbf").startswith(LFS_MARKS):
+    if is_pointer(head) and name in _BY_NAME:
+        return NotAGraph(f"{path}: {_BY_NAME[name]}")
+    if is_pointer(head):
         return TfshapeError(f"{path}: a Git LFS pointer, not the model itself; run `git lfs install && git lfs pull`")
     if head.startswith(_RIEGELI_MAGIC) or name.endswith(".cpb"):
         return TfshapeError(
@@ -88,7 +90,7 @@ def _other_format(head: bytes, name: str) -> str | None:
     for offset, magic, what in _BY_MAGIC:
         if head.startswith(magic, offset):
             return what
-    if head.endswith(_TABLE_MAGIC) or ".data-0" in name:
+    if head.endswith(TABLE_MAGIC) or ".data-0" in name:
         return _CHECKPOINT
     fields = [(field.number, field.wire_type) for field in leading_fields(memoryview(head))]
     if fields[0] == (1, VARINT) and (7, SIZED) in fields and (2, VARINT) not in fields and fields[-1][0]:

@@ -12,9 +12,8 @@ from typing import IO, NamedTuple
 from tfshape.files.discovery import locate_saved_model
 from tfshape.files.git import SUBMODULE, SYMLINK, GitFailed, Repository, split_names
 from tfshape.files.reader import read_stream
-from tfshape.files.refusals import LFS_MARKS
 from tfshape.model.model import Model
-from tfshape.model.siblings import Siblings
+from tfshape.model.siblings import MAX_POINTER_BYTES, Siblings, is_pointer
 from tfshape.types.findings import TfshapeError
 
 _SPEC = r"((?:[^:{]|\{[^}]*\})+):(.*)"  # a revision may hold a colon in braces: main@{10:30}
@@ -126,7 +125,7 @@ class Stored(NamedTuple):
             yield file
 
     def model(self, opened: IO[bytes]) -> Model:
-        if opened.read(max(map(len, LFS_MARKS))).startswith(LFS_MARKS):
+        if is_pointer(opened.read(MAX_POINTER_BYTES)):
             raise GitFailed(
                 f"{self.label}: git gives a Git LFS pointer, not the model itself; "
                 f"run `git lfs install && git lfs fetch origin {self.tree.revision}`"
@@ -154,6 +153,13 @@ class _RevisionSiblings(Siblings):
 
     def names(self, folder: str = "") -> list[str]:
         return sorted(self._graph.tree.names_in(self._prefix + folder))
+
+    def is_pointer(self, name: str) -> bool:
+        """By what git stores, since a checkout's filter would fetch the weights."""
+        found, size = self._graph.tree.find(self._prefix + name), self.size(name)
+        if found is None or size is None or size > MAX_POINTER_BYTES:
+            return False
+        return is_pointer(found.repository.git("cat-file", "blob", found.id))
 
 
 def link_target(link: GitObject) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from tfshape.files.discovery import debug_info_name
+from tfshape.files.discovery import WARMUP_FILE, checkpoint_prefix, debug_info_name
 from tfshape.files.streams import Archive, read_whole
-from tfshape.model.siblings import Siblings
+from tfshape.model import limits
+from tfshape.model.siblings import MAX_POINTER_BYTES, Siblings
 
 
 class FolderSiblings(Siblings):
@@ -43,8 +44,15 @@ class ArchiveSiblings(Siblings):
         self._sizes = {
             name.removeprefix(prefix): size for name, size in archive.sizes.items() if name.startswith(prefix)
         }
-        wanted = self._sizes.keys() & {debug_info_name(self.graph_file)}
-        self._held = {name: read_whole(archive.open(prefix + name), "debug info") for name in wanted}
+        checkpoint = checkpoint_prefix(self.graph_file)
+        parsed = {f"{checkpoint}.index": limits.MAX_INDEX_BYTES, WARMUP_FILE: limits.MAX_WARMUP_BYTES}
+        self._held: dict[str, bytes] = {}
+        for name, size in self._sizes.items():  # in the archive's order, since gzip can only go forward
+            may_be_pointer = size <= MAX_POINTER_BYTES and name.startswith((checkpoint, "assets/"))
+            if name == debug_info_name(self.graph_file):
+                self._held[name] = read_whole(archive.open(prefix + name), "debug info")
+            elif may_be_pointer or size <= parsed.get(name, -1):
+                self._held[name] = archive.open(prefix + name).read(size)
 
     def size(self, name: str) -> int | None:
         return self._sizes.get(name)

@@ -37,6 +37,8 @@ _ROUTES = {
     "VariantTensorDataProto": {3: "TensorProto"},
 }
 _DTYPE, _SHAPE, _VERSION = 1, 2, 3  # a tensor's fields that are no payload
+_NAME = 1  # a node's
+_CHECKPOINT_KEYS = (b"/tensor_names", b"/shape_and_slices")  # these constants are no weights, however long
 _CUT = "it ends in the middle of a field"
 _MALFORMED = "it is not valid protobuf"
 
@@ -108,7 +110,9 @@ class _Skimmer:
                 raise Damaged(_CUT)
             out += header
             out += content
-            if is_tensor:
+            if number == _NAME and kind == "NodeDef" and content.endswith(_CHECKPOINT_KEYS):
+                routes = {}
+            elif is_tensor:
                 has_dtype = has_dtype or number == _DTYPE
                 shape += content if number == _SHAPE and key & 7 == SIZED else b""
         if lost:

@@ -35,6 +35,7 @@ class Signature(NamedTuple):
     method: str = ""  # TensorFlow Serving's
     trace: Trace | None = None  # where it stands for a callable, and is not in the file
     call: str = ""  # the node that was added to call that trace
+    optional: frozenset[str] = frozenset()  # the inputs that have defaults
 
 
 class MetaGraph:
@@ -93,7 +94,10 @@ class MetaGraph:
         definitions = self.meta_graph_def.signature_def if self.meta_graph_def else {}
         return {
             key: Signature(
-                _endpoints(definitions[key].inputs), _endpoints(definitions[key].outputs), definitions[key].method_name
+                _endpoints(definitions[key].inputs),
+                _endpoints(definitions[key].outputs),
+                definitions[key].method_name,
+                optional=frozenset(definitions[key].defaults),
             )
             for key in sorted(definitions)
             if key not in _PSEUDO_SIGNATURES

@@ -22,6 +22,13 @@ ENTERS = frozenset({"Enter", "RefEnter"})
 EXITS = frozenset({"Exit", "RefExit"})
 BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
 
+# Tables
+STATIC_TABLES = frozenset({"HashTable", "HashTableV2", "AnonymousHashTable"})  # a mutable one works while empty
+TABLE_FILLERS = ("InitializeTable", "LookupTableImport")  # how their names start
+
+# Calls out of the graph
+PYTHON_CALLBACKS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc"})
+
 # Checkpoints
 SAVES = frozenset({"Save", "SaveV2", "SaveSlices"})
 RESTORES = frozenset({"Restore", "RestoreV2", "RestoreSlice"})

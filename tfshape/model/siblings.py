@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+MAX_POINTER_BYTES = 1024  # by Git LFS's specification
+
+
+def is_pointer(head: bytes) -> bool:
+    """Whether a file that starts so is the stand-in that Git LFS commits."""
+    return head[:60].lstrip(b"\xef\xbb\xbf").startswith((b"version https://git-lfs.", b"version https://hawser."))
+
 
 class Siblings:
     """Names are relative to the graph file's folder, with `/`. This base class has no files."""
@@ -19,3 +26,8 @@ class Siblings:
     def names(self, folder: str = "") -> list[str]:
         """What a folder holds, sorted; nothing if it is not there."""
         return []
+
+    def is_pointer(self, name: str) -> bool:
+        """Whether a Git LFS pointer stands in for the file, whose size then says nothing."""
+        size = self.size(name)
+        return size is not None and size <= MAX_POINTER_BYTES and is_pointer(self.read(name, 60) or b"")

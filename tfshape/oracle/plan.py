@@ -7,20 +7,19 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
+from tfshape.files.discovery import checkpoint_prefix
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
 from tfshape.model.library import Library
+from tfshape.model.loader import load_plan
 from tfshape.model.model import MetaGraph
 from tfshape.model.opdefs import builtin_op
-from tfshape.model.ops import CHECKPOINTING, PLACEHOLDERS, RESTORES
-from tfshape.model.schema import full
+from tfshape.model.ops import CHECKPOINTING, PLACEHOLDERS, RESTORES, TABLE_FILLERS
 from tfshape.model.walk import ancestors, dependents, direct_sources
 from tfshape.oracle.hazards import hazard_of
 from tfshape.types.findings import TfshapeError
 
 _CHECKPOINT_FILE_OPS = CHECKPOINTING | {"MergeV2Checkpoints"}
-_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
-_TABLE_INITIALIZERS = ("InitializeTable", "LookupTableImport")
 _REACHES = {
     "files": "reads or writes files",
     "network": "uses the network",
@@ -40,28 +39,17 @@ class Preparation(NamedTuple):
 def plan_preparation(meta: MetaGraph, path: str) -> Preparation:
     top = meta.top
     if meta.meta_graph_def is None:
-        tables = [node for node in top.nodes if node.op.startswith(_TABLE_INITIALIZERS)]
+        tables = [node for node in top.nodes if node.op.startswith(TABLE_FILLERS)]
         unfed = [t for t in tables if not any(node.op in PLACEHOLDERS for node in ancestors(meta.top, [t]))]
         return Preparation([], [node.name for node in unfed if not _checkpoints(meta, [node])], {})
-    definition = full("MetaGraphDef").FromString(meta.meta_graph_def.SerializeToString())
-    folder = os.path.dirname(path)
-    initialize = [end.name for end in definition.signature_def["__saved_model_init_op"].outputs.values()]
-    for key in _INIT_COLLECTIONS:
-        initialize = initialize or list(definition.collection_def[key].node_list.value)
-    texts = {
-        asset.tensor_info.name: os.path.join(folder, "assets", os.path.basename(asset.filename))
-        for asset in definition.asset_file_def
-    }
-    saver, restore = definition.saver_def, []
-    for prefix in (path.removesuffix(".meta"), os.path.join(folder, "variables", "variables")):
-        if path and saver.restore_op_name and os.path.isfile(prefix + ".index"):
-            restore, texts[saver.filename_tensor_name] = [saver.restore_op_name], os.path.abspath(prefix)
-            break
-
-    def existing(names: list[str]) -> list[str]:
-        return [node for name in names if (node := name.partition(":")[0]) in top.by_name]
-
-    return Preparation(existing(restore), existing(initialize), texts)
+    plan, (folder, file) = load_plan(meta), os.path.split(path)
+    # The base name only, so that a model cannot have a file from elsewhere read.
+    texts = {tensor: os.path.join(folder, "assets", os.path.basename(name)) for tensor, name in plan.assets.items()}
+    restore, prefix = [], os.path.join(folder, checkpoint_prefix(file))
+    if path and plan.restore_op and plan.restore_op in top.by_name and os.path.isfile(prefix + ".index"):
+        restore, texts[plan.prefix_tensor] = [plan.restore_op], os.path.abspath(prefix)
+    initialize = [name for name in plan.init_ops or plan.table_initializers if name in top.by_name]
+    return Preparation(restore, initialize, texts)
 
 
 def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:

@@ -19,6 +19,7 @@ def check_json(outcomes: Sequence[JobResult]) -> Json:
                 "path": outcome.path,
                 "result": "skipped" if outcome.skipped else _RESULTS[outcome.status],
                 "reason": outcome.failure,
+                "unchecked": list(outcome.unchecked),
             }
             for outcome in outcomes
         ],

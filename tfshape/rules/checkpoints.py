@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, optional_scalars, single
@@ -15,20 +16,41 @@ from tfshape.types.tensor import RESTORED, Element, Type
 _SLICE_SPEC = rb"((?:\d{1,18} )+)((?:-|\d{1,18},\d{1,18})(?::(?:-|\d{1,18},\d{1,18}))*)"
 
 
-def _slice_shape(op: Op, spec: Element) -> Shape:
+class SliceSpec(NamedTuple):
+    """The part of a partitioned variable that one output of a restore is."""
+
+    whole: tuple[int, ...]
+    extents: tuple[tuple[int, int], ...]  # for each axis a start and a length
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(count for _, count in self.extents)
+
+
+def parse_slice_spec(spec: Element) -> SliceSpec | None:
+    """None for the empty spec, which stands for the whole tensor, and for what is no spec."""
     match = re.fullmatch(_SLICE_SPEC, spec) if isinstance(spec, bytes) and spec else None
     if match is None:
         return None
-    sizes, extents = [int(size) for size in match[1].split()], match[2].split(b":")
-    if len(sizes) != len(extents):
-        op.fail(f"the slice spec {spec.decode()!r} has {len(sizes)} sizes and {len(extents)} extents", "invalid-value")
-    dims = []
-    for size, extent in zip(sizes, extents, strict=True):
-        start, count = (0, size) if extent == b"-" else map(int, extent.split(b","))
-        if start + count > size:
-            op.fail(f"the slice spec {spec.decode()!r} reaches past the tensor's end", "invalid-value")
-        dims.append(count)
-    return tuple(dims)
+    sizes = tuple(int(size) for size in match[1].split())
+    texts = (extent.partition(b",") for extent in match[2].split(b":"))
+    extents = [
+        (int(start), int(count)) if count else (0, sum(sizes[axis : axis + 1]))
+        for axis, (start, _, count) in enumerate(texts)
+    ]
+    return SliceSpec(sizes, tuple(extents))
+
+
+def _slice_shape(op: Op, spec: Element) -> Shape:
+    part = parse_slice_spec(spec)
+    if part is None:
+        return None
+    if len(part.whole) != len(part.extents):
+        counts = f"{len(part.whole)} sizes and {len(part.extents)} extents"
+        op.fail(f"the slice spec {spec.decode()!r} has {counts}", "invalid-value")
+    if any(start + count > size for size, (start, count) in zip(part.whole, part.extents, strict=True)):
+        op.fail(f"the slice spec {spec.decode()!r} reaches past the tensor's end", "invalid-value")
+    return part.shape
 
 
 def _slice_shapes(op: Op, specs: str, count: int) -> list[Shape]:

@@ -1,0 +1,86 @@
+"""The files that a SavedModel's init op and signatures read."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from tfshape.checks.loading.effects import maker, named_nodes, origin, resources_of, signature_ends, steps_of
+from tfshape.engine.analysis import Analysis
+from tfshape.files.discovery import some_of
+from tfshape.model.loader import LoadPlan
+from tfshape.query.scopes import Step, Value
+from tfshape.types.codes import FindingCode
+from tfshape.types.findings import Finding
+
+# The ops that fail without their file, and which input names it.
+_PATH_INPUTS = {
+    "InitializeTableFromTextFile": 1,
+    "InitializeTableFromTextFileV2": 1,
+    "ReadFile": 0,
+    "GenerateVocabRemapping": 0,
+    "TextLineDataset": 0,
+    "TFRecordDataset": 0,
+    "TFRecordDatasetV2": 0,
+    "CSVDataset": 0,
+    "CSVDatasetV2": 0,
+}
+_RESHAPES = ("Reshape", "ExpandDims")  # a dataset makes a vector of its file's name
+
+
+class FileRead(NamedTuple):
+    step: Step
+    path: str  # from the model's folder if it is an asset, else as the graph spells it
+    is_asset: bool
+    on_loading: bool
+
+
+def file_reads(analysis: Analysis, plan: LoadPlan) -> list[FileRead]:
+    if not any(spec.op in _PATH_INPUTS for graph in analysis.graphs for spec in graph.specs):
+        return []
+    top = analysis.top.graph
+    assets = {slot: name for tensor, name in plan.assets.items() if (slot := top.find_slot(tensor)) is not None}
+    loading = steps_of(analysis, named_nodes(analysis, plan.init_ops), assets)
+    # TensorFlow 2 keeps an asset's path in a variable, which the init op sets.
+    assigned = {resources_of(step.input(0)): step.input(1) for step in loading if step.op == "AssignVariableOp"}
+
+    def source_of(value: Value) -> Value:
+        for _ in range(4):
+            value = origin(value, assets)
+            step = value.producer
+            if step is None or not step.is_well_formed or step.op not in ("ReadVariableOp", *_RESHAPES):
+                break
+            value = step.input(0) if step.op in _RESHAPES else assigned.get(resources_of(step.input(0)), value)
+        return value
+
+    reads = []
+    for on_loading, steps in ((True, loading), (False, steps_of(analysis, signature_ends(analysis)))):
+        for step in (step for step in steps if step.op in _PATH_INPUTS):
+            source = source_of(step.input(_PATH_INPUTS[step.op]))
+            node, paths = maker(source), source.type.value
+            if source.scope.owner is None and source.slot in assets:
+                reads.append(FileRead(step, assets[source.slot], True, on_loading))
+            elif on_loading and node and node.op == "Const" and paths and isinstance(paths[0], bytes):
+                reads.append(FileRead(step, paths[0].decode(errors="replace"), False, True))
+    return reads
+
+
+def missing_assets(reads: list[FileRead], missing: Container[str], code: FindingCode) -> Iterator[Finding]:
+    failing = [read for read in reads if read.is_asset and read.path in missing]
+    if failing:
+        first, names = failing[0], list(dict.fromkeys(read.path for read in failing))
+        reader = "the init op" if first.on_loading else "a signature"
+        message = f"{reader} reads {some_of(names)}, which {'is' if len(names) == 1 else 'are'} missing"
+        is_certain = all(call.certain for _, _, call in first.step.scope.chain)
+        severity = "error" if is_certain else "warning"
+        yield Finding(code, severity, message, first.step.site, call_path=first.step.scope.call_path)
+
+
+def outside_files(reads: list[FileRead]) -> Iterator[Finding]:
+    """A URL means the same on every machine, so only a local path is a hazard."""
+    outside = [read for read in reads if not read.is_asset and "://" not in read.path]
+    if outside:
+        names = some_of(dict.fromkeys(read.path for read in outside))
+        message = f"the init op reads {names} by a fixed path, so the model loads only where that path exists"
+        step = outside[0].step
+        yield Finding("unbundled-file", "warning", message, step.site, call_path=step.scope.call_path)

@@ -1,0 +1,167 @@
+"""A checkpoint's index and the sizes of its data files, against what the restore op asks for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tfshape.checks.loading.effects import ASSIGNS, maker, named_nodes, origin, steps_of
+from tfshape.engine.analysis import Analysis
+from tfshape.files.checkpoint_index import CheckpointIndex, StoredTensor
+from tfshape.files.discovery import some_of
+from tfshape.model.loader import LoadPlan
+from tfshape.model.strings import StringConstants
+from tfshape.query.scopes import Step, Value
+from tfshape.rules.checkpoints import SliceSpec, parse_slice_spec
+from tfshape.types.findings import Finding, Related, Severity
+from tfshape.types.handles import Resource
+from tfshape.types.shapes import Shape, same_shape, shape_text, static_dims
+from tfshape.types.symbols import Site
+
+_OBJECT_GRAPH = b"_CHECKPOINTABLE_OBJECT_GRAPH"
+_MAX_RELATED = 3
+
+
+class Restored(NamedTuple):
+    """A tensor that the restore op reads from the checkpoint."""
+
+    value: Value  # an output of a RestoreV2
+    key: bytes
+    part: SliceSpec | None  # of a partitioned variable
+    assignment: Step | None = None
+
+    @property
+    def variable(self) -> Resource | None:
+        handle = self.assignment.input(0).type.handle if self.assignment else None
+        return handle if isinstance(handle, Resource) else None
+
+    @property
+    def site(self) -> Site:
+        """The variable's, if there is one."""
+        variable, step = self.variable, self.value.producer
+        assert step is not None
+        return variable.detail if variable and isinstance(variable.detail, Site) else step.site
+
+    @property
+    def label(self) -> str:
+        key = self.key.decode(errors="replace")
+        return self.site.node if self.variable and self.part is None else key.partition("/.ATTRIBUTES/")[0]
+
+
+class _Fault(NamedTuple):
+    tensor: Restored
+    message: str
+    severity: Severity = "error"
+
+
+def restored_tensors(analysis: Analysis, plan: LoadPlan) -> list[Restored]:
+    """What the restore op reads from the path that the loader gives it. A custom saver may have files of its own."""
+    fed = (analysis.top.graph.find_slot(plan.prefix_tensor),)
+    steps, strings = steps_of(analysis, named_nodes(analysis, [plan.restore_op]), fed), StringConstants(analysis.meta)
+
+    def constant(value: Value) -> tuple[bytes, ...] | None:
+        source = origin(value)
+        return (node := maker(source)) and strings.of(source.scope.summary.graph, node)
+
+    assignments = {origin(step.input(1)): step for step in steps if step.op in ASSIGNS}
+    found = []
+    for step in (step for step in steps if step.op == "RestoreV2"):
+        prefix, keys, specs = origin(step.input(0), fed), constant(step.input(1)), constant(step.input(2))
+        is_ours = prefix.scope.owner is None and prefix.slot in fed
+        if is_ours and keys and specs and len(keys) == len(specs) == step.node.count:
+            for position, (key, spec) in enumerate(zip(keys, specs, strict=True)):
+                value = step.output(position)
+                found.append(Restored(value, key, parse_slice_spec(spec), assignments.get(value)))
+    return found
+
+
+def restored_shape(tensor: Restored, index: CheckpointIndex) -> Shape:
+    stored = index.tensors.get(tensor.key)
+    return tensor.part.shape if tensor.part else stored.shape if stored else None
+
+
+def mismatches(tensors: list[Restored], index: CheckpointIndex, plan: LoadPlan, is_export: bool) -> Iterator[Finding]:
+    """One finding for all that is missing, and one for all that differs."""
+    missing = [tensor for tensor in tensors if tensor.key not in index.tensors]
+    if missing and not is_export and _OBJECT_GRAPH in index.tensors:
+        return  # a Saver then finds the variables through the checkpoint's object graph
+    if missing:
+        labels = list(dict.fromkeys(tensor.label for tensor in missing))
+        message = f"the checkpoint lacks {some_of(labels)}, which the graph restores"
+        key = missing[0].key.decode(errors="replace")
+        related = (Related(missing[0].site, f"the key {key} is not among the checkpoint's {len(index.tensors):,}"),)
+        yield Finding("checkpoint-mismatch", "error", message, missing[0].site, related=related)
+    wholes: dict[bytes, bool] = {}
+    present = (tensor for tensor in tensors if tensor.key in index.tensors)
+    faults = [fault for tensor in present if (fault := _difference(tensor, index.tensors[tensor.key], plan, wholes))]
+    faults = sorted({fault.message: fault for fault in faults}.values(), key=lambda fault: fault.severity)
+    if faults:
+        first, more = faults[0], len(faults) - 1
+        message = first.message + (f"; {more:,} more differ{'s' * (more == 1)}" if more else "")
+        related = tuple(Related(fault.tensor.site, fault.message) for fault in faults[1 : _MAX_RELATED + 1])
+        yield Finding("checkpoint-mismatch", first.severity, message, first.tensor.site, related=related)
+
+
+def _difference(tensor: Restored, stored: StoredTensor, plan: LoadPlan, wholes: dict[bytes, bool]) -> _Fault | None:
+    def contrast(ours: str | None, theirs: str) -> str:
+        return f"{tensor.label} is {ours} in the graph, but {theirs} in the checkpoint"
+
+    if tensor.value.type.dtype != stored.dtype:
+        return _Fault(tensor, contrast(tensor.value.type.dtype, stored.dtype))
+    if tensor.part and tensor.part.whole != stored.shape:
+        return _Fault(tensor, contrast(shape_text(tensor.part.whole), shape_text(stored.shape)))
+    if tensor.key not in wholes:
+        wholes[tensor.key] = _is_whole(stored)
+    if not wholes[tensor.key] and tensor.part is None:
+        return _Fault(tensor, f"the checkpoint holds only some partitions of {tensor.label}")
+    if not wholes[tensor.key] and tensor.part and not _overlaps(stored, tensor.part):
+        return _Fault(tensor, f"the checkpoint lacks a partition of {tensor.label}")
+    variable, assignment = tensor.variable, tensor.assignment
+    if variable and assignment and not tensor.part and same_shape(variable.declared.shape, stored.shape) is False:
+        message = contrast(shape_text(variable.declared.shape), shape_text(stored.shape))
+        if plan.python_restores or assignment.node.spec.attrs["validate_shape"]:
+            return _Fault(tensor, message)
+        return _Fault(tensor, f"{message}, and the restore takes it unchecked", "warning")
+    return None
+
+
+def _is_whole(stored: StoredTensor) -> bool:
+    """Stored slices never overlap, so their sizes tell."""
+    dims = static_dims(stored.shape)
+    if not stored.slices or dims is None:
+        return True
+    lengths = (zip(dims, extents, strict=False) for extents in stored.slices)
+    held = sum(math.prod(dim if length is None else length for dim, (_, length) in axes) for axes in lengths)
+    return held >= math.prod(dims)
+
+
+def _overlaps(stored: StoredTensor, part: SliceSpec) -> bool:
+    return 0 in part.shape or any(
+        all(
+            length is None or (start < first + count and first < start + length)
+            for (start, length), (first, count) in zip(extents, part.extents, strict=False)
+        )
+        for extents in stored.slices
+    )
+
+
+def needed_bytes(tensors: list[Restored], index: CheckpointIndex, prefix: str) -> dict[str, int]:
+    """How long each data file must be that the restore opens."""
+    needed: dict[int, int] = {}
+    for key in {tensor.key for tensor in tensors}:
+        for shard, end in index.ends.get(key, {}).items():
+            needed[shard] = max(needed.get(shard, 0), end)
+    return {f"{prefix}.data-{shard:05}-of-{index.shards:05}": needed[shard] for shard in sorted(needed)}
+
+
+def short_files(needed: Mapping[str, int], sizes: Mapping[str, int | None]) -> Iterator[Finding]:
+    """`sizes` leaves out the files whose size is not known."""
+    missing = [name for name, size in sizes.items() if size is None]
+    short = [name for name, size in sizes.items() if size is not None and size < needed[name]]
+    problems = [f"{some_of(missing)} {'is' if len(missing) == 1 else 'are'} missing"] if missing else []
+    if short:
+        more = f" ({len(short)} files are short)" if len(short) > 1 else ""
+        problems.append(f"{short[0]} has {sizes[short[0]]:,} bytes, but its index needs {needed[short[0]]:,}{more}")
+    if problems:
+        yield Finding("checkpoint-damaged", "error", ", and ".join(problems), Site(None, "", ""))

@@ -1,0 +1,47 @@
+"""What keeps a model server from loading a model, or leaves it without its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.checks.loading.effects import declared_resources, named_nodes, steps_of
+from tfshape.checks.loading.state import Read, first_reads, reads_finding, without_filled
+from tfshape.engine.analysis import Analysis
+from tfshape.model.loader import LoadPlan
+from tfshape.model.model import Model
+from tfshape.types.findings import Finding
+from tfshape.types.symbols import Site
+
+_NOWHERE = Site(None, "", "")
+
+
+def unservable(model: Model) -> Finding:
+    """For a model without a MetaGraph that is tagged `serve` alone."""
+    if model.kind != "SavedModel":
+        message = f"a server loads only SavedModels, and this is a {model.kind}"
+        return Finding("serving-no-graph", "error", message, _NOWHERE, "export it as a SavedModel with a signature")
+    tags = "; ".join(",".join(meta.tags) or "none" for meta in model.meta_graphs)
+    message = f"a server looks for the MetaGraph whose only tag is serve, and the file's tags are: {tags}"
+    return Finding("serving-no-graph", "error", message, _NOWHERE)
+
+
+def no_signature(analysis: Analysis) -> Iterator[Finding]:
+    if not analysis.meta.in_file.signatures:
+        yield Finding("serving-no-signature", "error", "there is no signature for a request to call", _NOWHERE)
+
+
+def python_only_state(reads: list[Read]) -> Iterator[Finding]:
+    if reads:
+        problem = "Python's loader fills {}, but the restore and init ops that a server runs do not"
+        yield reads_finding("serving-uninitialized", reads, problem)
+
+
+def without_checkpoint(analysis: Analysis, plan: LoadPlan) -> Iterator[Finding]:
+    """A server that finds no index skips the restore, and goes on."""
+    empty = without_filled(declared_resources(analysis), steps_of(analysis, named_nodes(analysis, plan.init_ops)))
+    restoring = steps_of(analysis, named_nodes(analysis, [plan.restore_op]))
+    problem = "variables/variables.index is missing, so a server restores nothing into {}"
+    if reads := first_reads(analysis, empty):
+        yield reads_finding("serving-missing-file", reads, problem)
+    elif table := next((step for step in restoring if step.op.startswith("LookupTableImport")), None):
+        yield Finding("serving-missing-file", "error", problem.format("the model's mutable tables"), table.site)

@@ -1,0 +1,144 @@
+"""Reads the files beside a model, and runs the passes that say whether it loads and answers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+from tfshape.checks.loading.assets import file_reads, missing_assets, outside_files
+from tfshape.checks.loading.calls import missing_loader_ops, python_callbacks, unfed_placeholders
+from tfshape.checks.loading.effects import TooManySteps
+from tfshape.checks.loading.findings import split_by_loader, unfrozen, uninitialized
+from tfshape.checks.loading.state import Read, unfilled_state
+from tfshape.engine.analysis import Analysis
+from tfshape.files.model_files import ModelFiles, Parsed
+from tfshape.model.loader import LoadPlan, load_plan
+from tfshape.model.model import MetaGraph, Model
+from tfshape.types.codes import FindingCode
+from tfshape.types.findings import Finding
+from tfshape.types.symbols import Site
+
+_TOO_MANY_CALLS = "calls multiply beyond the work budget, so what loading the model does was not checked in full"
+
+
+def loading_findings(
+    model: Model, analysis: Analysis, targets: Collection[str], tags: tuple[str, ...] | None
+) -> list[Finding]:
+    """`targets` are the serving targets among the chosen ones, and `tags` those that the user asked for."""
+    served = _served(model, tags) if targets else None
+    findings: list[Finding] = []
+    if targets and served is None and analysis.meta.graph_def is model.select(tags).graph_def:
+        from tfshape.checks.serving.startup import unservable
+
+        findings.append(unservable(model))
+    is_served = served is not None and served.graph_def is analysis.meta.graph_def
+    try:
+        for finding in _gather(model, analysis, targets if is_served else ()):
+            findings.append(finding)
+    except TooManySteps:
+        findings.append(Finding("precision-lost", "note", _TOO_MANY_CALLS, Site(None, "", "")))
+    return findings
+
+
+def unchecked_parts(model: Model, metas: list[MetaGraph], serving: bool) -> tuple[str, ...]:
+    """Which of its variables, assets and warm-up requests a model has but does not bring along."""
+    files = ModelFiles(model)
+    return tuple(dict.fromkeys(part for meta in metas for part in files.unchecked(load_plan(meta), serving)))
+
+
+def show_restored_shapes(model: Model, analysis: Analysis) -> None:
+    """Gives the restore op's RestoreV2 outputs their shapes from the index, as records.
+
+    It does so after the analysis, so that nothing else can depend on whether the checkpoint is there.
+    """
+    parsed = ModelFiles(model).index if analysis.options.recorded else None
+    if parsed is None or parsed.content is None:
+        return
+    from tfshape.checks.loading.checkpoint import restored_shape, restored_tensors
+
+    answers = {(entry.summary, slot) for entry in analysis.signatures.values() for slot in entry.outputs.values()}
+    with suppress(TooManySteps):
+        for tensor in restored_tensors(analysis, load_plan(analysis.meta)):
+            summary, slot, known = tensor.value.scope.summary, tensor.value.slot, tensor.value.type
+            shape = restored_shape(tensor, parsed.content)
+            if known.shape is None and shape is not None and (summary, slot) not in answers:
+                summary.types[slot] = known._replace(shape=shape, recorded=True)
+
+
+def _served(model: Model, tags: tuple[str, ...] | None) -> MetaGraph | None:
+    wanted = set(("serve",) if tags is None else tags)
+    metas = model.meta_graphs if model.kind == "SavedModel" else []
+    return next((meta for meta in metas if set(meta.tags) == wanted), None)
+
+
+def _gather(model: Model, analysis: Analysis, targets: Collection[str]) -> Iterator[Finding]:
+    meta, files, plan = analysis.meta.in_file, ModelFiles(model), load_plan(analysis.meta)
+    is_export = model.kind == "SavedModel"
+    broken = list(missing_loader_ops(analysis, plan)) if is_export or files.checkpoint_files else []
+    yield from broken
+    yield from python_callbacks(analysis)
+    yield from _checkpoint(analysis, plan, files)
+    python_only: list[Read] = []
+    if is_export:
+        yield from unfed_placeholders(analysis, plan)
+        yield from _assets(analysis, plan, files, bool(targets))
+    if is_export and meta.signatures and not broken:
+        everywhere, python_only = split_by_loader(analysis, plan, unfilled_state(analysis, plan))
+        yield from uninitialized(everywhere)
+    elif not (meta.signatures or plan.python_restores or broken):
+        yield from unfrozen(analysis)
+    if targets:
+        yield from _serving(analysis, plan, files, python_only)
+    if "serving-batching" in targets:
+        from tfshape.checks.serving.batching import batching_findings
+
+        yield from batching_findings(analysis)
+
+
+def _checkpoint(analysis: Analysis, plan: LoadPlan, files: ModelFiles) -> Iterator[Finding]:
+    parsed = files.index if plan.restore_op is not None else None
+    if parsed is None:
+        return
+    if (index := parsed.content) is None:
+        yield _unreadable("checkpoint-damaged", parsed)
+        return
+    from tfshape.checks.loading.checkpoint import mismatches, needed_bytes, restored_tensors, short_files
+
+    tensors = restored_tensors(analysis, plan)
+    yield from mismatches(tensors, index, plan, files.is_saved_model)
+    needed = needed_bytes(tensors, index, files.prefix or "")
+    yield from short_files(needed, {name: files.size(name) for name in needed if not files.is_elsewhere(name)})
+
+
+def _assets(analysis: Analysis, plan: LoadPlan, files: ModelFiles, serving: bool) -> Iterator[Finding]:
+    is_whole = files.is_whole_export(plan)
+    if is_whole or (serving and files.is_saved_model):
+        reads = file_reads(analysis, plan)
+        missing = {name for name in {read.path for read in reads if read.is_asset} if files.lacks(name)}
+        yield from missing_assets(reads, missing, "missing-asset" if is_whole else "serving-missing-file")
+        yield from outside_files(reads)
+
+
+def _serving(analysis: Analysis, plan: LoadPlan, files: ModelFiles, python_only: list[Read]) -> Iterator[Finding]:
+    from tfshape.checks.serving.startup import no_signature, python_only_state, without_checkpoint
+
+    yield from no_signature(analysis)
+    if files.is_saved_model and plan.restore_op is not None and not files.checkpoint_files:
+        yield from without_checkpoint(analysis, plan)
+    yield from python_only_state(python_only)
+    if (parsed := files.warmup) is None:
+        return
+    if parsed.content is None:
+        yield _unreadable("serving-warmup", parsed)
+    else:
+        from tfshape.checks.serving.warmup import failing_requests
+
+        yield from failing_requests(analysis, parsed.content)
+
+
+def _unreadable(code: FindingCode, parsed: Parsed[Any]) -> Finding:
+    if parsed.is_fault:
+        return Finding(code, "error", f"{parsed.name} {parsed.problem}", Site(None, "", ""))
+    message = f"{parsed.name} {parsed.problem}, so it was not checked"
+    return Finding(code, "warning", message, Site(None, "", ""), f"if the model loads, accept it with --ignore {code}")
