@@ -12,6 +12,7 @@ __all__ = [
     "Change",
     "CheckResult",
     "DiffResult",
+    "Feature",
     "Finding",
     "Follower",
     "Handle",
@@ -34,7 +35,7 @@ __all__ = [
 _HOMES = {
     "api.diffing": ("Change", "DiffResult", "Follower", "diff"),
     "api.graphs": ("check", "infer"),
-    "api.results": ("CheckResult", "Finding", "InferResult", "Node", "Related", "ShapeError", "Signature"),
+    "api.results": ("CheckResult", "Feature", "Finding", "InferResult", "Node", "Related", "ShapeError", "Signature"),
     "api.single": ("infer_op",),
     "api.tensors": ("Handle", "Tensor"),
     "rules.custom": ("Op", "Size", "rule"),
@@ -45,7 +46,7 @@ TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
     from tfshape.api.diffing import Change, DiffResult, Follower, diff
     from tfshape.api.graphs import check, infer
-    from tfshape.api.results import CheckResult, Finding, InferResult, Node, Related, ShapeError, Signature
+    from tfshape.api.results import CheckResult, Feature, Finding, InferResult, Node, Related, ShapeError, Signature
     from tfshape.api.single import infer_op
     from tfshape.api.tensors import Handle, Tensor
     from tfshape.rules.custom import Op, Size, rule

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from tfshape.api.arguments import Inputs, Names, given_inputs, names
-from tfshape.api.results import CheckResult, InferResult, Node, Signature, public_finding
+from tfshape.api.results import CheckResult, Feature, InferResult, Node, Signature, public_finding
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
 from tfshape.driver.callables import all_traces
@@ -15,9 +15,11 @@ from tfshape.driver.session import Request, Settings, check_model, code_toggles,
 from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
 from tfshape.query.constraints import signature_requirements
+from tfshape.query.features import features_of
 from tfshape.query.interface import trace_of
 from tfshape.types.compare import Condition
 from tfshape.types.findings import TfshapeError
+from tfshape.types.shapes import plain_shape
 from tfshape.types.tensor import Type, join
 
 
@@ -90,7 +92,20 @@ def _signature(analysis: Analysis, entry: Entry, requires: Sequence[Condition]) 
         {name: public_tensor(entry.summary.types[slot], analysis.elements) for name, slot in ends.items()}
         for ends in (entry.inputs, entry.outputs)
     )
-    return Signature(inputs=inputs, outputs=outputs, requires=tuple(map(str, requires)))
+    features = {
+        name: {
+            key: Feature(
+                kind=f.kind,
+                dtype=f.dtype,
+                shape=plain_shape(f.shape),
+                required=f.required,
+                feature_list=f.in_feature_list,
+            )
+            for key, f in by_key.items()
+        }
+        for name, by_key in features_of(analysis, entry).items()
+    }
+    return Signature(features=features, inputs=inputs, outputs=outputs, requires=tuple(map(str, requires)))
 
 
 def _nodes(analysis: Analysis, describe: Callable[[Type], Tensor]) -> Iterator[Node]:

@@ -12,6 +12,7 @@ from tfshape.model.names import readable_function, site_steps
 from tfshape.report.text import counted, plain
 from tfshape.types import findings as core
 from tfshape.types.findings import Severity, TfshapeError
+from tfshape.types.shapes import PlainShape
 from tfshape.types.symbols import Site
 
 MAX_ROWS = 200  # a notebook stores its output, and slows down with it
@@ -63,10 +64,22 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Feature:
+    """What is read under one key of a `tf.Example`."""
+
+    kind: str  # dense, sparse or ragged
+    dtype: str
+    shape: PlainShape  # in one example
+    required: bool
+    feature_list: bool  # of a tf.SequenceExample
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Signature:
     inputs: Mapping[str, Tensor]
     outputs: Mapping[str, Tensor]
     requires: tuple[str, ...]  # what a call's sizes must satisfy
+    features: Mapping[str, Mapping[str, Feature]] = field(default_factory=dict)  # by input and key
 
     def __str__(self) -> str:
         inputs, outputs = (", ".join(f"{k}: {v}" for k, v in ends.items()) for ends in (self.inputs, self.outputs))

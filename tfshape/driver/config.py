@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfshape.driver.session import CodeToggle, Settings
 from tfshape.files.discovery import relative_path
 from tfshape.model.names import matches
 from tfshape.types.given import GivenDims
+
+if TYPE_CHECKING:
+    from tfshape.types.contracts import Contract, Promise
 
 SHARED_FILE = "pyproject.toml"
 CONFIG_FILES = ("tfshape.toml", SHARED_FILE)  # in order of preference
@@ -20,6 +23,7 @@ class Override(NamedTuple):
     targets: tuple[str, ...] | None = None
     strict: bool | None = None
     inputs: tuple[tuple[str, GivenDims], ...] = ()
+    outputs: tuple[Promise, ...] = ()
 
 
 class Config(NamedTuple):
@@ -54,6 +58,7 @@ class Config(NamedTuple):
             code_toggles=(*(toggle for each in applied for toggle in each.code_toggles), *flags.code_toggles),
             targets=flags.targets or (targets[-1] if targets else ()),
             strict=stricts[-1] if stricts else flags.strict,
+            contract=_contract(applied),
         )
 
     def _covers(self, globs: tuple[str, ...], model: str) -> bool:
@@ -69,3 +74,13 @@ class Config(NamedTuple):
             if any(matches(candidate, (plain, plain.replace("**/", ""))) for candidate in candidates):
                 return True
         return False
+
+
+def _contract(applied: list[Override]) -> Contract | None:
+    promises = {promise.output: promise for each in applied for promise in each.outputs}
+    if not promises:
+        return None
+    from tfshape.types.contracts import Contract
+
+    inputs = dict(given for each in applied for given in each.inputs)
+    return Contract(tuple(promises.values()), tuple(inputs.items()))

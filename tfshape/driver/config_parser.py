@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import tomllib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfshape.driver.config import SHARED_FILE, Config, Override
 from tfshape.driver.session import code_toggles, valid_targets
 from tfshape.model.names import suggestion
 from tfshape.types.findings import TfshapeError
-from tfshape.types.given import GivenDims, parse_dims
+from tfshape.types.given import parse_dims
+
+if TYPE_CHECKING:
+    from tfshape.types.contracts import Promise
 
 _ANYWHERE = ("strict", "targets", "enable", "ignore")
 FORMAT_VERSION = 1
 TOP_KEYS = ("version", "paths", "exclude", "baseline", *_ANYWHERE, "overrides")
-OVERRIDE_KEYS = ("models", "nodes", *_ANYWHERE, "inputs")
+OVERRIDE_KEYS = ("models", "nodes", *_ANYWHERE, "inputs", "outputs")
 _LOADING_CODE = ("plugin", "plugins", "op-library", "op_library", "op-libraries", "tensorflow")
 
 Table = dict[str, Any]
@@ -67,7 +70,7 @@ def _override(table: Table) -> Override:
         raise TfshapeError(f"strict must be true or false, without quotes, but is {strict!r}")
     if not isinstance(inputs, dict):
         raise TfshapeError('inputs must be a table, such as { tokens = "batch,128" }')
-    if nodes and (whole := [key for key in ("strict", "targets", "inputs") if key in table]):
+    if nodes and (whole := [key for key in ("strict", "targets", "inputs", "outputs") if key in table]):
         raise TfshapeError(f"{whole[0]} holds for a whole model, so it cannot go with nodes; give it its own override")
     for key in ("models", "nodes"):
         if table.get(key) == []:
@@ -77,7 +80,8 @@ def _override(table: Table) -> Override:
         code_toggles(_strings(table, "enable"), _strings(table, "ignore"), nodes),
         valid_targets(_strings(table, "targets")) if "targets" in table else None,
         strict,
-        tuple((name, _dims(name, dims)) for name, dims in inputs.items()),
+        tuple((name, parse_dims(_dims_text(f"the input {name}", dims), name)) for name, dims in inputs.items()),
+        _promises(table["outputs"]) if "outputs" in table else (),
     )
 
 
@@ -90,11 +94,25 @@ def _strings(table: Table, key: str) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _dims(name: str, dims: object) -> GivenDims:
+def _promises(outputs: object) -> tuple[Promise, ...]:
+    from tfshape.types.contracts import parse_promise
+
+    if not isinstance(outputs, dict):
+        raise TfshapeError('outputs must be a table, such as { logits = "batch,5" }')
+    promises = []
+    for name, given in outputs.items():
+        if isinstance(given, dict) and given and given.keys() <= {"dtype", "shape"}:
+            promise = parse_promise(name, _dims_text(f"the output {name}", given.get("shape", "*")))
+            typed = parse_promise(name, f"{given['dtype']}[*]") if "dtype" in given else promise
+            promises.append(promise._replace(dtype=typed.dtype))
+        else:
+            promises.append(parse_promise(name, _dims_text(f"the output {name}", given)))
+    return tuple(promises)
+
+
+def _dims_text(what: str, dims: object) -> str:
     if isinstance(dims, list) and all(type(dim) in (int, str) for dim in dims):
-        dims = f"[{','.join(map(str, dims))}]"
+        return f"[{','.join(map(str, dims))}]"
     if not isinstance(dims, str):
-        raise TfshapeError(
-            f'the input {name} must be like "batch,128" or ["batch", 128]; put a name that has dots in quotes'
-        )
-    return parse_dims(dims, name)
+        raise TfshapeError(f'{what} must be like "batch,128" or ["batch", 128]; put a name that has dots in quotes')
+    return dims

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, errors_first, find_all
 from tfshape.engine.analysis import Analysis, analyse, analyse_in
@@ -13,6 +13,9 @@ from tfshape.model.names import matches, site_steps, suggestion
 from tfshape.model.ops import VARIABLES
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.symbols import Site
+
+if TYPE_CHECKING:
+    from tfshape.types.contracts import Contract
 
 TARGETS = ("xla", "tflite")  # those that compile a model
 SERVING_TARGETS = ("serving", "serving-batching")
@@ -57,6 +60,7 @@ class Settings(NamedTuple):
     code_toggles: tuple[CodeToggle, ...] = ()  # the last one that covers a finding decides
     targets: tuple[str, ...] = ()
     strict: bool = False
+    contract: Contract | None = None
 
     @property
     def serving_targets(self) -> tuple[str, ...]:
@@ -128,6 +132,9 @@ def selected_findings(model: Model, analysis: Analysis, settings: Settings = Set
         from tfshape.checks.targets.findings import target_findings
 
         findings += target_findings(analysis, target)
+    if settings.contract:
+        has_errors = fails(finding for finding in findings if _is_on(finding, settings))
+        findings += _contract_findings(model, analysis, settings.contract, has_errors)
     return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
 
 
@@ -149,6 +156,19 @@ def _with_loading(findings: list[Finding], model: Model, analysis: Analysis, set
     more = loading_findings(model, analysis, settings.serving_targets, settings.request.tags)
     callbacks = {finding.site.op for finding in more if finding.code == "python-callback"}
     return [each for each in findings if each.code != "unknown-op" or each.site.op not in callbacks] + more
+
+
+def _contract_findings(model: Model, analysis: Analysis, contract: Contract, has_errors: bool) -> list[Finding]:
+    """After an error the outputs are unknown, which is no second finding."""
+    from tfshape.checks.contracts import contract_findings
+
+    if analysis.used_records:
+        analysis = analyse(analysis.meta, analysis.options._replace(recorded=False))
+    try:
+        findings = list(contract_findings(analysis, contract, model.meta_graphs))
+    except TfshapeError as error:
+        raise TfshapeError(f"{model.path}: {error}") from None
+    return [finding for finding in findings if finding.severity == "error" or not has_errors]
 
 
 def _naming_tags(finding: Finding, metas: list[MetaGraph]) -> Finding:

@@ -10,6 +10,7 @@ from tfshape.driver.callables import Traced, all_traces
 from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.attrs import FunctionRef
+from tfshape.query.features import Feature, features_of
 from tfshape.query.interface import composites_of, served_ends, trace_of
 from tfshape.query.listing import Group, NodeFilter, every_node
 from tfshape.types.compare import Condition
@@ -185,7 +186,14 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
     for side, wholes in zip(("inputs", "outputs"), composites_of(analysis, entry), strict=True):
         for name, (whole, kind, shape) in wholes.items():
             written[side][name]["part_of"] = {"name": whole, "kind": kind, "dense_shape": writer.shape(shape)}
+    for name, features in features_of(analysis, entry).items():
+        written["inputs"][name]["features"] = {key: _feature_json(writer, each) for key, each in features.items()}
     return {**written, "requires": list(map(str, requires))}
+
+
+def _feature_json(writer: TypeWriter, feature: Feature) -> Json:
+    form = {"kind": feature.kind, "dtype": feature.dtype, "shape": writer.shape(feature.shape)}
+    return {**form, "required": feature.required, **({"feature_list": True} if feature.in_feature_list else {})}
 
 
 def _graph_json(writer: TypeWriter, group: Group) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
+from tfshape.query.features import Feature, features_of
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, wrapped
@@ -17,6 +18,7 @@ from tfshape.types.symbols import by_age
 
 _ONE_LINE = 120
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
+_MOST_FEATURES = 40
 _MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by"}
 
 
@@ -36,7 +38,21 @@ def signature_lines(
     wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
     dense = [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
     yield from _labelled("where", dense + _made_sizes(entry)[:limit], width)
+    for key, features in features_of(analysis, entry).items():
+        texts = [feature_text(*each) for each in features.items()]
+        if not whole and len(texts) > _MOST_FEATURES:
+            texts[_MOST_FEATURES:] = [f"and {len(texts) - _MOST_FEATURES:,} more; --all shows them"]
+        yield f"   features of {plain(key)}"
+        yield from _labelled("", texts, width)
     yield from _labelled("requires", list(map(str, requires)), width)
+
+
+def feature_text(key: str, feature: Feature) -> str:
+    remarks = [
+        "feature list" * feature.in_feature_list,
+        feature.kind if feature.kind != "dense" else "required" if feature.required else "optional",
+    ]
+    return plain(f"{key}: {feature.dtype}{shape_text(feature.shape)}, {', '.join(filter(None, remarks))}")
 
 
 def _ends(analysis: Analysis, entry: Entry, slots: dict[str, int], limit: int | None) -> list[str]:
