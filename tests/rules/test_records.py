@@ -46,6 +46,6 @@ def test_restored_tensors_are_marked_and_shaped_by_their_slice_specs():
     assert [output.hint for output in outputs] == [RESTORED] * 3
 
 
-def test_an_assertion_is_neither_an_error_nor_a_requirement():
-    check("Assert", "=False;[n] ->", constraints="")
-    check("Assert", "Less(=a;=b);[n] ->", constraints="")
+def test_an_assertion_is_a_constraint_on_its_condition():
+    check("Assert", "=True;[n] ->", constraints="")
+    check("Assert", "Less(=a;=b);[n] ->", constraints="b >= a + 1")

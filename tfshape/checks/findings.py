@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from tfshape.checks.dropped import dropped_writes
 from tfshape.checks.hazards import size_hazards, unchecked_ops
+from tfshape.checks.path_failures import conflicts, path_failures
 from tfshape.checks.recorded import rejected_records
 from tfshape.checks.structure import structural_findings
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import Diagnostic
+from tfshape.model.graph import Node
 from tfshape.model.names import readable_function
-from tfshape.query.constraints import last_iteration_failures, requirements
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
+from tfshape.query.xla import is_tolerated
 from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Site
@@ -59,9 +62,13 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     paths = Paths(analysis)
     yield from structural_findings(analysis)
     yield from rejected_records(analysis)
-    yield from _from_nodes(paths)
+    at_nodes = list(_from_nodes(paths))
+    yield from at_nodes
+    failing = {finding.entry for finding in at_nodes if finding.severity == "error"}
     for entry in entries_of(analysis):
-        for requirement, finding in size_hazards(analysis, requirements(paths, entry)):
+        constraints = EntryConstraints(paths, entry)
+        found = [] if entry.key in failing else list(conflicts(paths, entry, constraints))
+        for requirement, finding in found or size_hazards(analysis, constraints.requirements):
             yield located(finding, requirement.scope)
     yield from (located(finding, scope) for scope, finding in dropped_writes(analysis, paths))
     if any(spec.op.startswith("TensorArrayRead") for graph in analysis.graphs for spec in graph.specs):
@@ -78,12 +85,22 @@ def _from_nodes(paths: Paths, certain_only: bool = False) -> Iterator[Finding]:
     scopes = list(paths.everything(lambda summary: summary.has_diagnostics))
     for scope in scopes:
         for diagnostic in scope.summary.diagnostics:
-            if diagnostic.node in scope.live.nodes and (not certain_only or paths.is_certain(scope, diagnostic.node)):
-                yield located(_from_diagnostic(paths, scope, diagnostic), scope)
+            node = diagnostic.node
+            if node not in scope.live.nodes or diagnostic.code == "assertion-failed":
+                continue  # whether an assertion is at fault depends on the whole path
+            if paths.is_certain(scope, node) if certain_only else not paths.is_ruled_out(scope, node):
+                yield located(_as_compiled(_from_diagnostic(paths, scope, diagnostic), scope, node), scope)
     for scope in scopes:  # after the exact iterations, which may show that the node fails sooner
-        for node, finding in last_iteration_failures(paths, scope):
+        for node, finding in path_failures(paths, scope):
             if not certain_only or paths.is_certain(scope, node):
-                yield located(finding, scope)
+                yield located(_as_compiled(finding, scope, node), scope)
+
+
+def _as_compiled(finding: Finding, scope: Scope, node: Node) -> Finding:
+    if not is_tolerated(scope, node, finding.code):
+        return finding
+    message = f"{finding.message}; XLA compiles this code without that check, so the result may be silently wrong"
+    return finding._replace(severity="warning", message=message)
 
 
 def _from_diagnostic(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> Finding:

@@ -13,15 +13,20 @@ from tfshape.types.dims import substitute_truth
 from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Symbol, by_age
 
+_MAX_SYMBOLS = 16
+
 
 def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tuple[Requirement, Finding]]:
     """One for each input size that is open in the signature, but must be one number or must not be 0."""
     reported: set[tuple[str, Symbol]] = set()
     for requirement in required:
-        condition, scope, node, constraint = requirement
+        condition, scope, node, constraint, in_branch = requirement
+        # An assertion is the author's own word on the sizes. A sum of many inputs limits none of them alone.
+        if in_branch or constraint.code == "assertion-failed" or len(condition.symbols) > _MAX_SYMBOLS:
+            continue
         code: FindingCode
-        if_nonempty = when_nonempty(condition)
-        for symbol in by_age(condition.symbols & analysis.places.keys()):
+        if_nonempty, only = when_nonempty(condition), only_size(condition)
+        for symbol in by_age(symbol for symbol in condition.symbols if symbol in analysis.places):
             tensor, axis = analysis.places[symbol][0]
             if axis is None:
                 continue
@@ -32,9 +37,12 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
                     "fixed-size",
                     f"{symbol} may be any size, but only empty inputs work: {constraint.failure}",
                 )
-            elif (size := only_size(condition, symbol)) is not None:
-                code, message = "fixed-size", f"{symbol} may be any size, but only {size} works: {constraint.failure}"
-            elif substitute_truth(condition, {symbol: 0}) is False and if_nonempty is True:
+            elif only is not None and only[0] is symbol:
+                code, message = (
+                    "fixed-size",
+                    f"{symbol} may be any size, but only {only[1]} works: {constraint.failure}",
+                )
+            elif if_nonempty is True and substitute_truth(condition, {symbol: 0}) is False:
                 code, message = "empty-input", f"it fails when {symbol} is 0: {constraint.failure}"
             else:
                 continue

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from tfshape.types.compare import MAYBE, Truth, all_of, any_of, as_truth, negate
-from tfshape.types.dims import select
+from tfshape.types.compare import Condition, Truth, all_of, any_of, as_truth, negate
+from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
+from tfshape.types.guarded import risky_divisors_in, select_under, with_total_divisions
 from tfshape.types.shapes import same_shape
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import FAKE_PARAM, Disjuncts, Type, join, join_with, scalar
+from tfshape.types.tensor import FAKE_PARAM, Disjuncts, Type, Way, join, join_with, scalar
 
 _MAX_OPTIONS = 8
 
 
-def join_branches(site: Site, options: Sequence[Type], first_taken: Truth = MAYBE) -> Type:
-    """Joins the results of an undecided branch.
+class Branching(NamedTuple):
+    """One evaluation of a conditional, with the branches that it may take."""
 
-    `first_taken` decides between two options; where it is a condition on sizes, so may the result be.
-    """
-    if len(options) == 2 and first_taken is not MAYBE and options[0] != options[1]:
-        then, otherwise = options
-        joined = join_with(then, otherwise, lambda a, b: select(first_taken, a, b))
-        if joined.dtype == "bool" and joined.shape == ():
-            a, b = (as_truth(option.value and option.value[0]) for option in options)
-            joined = scalar(any_of(all_of(first_taken, a), all_of(negate(first_taken), b)), "bool")
-    else:
-        joined = join(*options)
-    return _with_options(joined, site, options)
+    site: Site
+    decision: Dim  # a symbol of its own; UNKNOWN if nothing else can be related to it
+    numbers: Sequence[int]
+    guards: Sequence[Truth]  # where each branch is taken
+    arguments: Sequence[Type] = ()
+
+
+def join_branches(branching: Branching, options: Sequence[Type]) -> Type:
+    """Joins the results of an undecided branch. Where sizes decide between them, so may they in the result."""
+    differ = any(option != options[0] for option in options)
+    if differ and any(divisors := [risky_divisors_in([option]) for option in options]):
+        certain = set.intersection(*divisors) | risky_divisors_in(branching.arguments)
+        options = [with_total_divisions(option, certain) for option in options]
+    joined = options[-1]
+    for guard, option in zip(branching.guards[-2::-1], options[-2::-1], strict=True):
+        joined = _join_under(guard, option, joined)
+    ways = [((branching.decision, number),) * (len(options) > 1) for number in branching.numbers]
+    return _with_options(joined, branching.site, options, ways)
+
+
+def _join_under(guard: Truth, then: Type, otherwise: Type) -> Type:
+    if not isinstance(guard, Condition) or not guard.args or then == otherwise:
+        return join(then, otherwise)
+    joined = join_with(then, otherwise, partial(select_under, guard))
+    if joined.dtype == "bool" and joined.shape == ():
+        a, b = (as_truth(option.value and option.value[0]) for option in (then, otherwise))
+        return scalar(any_of(all_of(guard, a), all_of(negate(guard), b)), "bool")
+    return joined
 
 
 def without_disjuncts(tensor: Type) -> Type:
@@ -45,36 +65,47 @@ def try_disjuncts(
 
     Raises Mismatch if none does.
     """
-    hints = [tensor.hint for tensor in inputs if type(tensor.hint) is Disjuncts]
-    branch, count = hints[0].branch, len(hints[0].options)
+    hints = {position: tensor.hint for position, tensor in enumerate(inputs) if type(tensor.hint) is Disjuncts}
+    leader = max(hints, key=lambda position: len(hints[position].options))
+    branch, options, ways = hints[leader]
     results, failures = [], []
-    for number in range(count):
-        picked = tuple(
-            t.hint.options[number]
-            if type(t.hint) is Disjuncts and t.hint.branch == branch and len(t.hint.options) == count
-            else t
-            for t in inputs
-        )
+    for option, way in zip(options, ways, strict=True):
+        picked = tuple(option if position == leader else _along(t, way) for position, t in enumerate(inputs))
         try:
             results.append(infer(picked))
         except Mismatch as mismatch:
             failures.append(mismatch)
     if not failures:
-        return tuple(_with_options(tensor, branch, [r[i] for r in results]) for i, tensor in enumerate(outputs)), None
-    related = (Related(branch, f"the branches give {' or '.join(map(str, dict.fromkeys(hints[0].options)))}"),)
+        return tuple(_with_options(t, branch, [r[i] for r in results], ways) for i, t in enumerate(outputs)), None
+    related = (Related(branch, f"the branches give {' or '.join(map(str, dict.fromkeys(options)))}"),)
     if not results and len(hints) == 1:
         raise Mismatch(f"{failures[0].message}, and no other branch's result fits", failures[0].code, related=related)
     hazard = Mismatch(f"one branch's result does not fit: {failures[0].message}", "branch-mismatch", related=related)
     return tuple(map(without_disjuncts, outputs)), hazard
 
 
-def _with_options(joined: Type, site: Site, options: Sequence[Type]) -> Type:
-    real = [option for option in options if option.hint != FAKE_PARAM]
-    if len(real) < len(options):
+def _along(tensor: Type, way: Way) -> Type:
+    """The tensor in the runs that go this way."""
+    if type(tensor.hint) is not Disjuncts:
+        return tensor
+    taken = {decision: number for decision, number in way if decision is not UNKNOWN}
+    possible = [
+        option
+        for option, own in zip(tensor.hint.options, tensor.hint.ways, strict=True)
+        if all(taken.get(decision, number) == number for decision, number in own)
+    ]
+    return join(*possible) if 0 < len(possible) < len(tensor.hint.options) else without_disjuncts(tensor)
+
+
+def _with_options(joined: Type, site: Site, options: Sequence[Type], ways: Sequence[Way]) -> Type:
+    if any(option.hint == FAKE_PARAM for option in options):
         return joined
     if joined.handle is not None:
-        joined = joined._replace(handle=joined.handle.after_branch(site, [option.handle for option in real]))
-    flat = [part for option in real for part in (option.hint.options if type(option.hint) is Disjuncts else (option,))]
-    if len(flat) <= _MAX_OPTIONS and any(same_shape(flat[0].shape, other.shape) is False for other in flat[1:]):
-        return joined._replace(hint=Disjuncts(site, tuple(flat)))
+        joined = joined._replace(handle=joined.handle.after_branch(site, [option.handle for option in options]))
+    flat: list[tuple[Type, Way]] = []
+    for option, way in zip(options, ways, strict=True):
+        hint = option.hint if type(option.hint) is Disjuncts else Disjuncts(site, (option,), ((),))
+        flat += [(part, way + inner) for part, inner in zip(hint.options, hint.ways, strict=True)]
+    if len(flat) <= _MAX_OPTIONS and any(same_shape(flat[0][0].shape, other.shape) is False for other, _ in flat[1:]):
+        return joined._replace(hint=Disjuncts(site, tuple(part for part, _ in flat), tuple(way for _, way in flat)))
     return joined

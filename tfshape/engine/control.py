@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.branch_join import Branching, join_branches, without_disjuncts
 from tfshape.engine.evaluator import Evaluator, Handler, Types
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
-from tfshape.engine.switches import forward, loop_cond, merge, switch
+from tfshape.engine.switches import case_guards, forward, loop_cond, merge, switch
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
+from tfshape.model.ops import CASES
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.compare import MAYBE, Truth, as_truth, greater, less, negate, unequal
 from tfshape.types.expr import UNKNOWN, Expr
@@ -100,22 +101,14 @@ def truth_of(predicate: Type) -> Truth:
 def _if(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     taken = truth_of(inputs[0])
     branches = [node.spec.attrs[name] for name in _BRANCH_ATTRS]
-    return _branch(
-        interpreter, summary, node, inputs, unreachable, list(zip(branches, (taken, negate(taken)), strict=True))
-    )
+    return _branch(interpreter, summary, node, inputs, unreachable, branches, [taken, negate(taken)])
 
 
 def _case(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     if inputs[0].shape:
         raise Mismatch(f"the branch index must be a scalar, but is {inputs[0]}", "rank-mismatch")
-    index = inputs[0].value[0] if inputs[0].value else UNKNOWN
     branches = node.spec.attrs["branches"]
-    taken = [negate(unequal(index, number)) for number in range(len(branches) - 1)]
-    # An index out of range selects the last branch.
-    otherwise = False if any(t is True for t in taken) else all(t is False for t in taken) or MAYBE
-    return _branch(
-        interpreter, summary, node, inputs, unreachable, list(zip(branches, [*taken, otherwise], strict=True))
-    )
+    return _branch(interpreter, summary, node, inputs, unreachable, branches, case_guards(inputs[0], len(branches)))
 
 
 def _branch(
@@ -124,23 +117,25 @@ def _branch(
     node: Node,
     inputs: Types,
     unreachable: bool,
-    branches: list[tuple[FunctionRef, Truth]],
+    branches: list[FunctionRef],
+    guards: list[Truth],
 ) -> Types:
-    decided = any(taken is True for _, taken in branches)
+    decided = any(taken is True for taken in guards)
     arguments = inputs[1:] if decided else tuple(map(without_disjuncts, inputs[1:]))
-    live = []
-    for number, (function, taken) in enumerate(branches):
+    live: dict[int, Types] = {}
+    for number, (function, taken) in enumerate(zip(branches, guards, strict=True)):
         dead = unreachable or taken is False
         graph = _body(interpreter, function, len(arguments), node.count)
         results, callee = _enter(interpreter, graph, arguments, node.spec.dtypes, dead)
         if callee is not None:
-            summary.add_calls(node, [Call("branch", callee, taken is True, dead, number=number)])
+            summary.add_calls(node, [Call("branch", callee, taken is True, dead, number=number, guard=taken)])
         if taken is not False:
-            live.append(results)
+            live[number] = results
     if len(live) == 1:
-        return live[0]
-    site, first_taken = summary.graph.site(node), branches[0][1] if len(branches) == 2 else MAYBE
-    return tuple(join_branches(site, options, first_taken) for options in zip(*live, strict=True))
+        return live.popitem()[1]
+    decision = summary.decision(node.inputs[0], "Case" if node.op in CASES else "If", len(branches))
+    branching = Branching(summary.graph.site(node), decision, list(live), [guards[n] for n in live], arguments)
+    return tuple(join_branches(branching, options) for options in zip(*live.values(), strict=True))
 
 
 def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:

@@ -9,7 +9,8 @@ from tfshape.engine.schedule import Frame
 from tfshape.model.graph import Graph, Node
 from tfshape.rules.op import Constraint
 from tfshape.types.codes import FindingCode
-from tfshape.types.expr import Dim
+from tfshape.types.compare import MAYBE, Truth
+from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related, Severity
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import ANYTHING, Type
@@ -52,6 +53,7 @@ class Call(NamedTuple):
     loop: Loop | None = None
     number: int = 0  # which branch, or which iteration
     reachable: bool = True  # False for an iteration that the loop may never get to
+    guard: Truth = MAYBE  # where a branch is taken, or a loop makes its first iteration
 
     @property
     def first_argument(self) -> int:
@@ -75,6 +77,7 @@ class FunctionSummary:
         "constraints",
         "dead",
         "dead_slots",
+        "decisions",
         "diagnostics",
         "fed",
         "frame",
@@ -99,6 +102,7 @@ class FunctionSummary:
         self.calls: dict[Node, list[Call]] = {}  # nodes inside TF1 loops too
         self.frames: dict[Node, list[Call]] = {}  # the TF1 loops directly inside, by their LoopCond node
         self.frame: Frame | None = None  # the TF1 loop that this is an iteration of
+        self.decisions: dict[tuple[int, str, int], Dim] = {}
         self.diagnostics: list[Diagnostic] = []
         self.constraints: list[tuple[Node, Constraint]] = []
         self.has_diagnostics = False  # diagnostics or constraints, here or in anything called
@@ -113,6 +117,13 @@ class FunctionSummary:
 
     def outputs_of(self, node: Node) -> list[Type]:
         return self.types[node.first : node.first + node.count]
+
+    def decision(self, predicate: int, kind: str, branches: int) -> Dim:
+        """The symbol for the branch that this slot selects. Conditionals of one kind on one predicate share it."""
+        key = predicate, kind, branches
+        if key not in self.decisions:
+            self.decisions[key] = as_dim(Symbol("branch", "data"))
+        return self.decisions[key]
 
     def add_calls(self, node: Node, calls: list[Call], frame: bool = False) -> None:
         if calls:  # a loop has none if its functions are missing

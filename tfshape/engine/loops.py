@@ -22,6 +22,7 @@ from tfshape.engine.loop_variance import Iteration, record_variance
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.guarded import risky_divisors, risky_divisors_in, with_total_divisions
 from tfshape.types.symbols import Site, Symbol, next_serial
 from tfshape.types.tensor import Type, imprecision, join, map_dims, substitution
 
@@ -50,7 +51,17 @@ def solve_loop(interpreter: Evaluator, parts: LoopParts, entry: Types, dead: boo
     interpreter.spend(LOOP_COST)
     solver = _Solver(interpreter, parts, entry, dead)
     loop = solver.solve()
-    return loop, [call._replace(loop=loop) for call in solver.calls]
+    if solver.starts is not True:
+        loop = _defined_if_skipped(loop)
+    return loop, [call._replace(loop=loop, guard=solver.starts) for call in solver.calls]
+
+
+def _defined_if_skipped(loop: Loop) -> Loop:
+    """A loop that makes no iteration divides by nothing, so the formulas of its final state must not either."""
+    if not risky_divisors_in(new for old, new in zip(loop.entry, loop.exit, strict=True) if new is not old):
+        return loop
+    certain = risky_divisors_in(loop.entry) | risky_divisors(loop.trips)
+    return loop._replace(exit=tuple(with_total_divisions(tensor, certain) for tensor in loop.exit))
 
 
 class _Solver:
@@ -60,6 +71,7 @@ class _Solver:
         self.interpreter, self.parts, self.entry, self.dead = interpreter, parts, entry, dead
         self._may_peel = may_peel
         self.calls: list[Call] = []
+        self.starts: Truth = MAYBE  # whether there is a first iteration
         self.scope_mark = next_serial()
         self.count = self._symbol("i")  # iterations finished; the guess is written in it
 
@@ -69,6 +81,7 @@ class _Solver:
             coarse = tuple(t if position in parts.constants else Type(t.dtype) for position, t in enumerate(entry))
             return self._find_fixpoint(coarse, MAYBE)
         starts, first_cond = parts.cond(entry, self.dead)
+        self.starts = starts
         if starts is False:
             self._keep("cond", first_cond)
             self._keep("body", parts.body(entry, True)[1], certain=False, dead=True)

@@ -60,4 +60,4 @@ def infer_single(spec: ResolvedOp, inputs: Sequence[Type], host: LoneHost | None
     if rule is None or not spec.usable:
         return Inferred(tuple(map(Type, spec.dtypes)), [])
     op = Op(spec, tuple(inputs), host or LoneHost())
-    return Inferred(apply_rule(rule, op, len(spec.dtypes)), op.constraints)
+    return Inferred(apply_rule(rule, op, len(spec.dtypes)), [each for each in op.constraints if each.condition.symbols])

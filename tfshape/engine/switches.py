@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from tfshape.engine.branch_join import join_branches, without_disjuncts
+from tfshape.engine.branch_join import Branching, join_branches, without_disjuncts
 from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import FunctionSummary
-from tfshape.model.graph import Node
-from tfshape.model.ops import BACK_EDGES, MERGES, SWITCHES
+from tfshape.engine.switch_outcomes import Outcome, deciding, outcomes_in
+from tfshape.model.graph import MISSING, Node
+from tfshape.model.ops import MERGES
 from tfshape.rules.sources import dereferenced
-from tfshape.types.compare import MAYBE, Truth, as_truth
-from tfshape.types.expr import UNKNOWN
+from tfshape.types.compare import MAYBE, Truth, any_of, as_truth, at_least, equal, less, negate
+from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import shape_text
 from tfshape.types.tensor import Type, scalar
@@ -35,6 +36,23 @@ def predicate_truth(predicate: Type) -> Truth:
     return as_truth(predicate.value[0]) if predicate.value and predicate.shape == () else MAYBE
 
 
+def case_guards(index: Type, count: int) -> list[Truth]:
+    """Where each branch of a Case is taken. An index out of range selects the last."""
+    number = index.value[0] if index.value and type(index.value[0]) in (int, Expr) else UNKNOWN
+    last = count == 1 or any_of(less(number, 0), at_least(number, count - 1))
+    return [*(equal(number, branch) for branch in range(count - 1)), last][:count]
+
+
+def guard_of(summary: FunctionSummary, outcome: Outcome) -> Truth:
+    """Where a Switch goes this way."""
+    predicate = summary.types[outcome.predicate]
+    if outcome.predicate == MISSING:
+        return MAYBE
+    if predicate.dtype != "bool":
+        return case_guards(predicate, outcome.ports)[outcome.port]
+    return predicate_truth(predicate) if outcome.port else negate(predicate_truth(predicate))
+
+
 def switch(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     data, predicate = inputs
     _require_scalar(predicate)
@@ -48,7 +66,16 @@ def switch(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs:
 def merge(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     live = [index for index, slot in enumerate(node.inputs) if slot not in summary.dead_slots]
     options = [inputs[index] if node.op == "RefMerge" else dereferenced(inputs[index]) for index in live] or inputs
-    return join_branches(summary.graph.site(node), options), scalar(live[0] if len(live) == 1 else UNKNOWN, "int32")
+    branching = Branching(summary.graph.site(node), UNKNOWN, range(len(options)), [MAYBE] * len(options))
+    if len(live) > 1 and any(option != options[0] for option in options):
+        needs = outcomes_in(summary.graph).of_slots
+        if found := deciding([needs.get(slot, ()) for slot in node.inputs]):
+            branching = branching._replace(
+                decision=summary.decision(found[0].predicate, "Switch", found[0].ports),
+                numbers=[found[index].port for index in live],
+                guards=[guard_of(summary, found[index]) for index in live],
+            )
+    return join_branches(branching, options), scalar(live[0] if len(live) == 1 else UNKNOWN, "int32")
 
 
 def forward(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
@@ -63,23 +90,3 @@ def loop_cond(interpreter: Evaluator, summary: FunctionSummary, node: Node, inpu
 def _require_scalar(predicate: Type) -> None:
     if predicate.shape:
         raise Mismatch(f"the predicate must be a scalar, but is {shape_text(predicate.shape)}", "rank-mismatch")
-
-
-def conditional_nodes(summary: FunctionSummary) -> set[Node]:
-    """The nodes between an undecided Switch and its Merge."""
-    producers = summary.graph.producers
-    depths: dict[Node | None, int] = {}
-    for node in summary.nodes:
-        sources = [producers[slot] for slot in node.inputs if slot not in summary.dead_slots]
-        if node.op in MERGES:  # that of a loop closes no branch
-            sources = [source for source in sources if source is None or source.op not in BACK_EDGES]
-        if node.op in MERGES and len(sources) > 1:
-            depth = min(depths.get(source, 0) for source in sources) - 1
-        else:
-            depth = max((depths.get(source, 0) for source in (*sources, *node.controls)), default=0)
-        if node.op in SWITCHES and summary.dead_slots.isdisjoint(node.outputs):
-            predicate = producers[node.inputs[1]] if len(node.inputs) == 2 else None
-            depth += predicate is None or predicate.op != "LoopCond"
-        if depth > 0:
-            depths[node] = depth
-    return {node for node in depths if node is not None}

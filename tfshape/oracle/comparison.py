@@ -96,7 +96,7 @@ class Comparison:
     def compare_requirements(self, required: Iterable[Requirement], sizes: Sizes) -> None:
         """Notes each requirement that a successful call contradicts."""
         self._sizes = sizes
-        for condition, scope, node, _ in required:
+        for condition, scope, node, *_ in required:
             if Bindings(sizes).refutes(condition):
                 misfit = None, "requirement", f"needs {condition}", "ran without it"
                 self._contradict(scope.summary.graph.site(node), [misfit])
@@ -120,7 +120,7 @@ class Comparison:
                     return index, "shape", shape_text(shape), shape_text(real)
         for condition in self._constraints.get((summary, node), ()):
             # A loop's index may stand for another iteration in the condition than in the shapes.
-            if mentioned(condition) <= self._sizes.keys() and bindings.refutes(condition):
+            if condition.exact and mentioned(condition) <= self._sizes.keys() and bindings.refutes(condition):
                 return None, "requirement", f"needs {condition}", "ran without it"
         if seen.total() == 1 and len(self.summaries[probe.function]) == 1:
             self._remember(bindings, summary.graph.site(node))

@@ -1,23 +1,24 @@
-"""Lifts the constraints of nodes out of their loops and calls, to errors and to a signature's requirements."""
+"""What a call of an entry must satisfy: its requirements, and the residual constraints that they leave out."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.function_summary import Loop
 from tfshape.model.graph import Node
 from tfshape.query.interface import entries_of
+from tfshape.query.needs import Gatherer, Needs, Origin
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
 from tfshape.rules.op import Constraint
-from tfshape.types.assume import as_remainder, raised_sizes
-from tfshape.types.compare import Condition, Truth, any_of, at_most, conjuncts, disjuncts, greater
-from tfshape.types.dims import mentioned, substitute_truth
-from tfshape.types.expr import UNKNOWN, sole_atom
-from tfshape.types.findings import Finding
-from tfshape.types.symbols import Symbol
+from tfshape.types.clauses import Clause, as_truth_value, symbols_of_all
+from tfshape.types.compare import MAYBE, Condition
+from tfshape.types.tensor import Type
+
+if TYPE_CHECKING:
+    from tfshape.query.residuals import Residual
+    from tfshape.types.facts import Facts
 
 
 class Requirement(NamedTuple):
@@ -27,111 +28,84 @@ class Requirement(NamedTuple):
     scope: Scope
     node: Node
     constraint: Constraint
+    in_branch: bool = False  # the node lies in an undecided branch; other branches may need the same
 
 
-def last_iteration_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
-    """Nodes that fail in a loop, if it runs at all: on its last iteration, or on every one."""
-    in_loop = any(call.role == "body" for _, _, call in scope.chain)
-    for node, constraint in scope.summary.constraints if in_loop else ():
-        if node in scope.live.nodes:
-            finding = Finding(
-                constraint.code, "error", constraint.failure, scope.summary.graph.site(node), related=constraint.related
-            )
-            truth, _, where = _lifted(paths, scope, node, constraint)
-            if truth is False:
-                when = f"on the loop's last iteration, where {where}" if where else "on every iteration"
-                yield node, finding._replace(message=f"{constraint.failure} {when}")
-            elif limit := _one_iteration_too_many(paths, scope, node, constraint):
-                message = f"{constraint.failure} if the loop runs to its limit, where {limit}"
-                yield node, finding._replace(severity="warning", message=message)
+class EntryConstraints:
+    """The constraints of all the nodes that an entry's outputs need."""
+
+    def __init__(self, paths: Paths, entry: Entry) -> None:
+        self._paths, self._entry = paths, entry
+        gatherer = Gatherer(paths)
+        needs = gatherer.needs(paths.root_of(entry)) if entry.summary.has_diagnostics else {}
+        on_inputs: Needs = {clause: origin for clause, origin in needs.items() if _is_on_inputs(clause)}
+        self._stranded = gatherer.stranded + [item for item in needs.items() if item[0] not in on_inputs]
+        conflict: list[Clause] = []
+        if on_inputs:
+            from tfshape.types.simplest import simplest  # a model of fixed sizes never pays for the import
+
+            on_inputs, conflict = simplest(on_inputs)
+        self._stranded += [((), on_inputs.pop(()))] if () in on_inputs else []
+        found = {clause: _requirement(clause, origin) for clause, origin in on_inputs.items()}
+        self.requirements = list(found.values())  # in their simplest form
+        self.conflict = [found[clause] for clause in conflict if clause]  # some of them that no sizes meet together
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [requirement.condition for requirement in self.requirements]
+
+    @cached_property
+    def residuals(self) -> list[Residual]:
+        """The checks that a call may fail at although its sizes meet the requirements."""
+        from tfshape.query.residuals import Residual, unchecked_nodes
+
+        found: dict[tuple[object, ...], Residual] = {}
+        for clause, (scope, node, constraint, _) in self._stranded:
+            if not self._is_implied(tuple(part for part in clause if part is not MAYBE)):
+                truth = as_truth_value(clause)
+                condition = truth if isinstance(truth, Condition) and truth.symbols else None
+                found.setdefault((scope.summary, node, condition), Residual(condition, scope, node, constraint.code))
+        for residual in unchecked_nodes(self._paths, self._entry):
+            found.setdefault((residual.scope.summary, residual.node, None), residual)
+        return list(found.values())
+
+    @property
+    def complete(self) -> bool:
+        """Whether sizes that meet the requirements can fail at no check on sizes."""
+        return not self.residuals
+
+    def simplified(self, tensor: Type) -> Type:
+        """With the dims that it has in the calls that meet the requirements: `n` for `min(n, 512)`, if `n <= 512`."""
+        if not self.requirements or self.conflict or not tensor.shape:
+            return tensor
+        return tensor._replace(shape=tuple(map(self._facts.simplified, tensor.shape)))
+
+    @cached_property
+    def _facts(self) -> Facts:
+        from tfshape.types.facts import Facts
+
+        return Facts(self.conditions)
+
+    def _is_implied(self, clause: Clause) -> bool:
+        from tfshape.types.simplest import is_implied
+
+        return bool(clause) and (self._facts.decide(as_truth_value(clause)) is True or is_implied(clause, []))
 
 
-def _one_iteration_too_many(paths: Paths, scope: Scope, node: Node, constraint: Constraint) -> str | None:
-    """If a loop that may also stop early has a limit that is just too high for the node, that iteration in words."""
-    loop = scope.call.loop if scope.call and scope.call.role == "body" else None
-    if loop is None or loop.index is None or loop.index.at_most is None or paths.is_conditional(scope.summary, node):
-        return None
-    index, last = loop.index, loop.index.at_most
-    before, at_last = (substitute_truth(constraint.condition, {index: number}) for number in (last - 1, last))
-    return f"{index} = {last}" if before is True and at_last is False else None
+def _is_on_inputs(clause: Clause) -> bool:
+    return bool(clause) and all(symbol.kind in ("input", "value") for symbol in symbols_of_all(clause))
+
+
+def _requirement(clause: Clause, origin: Origin) -> Requirement:
+    return Requirement(Condition("or", clause) if len(clause) > 1 else clause[0], *origin)
 
 
 def requirements(paths: Paths, entry: Entry) -> list[Requirement]:
-    """What the input sizes must satisfy, from the nodes that run on every call."""
-    found: dict[Condition, Requirement] = {}
-    scopes = list(paths.from_entry(entry, lambda summary: summary.has_diagnostics))
-    for _round in range(2):  # the first round may show that a loop must make an iteration
-        for scope in scopes:
-            for node, constraint in scope.summary.constraints:
-                if constraint.condition not in found and node in scope.live.nodes:
-                    truth, always, _ = _lifted(paths, scope, node, constraint, found)
-                    for part in conjuncts(truth) if always else ():
-                        if isinstance(part, Condition) and _is_on_inputs(part):
-                            found.setdefault(part, Requirement(part, scope, node, constraint))
-        if not found:
-            break
-    return [requirement for condition, requirement in found.items() if not _follows(condition, found)]
-
-
-def _lifted(
-    paths: Paths, scope: Scope, node: Node, constraint: Constraint, known: Container[Truth] = ()
-) -> tuple[Truth, bool, str]:
-    """The need with each loop's last iteration put in; whether every call meets it; and those iterations in words."""
-    truth: Truth = constraint.condition
-    where: list[str] = []
-    always = not paths.is_conditional(scope.summary, node)
-    for caller, call_node, call in scope.chain:
-        loop = call.loop
-        if always and call.role in ("body", "iteration") and call.number == 0 and loop and loop.last is not UNKNOWN:
-            runs = greater(loop.trips, 0)
-            if loop.index is not None and loop.index in mentioned(truth):
-                truth = substitute_truth(truth, {loop.index: loop.last})
-                where.append(f"{loop.index} = {loop.last}")
-            if isinstance(if_it_runs := substitute_truth(truth, raised_sizes(runs)), bool):
-                return if_it_runs, False, " and ".join(where)
-            if runs not in known:
-                truth = _unless_skipped(truth, loop)
-        else:
-            always = always and (call.certain or bool(loop and call.number == 0 and greater(loop.trips, 0) in known))
-        always = always and not paths.is_conditional(caller.summary, call_node)
-        if not always:
-            break
-    return truth, always, ""
-
-
-def _unless_skipped(truth: Truth, loop: Loop) -> Truth:
-    if greater(loop.trips, 0) is True:
-        return truth
-    size = sole_atom(loop.trips)
-    if isinstance(size, Symbol) and substitute_truth(truth, {size: 0}) is True:
-        return truth
-    return any_of(truth, at_most(loop.trips, 0))
-
-
-def _is_on_inputs(condition: Condition) -> bool:
-    is_flat = all(part.relation in (">=", "==", "!=") for part in disjuncts(condition))
-    return is_flat and all(symbol.kind in ("input", "value") for symbol in condition.symbols)
-
-
-def _follows(condition: Condition, others: dict[Condition, Requirement]) -> bool:
-    """Whether another requirement plainly implies it."""
-    if condition.relation == "or":
-        narrower = (set(disjuncts(other)) < set(condition.args) for other in others)
-        return any(narrower) or any(_follows(part, others) for part in condition.args)
-    return condition.relation == ">=" and any(
-        other.relation == ">="
-        and other.symbols == condition.symbols
-        and other != condition
-        and at_most(other.args[0], condition.args[0]) is True
-        and at_most(condition.args[0], other.args[0]) is not True
-        for other in others
-    )
+    """What the input sizes must satisfy."""
+    return EntryConstraints(paths, entry).requirements
 
 
 def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:
     """What each signature requires, as it is shown."""
     paths = Paths(analysis)
-    return {
-        entry.key: [as_remainder(found.condition) for found in requirements(paths, entry)]
-        for entry in entries_of(analysis)
-    }
+    return {entry.key: EntryConstraints(paths, entry).conditions for entry in entries_of(analysis)}

@@ -7,13 +7,21 @@ from tfshape.rules.registry import rule
 from tfshape.rules.sources import dereferenced
 from tfshape.types.expr import UNKNOWN
 
+_QUOTED_TEXTS, _QUOTED_CHARACTERS = 3, 200
 _NUMERIC_SUMMARY_FIELDS = 14  # followed by the tensor's sizes
 _HEALTH_REPORT_SIZES = {2: 2, 3: 5, 4: 11, 5: 10, 8: 3}  # by TensorDebugMode
 
 
-@rule("Assert Abort")
+@rule("Assert")
 def assertion(op: Op) -> Outputs:
-    """Never a finding: models hold assertions in branches that are meant to fail."""
+    """Models hold assertions in branches that are meant to fail, so `checks` reports only those that nothing guards."""
+
+    def failure() -> str:
+        texts = [text for tensor in op.inputs[1:] for text in tensor.value or () if isinstance(text, bytes) and text]
+        words = " ".join(b" ".join(texts[:_QUOTED_TEXTS]).decode(errors="replace").split())[:_QUOTED_CHARACTERS]
+        return f'the assertion "{words}" fails' if words else "an assertion fails"
+
+    op.require(op.truth(0), failure, "assertion-failed")
     return []
 
 
@@ -23,7 +31,7 @@ def print_(op: Op) -> Outputs:
     return []
 
 
-@rule("Send _Send _HostSend SyncDevice DumpTensor CalibrationStatisticsSaver")
+@rule("Abort Send _Send _HostSend SyncDevice DumpTensor CalibrationStatisticsSaver")
 def send(op: Op) -> Outputs:
     return []
 

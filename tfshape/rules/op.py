@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.codes import FindingCode
-from tfshape.types.compare import Condition, Truth, any_of, as_truth, at_least, equal
+from tfshape.types.compare import MAYBE, Condition, Truth, any_of, as_truth, at_least, equal
 from tfshape.types.dims import absorbs, broadcast
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
@@ -24,7 +24,7 @@ Key: TypeAlias = "int | str"  # an input, by flat position or by its name in the
 
 
 class Constraint(NamedTuple):
-    """A condition on symbols without which a node fails."""
+    """A condition on symbols without which a node fails. It is MAYBE for a check on sizes that are unknown."""
 
     condition: Condition
     failure: str  # what is wrong where it doesn't hold
@@ -177,7 +177,10 @@ class Op:
         help: str | None = None,
     ) -> None:
         """The kernel fails exactly where this is false: an error if it always is, else a requirement on symbols."""
-        if truth is True or (truth is not False and not truth.symbols):
+        if truth is True:
+            return
+        if truth is not False and not truth.symbols:
+            self.constraints.append(Constraint(MAYBE, "", code))  # no one will be shown its message
             return
         message = failure if isinstance(failure, str) else failure()
         if truth is False:

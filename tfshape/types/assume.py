@@ -30,11 +30,12 @@ def when_nonempty(condition: Condition) -> Truth:
     return substitute_truth(condition, at_least_sizes(filter(_is_size, condition.symbols), 1))
 
 
-def only_size(condition: Condition, symbol: Symbol) -> int | None:
+def only_size(condition: Condition) -> tuple[Symbol, int] | None:
     """The one size that satisfies the condition, leaving aside that it may also hold where some size is 0."""
     rest = any_of(*[part for part in disjuncts(condition) if when_nonempty(part) is not False])
-    if not isinstance(rest, Condition) or rest.symbols != {symbol}:
+    if not isinstance(rest, Condition) or len(rest.symbols) != 1:
         return None
+    (symbol,) = rest.symbols
 
     def fails_from(size: int) -> bool:
         return substitute_truth(rest, at_least_sizes([symbol], size)) is False
@@ -48,9 +49,9 @@ def only_size(condition: Condition, symbol: Symbol) -> int | None:
     if substitute_truth(rest, {symbol: largest}) is not True:
         return None
     if largest == 1:
-        return 1
+        return symbol, 1
     smaller = as_dim(Symbol("smaller", at_most=largest - 2)) + 1
-    return largest if substitute_truth(rest, {symbol: smaller}) is False else None
+    return (symbol, largest) if substitute_truth(rest, {symbol: smaller}) is False else None
 
 
 def as_remainder(condition: Condition) -> Condition:

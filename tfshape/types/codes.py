@@ -7,9 +7,11 @@ from typing import Literal
 FindingCode = Literal[
     "array-reread",
     "array-rewritten",
+    "assertion-failed",
     "branch-mismatch",
     "broadcast-mismatch",
     "component-mismatch",
+    "conflicting-requirements",
     "cycle",
     "duplicate-name",
     "empty-input",

@@ -98,6 +98,11 @@ def unequal(left: Dim, right: Dim) -> Truth:
     return negate(equal(left, right))
 
 
+def compared(relation: str, gap: Dim) -> Truth:
+    """`gap >= 0`, `gap == 0` or `gap != 0`."""
+    return at_least(gap, 0) if relation == ">=" else equal(gap, 0) if relation == "==" else unequal(gap, 0)
+
+
 def negate(truth: Truth) -> Truth:
     if isinstance(truth, bool):
         return not truth

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from tfshape.types.compare import MAYBE, Condition, Truth, all_of, any_of, at_least, equal, negate, unequal
+from tfshape.types.compare import MAYBE, Condition, Truth, all_of, any_of, compared, equal, negate
 from tfshape.types.division import floor_divide, modulo
 from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, applied, as_dim, sole_atom, sort_key, terms_of
 from tfshape.types.prover import never_negative
@@ -128,8 +128,22 @@ def substitute_truth(truth: Truth, sizes: Mapping[Symbol, Dim]) -> Truth:
     if truth.relation in ("and", "or"):
         parts = [substitute_truth(part, sizes) for part in truth.args]
         return all_of(*parts) if truth.relation == "and" else any_of(*parts)
-    gap = substitute(truth.args[0], sizes)
-    return at_least(gap, 0) if truth.relation == ">=" else equal(gap, 0) if truth.relation == "==" else unequal(gap, 0)
+    return compared(truth.relation, substitute(truth.args[0], sizes))
+
+
+def rewritten(dim: Dim, change: Callable[[Apply], Dim]) -> Dim:
+    """With each `//`, `%`, `min`, `max` and `broadcast` replaced by what `change` makes of it, innermost first."""
+
+    def new(atom: Atom) -> Dim:
+        if isinstance(atom, Symbol):
+            return as_dim(atom)
+        args = [rewritten(arg, change) for arg in atom.args]
+        rebuilt = as_dim(atom) if tuple(args) == atom.args else _apply(atom.function, args)
+        return change(whole) if isinstance(whole := sole_atom(rebuilt), Apply) else rebuilt
+
+    if isinstance(dim, int) or dim is UNKNOWN:
+        return dim
+    return total(product([factor, *map(new, atoms)]) for atoms, factor in dim.terms)
 
 
 def linear_in(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
@@ -137,6 +151,14 @@ def linear_in(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
     start = substitute(dim, {symbol: 0})
     step = substitute(dim, {symbol: 1}) - start
     return (start, step) if dim is not UNKNOWN and start + step * as_dim(symbol) == dim else None
+
+
+def applications_in(dim: Dim) -> Iterator[Apply]:
+    """Each `//`, `%`, `min`, `max` and `broadcast` in a dim, inner ones too."""
+    for atom in (atom for atoms, _ in terms_of(dim) for atom in atoms if isinstance(atom, Apply)):
+        yield atom
+        for arg in atom.args:
+            yield from applications_in(arg)
 
 
 def mentioned(element: object) -> frozenset[Symbol]:
@@ -149,12 +171,15 @@ def _substituted(atom: Atom, sizes: Mapping[Symbol, Dim]) -> Dim:
         return sizes[atom] if atom in sizes else as_dim(atom)
     if atom.symbols.isdisjoint(sizes):
         return as_dim(atom)
-    args = [substitute(arg, sizes) for arg in atom.args]
-    if atom.function == "//":
+    return _apply(atom.function, [substitute(arg, sizes) for arg in atom.args])
+
+
+def _apply(function: str, args: list[Dim]) -> Dim:
+    if function == "//":
         return floor_divide(*args)
-    if atom.function == "%":
+    if function == "%":
         return modulo(*args)
-    return broadcast(*args) if atom.function == "broadcast" else _extreme(atom.function, tuple(args))
+    return broadcast(*args) if function == "broadcast" else _extreme(function, tuple(args))
 
 
 def _extreme(function: str, dims: tuple[Dim, ...]) -> Dim:

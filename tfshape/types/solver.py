@@ -12,9 +12,9 @@ from functools import cached_property
 from itertools import islice, product
 from typing import Literal, NamedTuple
 
-from tfshape.types.compare import Condition, Truth, conjuncts, disjuncts
+from tfshape.types.compare import Condition, Truth, conjuncts, disjuncts, equal
 from tfshape.types.dims import linear_in, substitute, substitute_truth
-from tfshape.types.expr import Apply, Dim, Expr, as_dim, sole_atom, terms_of
+from tfshape.types.expr import Apply, Dim, Expr, as_dim, terms_of
 from tfshape.types.symbols import Symbol, by_age
 
 Example = dict[Symbol, int]
@@ -124,16 +124,28 @@ def _assuming(region: Region, truth: Truth) -> Region:
             return region.narrowed(symbol, as_dim(Symbol(symbol.name)) - start // step)
     if len(symbols) > 1:
         return region
-    (symbol,), period = symbols, _period(truth)
-    atom = sole_atom(gap - dict(terms_of(gap)).get((), 0))
-    if truth.relation == "==" and isinstance(atom, Apply) and atom.function == "%" and period <= _MAX_FIRST:
-        residues = [rest for rest in range(period) if _value(truth, {symbol: rest}) is True]
-        step = period // max(len(residues), 1)
-        is_regular = residues and residues == list(range(residues[0], period, step))
-        if is_regular and _repeats(truth, symbol, period):
-            return region.narrowed(symbol, step * as_dim(Symbol(symbol.name, signed=symbol.low < 0)) + residues[0])
+    (symbol,) = symbols
+    if truth.relation == "==" and (found := _residue_class(symbol, [truth])):
+        return region.narrowed(symbol, found[0] * as_dim(Symbol(symbol.name, signed=symbol.low < 0)) + found[1])
     first = next((size for size in range(_MAX_FIRST) if _value(truth, {symbol: size}) is not False), 0)
     return region.narrowed(symbol, as_dim(Symbol(symbol.name)) + first) if first and symbol.low >= 0 else region
+
+
+def as_residue_class(symbol: Symbol, conditions: Sequence[Condition]) -> Condition | None:
+    """`n%k == r`, if that is what some comparisons of this one symbol say together."""
+    found = _residue_class(symbol, conditions)
+    whole = found and equal(as_dim(symbol) % found[0], found[1])
+    return whole if isinstance(whole, Condition) else None
+
+
+def _residue_class(symbol: Symbol, conditions: Sequence[Condition]) -> tuple[int, int] | None:
+    period = math.lcm(*map(_period, conditions))
+    if not 1 < period <= _MAX_FIRST or not all(_repeats(truth, symbol, period) for truth in conditions):
+        return None
+    residues = [rest for rest in range(period) if all(_value(truth, {symbol: rest}) is True for truth in conditions)]
+    step = period // max(len(residues), 1)
+    is_regular = residues and period % step == 0 and residues == list(range(residues[0] % step, period, step))
+    return (step, residues[0]) if is_regular else None
 
 
 def _repeats(truth: Condition, symbol: Symbol, period: int) -> bool:

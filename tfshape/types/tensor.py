@@ -20,6 +20,9 @@ Element: TypeAlias = Any
 Value: TypeAlias = "tuple[Element, ...]"
 Substitution: TypeAlias = Callable[[Element], Element]
 DimJoin: TypeAlias = Callable[[Dim, Dim], Dim]
+# The branch taken at each of some nested conditionals. A symbol stands for one evaluation of a conditional, so that
+# it is renewed for each call, and forgotten after each iteration, as a data-dependent size is.
+Way: TypeAlias = "tuple[tuple[Dim, int], ...]"
 
 # Hints say where a tensor came from. They survive only ops that hand their input on unchanged.
 FAKE_PARAM = "fake_param"  # a FakeParam's output, which stands in for another branch's result
@@ -99,6 +102,7 @@ class Disjuncts(NamedTuple):
 
     branch: Site
     options: tuple[Type, ...]
+    ways: tuple[Way, ...]  # that lead to each option
 
 
 class Type(NamedTuple):
@@ -155,7 +159,8 @@ def map_dims(tensor: Type, change: Substitution) -> Type:
     if value is not None:
         value = valued(shape, map(change, value)).value
     if isinstance(hint, Disjuncts):
-        hint = Disjuncts(hint.branch, tuple(map_dims(option, change) for option in hint.options))
+        ways = tuple(tuple((change(decision), number) for decision, number in way) for way in hint.ways)
+        hint = Disjuncts(hint.branch, tuple(map_dims(option, change) for option in hint.options), ways)
     handle = None if handle is None else handle.map_dims(change)
     return Type(dtype, shape, value, handle, hint, recorded, found and found.map_dims(change))
 

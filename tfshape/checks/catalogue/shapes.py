@@ -93,4 +93,36 @@ def model(x):
     return tf.zeros([tf.size(x) - tf.size(x) - 1])
 """,
     ),
+    Code(
+        "assertion-failed",
+        "error",
+        "an assertion on sizes fails in every call",
+        "An assertion that only some sizes meet is a requirement of the signature instead. One in a branch that may "
+        "not be taken is no finding, since it may be there to refuse bad data. XLA drops assertions, so those under "
+        "`jit_compile=True` don't count.",
+        "give the asserted tensor the shape that the assertion asks for, or correct the assertion",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, None, None, 3])])
+def backbone(images):
+    tf.debugging.assert_equal(tf.shape(images)[1], 16)
+    return tf.reduce_mean(images, [1, 2])
+
+@tf.function(input_signature=[tf.TensorSpec([None, None, None, 3])])
+def model(images):
+    return backbone(tf.image.resize(images, [20, 20]))
+""",
+    ),
+    Code(
+        "conflicting-requirements",
+        "error",
+        "no input sizes meet all that a signature requires",
+        "Each node works for some sizes, but no sizes suit them all, so every call fails at one of them. In a graph "
+        "without signatures, it is reported only if one output needs all those nodes.",
+        "find the node whose requirement is not meant; `tfshape infer` lists them all",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None, None])])
+def model(x):
+    return x @ tf.ones([3, 2]) + x @ tf.ones([4, 2])
+""",
+    ),
 )

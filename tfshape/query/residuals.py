@@ -1,0 +1,69 @@
+"""The checks on sizes that an entry's requirements do not cover."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfshape.engine.analysis import Entry
+from tfshape.engine.function_summary import FunctionSummary
+from tfshape.model.graph import Node
+from tfshape.model.ops import BACK_EDGES, CONTROL_FLOW, ENTERS, EXITS, MERGES, SWITCHES
+from tfshape.query.paths import Paths
+from tfshape.query.scopes import PASS_THROUGH, Scope
+from tfshape.query.xla import is_compiled
+from tfshape.types.codes import FindingCode
+from tfshape.types.compare import Condition
+from tfshape.types.expr import UNKNOWN
+from tfshape.types.tensor import Type
+
+_UNARY = """Abs Neg Sign Square Sqrt Rsqrt Exp Log Floor Ceil Round Sin Cos Tanh Erf Sigmoid Relu Relu6 Elu Selu
+    Softplus LeakyRelu IsFinite IsInf IsNan LogicalNot Cast ZerosLike OnesLike Shape ShapeN Size Rank"""
+_TAKE_ANY_SHAPE = PASS_THROUGH | SWITCHES | MERGES | ENTERS | EXITS | BACK_EDGES | frozenset(_UNARY.split())
+
+
+class Residual(NamedTuple):
+    """A check that may fail for sizes that meet the requirements."""
+
+    condition: Condition | None  # None where sizes are unknown. It may have MAYBE for a guard that data decides.
+    scope: Scope
+    node: Node
+    code: FindingCode
+
+
+def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
+    """The nodes whose checks are not known, since their rule, their function or an input's shape is not."""
+    seen: set[tuple[FunctionSummary, int, bool]] = set()
+    pending = [paths.root_of(entry)]
+    while pending:
+        scope = pending.pop()
+        key = scope.summary, id(scope.live.nodes), is_compiled(scope)
+        if key not in seen:
+            seen.add(key)
+            yield from _unchecked_in(scope, key[2])
+            pending += [callee for callee in paths.callees(scope) if callee.role != "iteration"]
+
+
+def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
+    summary, analysis, live = scope.summary, scope.analysis, scope.live.nodes
+    frame_of = analysis.frames_in(summary.graph)
+    vague = {tensor for tensor in set(summary.types) if _is_vague(tensor)}
+    for node in summary.nodes:
+        if node not in live or node in summary.dead or frame_of.get(node) is not summary.frame:
+            continue
+        if not analysis.has_rule(node.spec) or node.op in analysis.crashes or not summary.graph.is_well_formed(node):
+            yield Residual(None, scope, node, "unknown-op")
+        elif compiled and (node.op in CONTROL_FLOW or node.op.startswith("TensorList")):
+            yield Residual(None, scope, node, "shape-mismatch")  # XLA has rules of its own, even for what never runs
+        elif node.spec.callee or node.spec.functions:
+            if node not in summary.calls and node.op != "SymbolicGradient":
+                yield Residual(None, scope, node, "precision-lost")
+        elif node.op not in _TAKE_ANY_SHAPE and not vague.isdisjoint(summary.inputs_of(node)):
+            yield Residual(None, scope, node, "shape-mismatch")
+
+
+def _is_vague(tensor: Type) -> bool:
+    """Whether a rule may have passed over a check on it. Which items of a list are set is never fully known."""
+    if tensor.dtype == "variant" or (tensor.handle is not None and tensor.handle.kind in ("tensor_array", "stack")):
+        return True
+    return tensor.dtype != "resource" and (tensor.shape is None or UNKNOWN in tensor.shape)
