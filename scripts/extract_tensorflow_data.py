@@ -1,12 +1,19 @@
-"""Regenerates tfshape/model/data/ from the installed TensorFlow: message schemas and op definitions."""
+"""Regenerates tfshape/model/data/ from the installed TensorFlow: message schemas and op definitions.
+
+With `--op-libraries` it writes only the definitions of the ops of TensorFlow Text and Decision Forests that have rules.
+That needs an environment with both; see docs/ops.md.
+"""
 
 from __future__ import annotations
 
 import base64
+import importlib
+import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-import tensorflow  # noqa: F401  (registers the ops)
+import tensorflow as tf
 from google.protobuf import descriptor_pb2
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops  # noqa: F401
 from tensorflow.core.framework.op_def_pb2 import OpList
@@ -45,21 +52,35 @@ def leave_undecoded(files: list[Any]) -> None:
                 nested.ClearField("options")
 
 
-def write_ops() -> None:
+def write_ops(name: str, only: Container[str] | None = None) -> None:
     lines = []
     for op in OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())).op:
+        if only is not None and op.name not in only:
+            continue
         op.ClearField("summary")
         for part in (op, *op.input_arg, *op.output_arg, *op.attr):
             part.ClearField("description")
         for argument in (*op.input_arg, *op.output_arg):
             argument.ClearField("experimental_full_type")
         lines.append(f"{op.name}\t{base64.b64encode(op.SerializeToString(deterministic=True)).decode()}\n")
-    (DATA / "ops.tsv").write_text("".join(sorted(lines)))
+    (DATA / name).write_text("".join(sorted(lines)))
 
 
-if __name__ == "__main__":
+def write_library_ops() -> None:
+    importlib.import_module("tensorflow_decision_forests")
+    for library in Path(importlib.import_module("tensorflow_text").__path__[0]).rglob("_*.so"):
+        tf.load_op_library(str(library))  # importing the package leaves some out
+    index = (DATA.parent.parent / "rules" / "index.tsv").read_text().splitlines()
+    write_ops("library_ops.tsv", {line.split()[0] for line in index if "\top_libraries." in line})
+
+
+def write_tensorflow_data() -> None:
     files = schema_files(saved_model_pb2.DESCRIPTOR, {})
     write_schema("full_schema.bin", files)
     leave_undecoded(files)
     write_schema("quick_schema.bin", files)
-    write_ops()
+    write_ops("ops.tsv")
+
+
+if __name__ == "__main__":
+    write_library_ops() if sys.argv[1:] == ["--op-libraries"] else write_tensorflow_data()

@@ -144,6 +144,23 @@ def test_an_installed_plugin_loads_on_need_and_replaces_nothing(tmp_path, monkey
     assert tfshape.infer(graph(2, 3))["z"].shape == (4, 3)
 
 
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_plugin_wins_over_the_rule_for_an_op_library(tmp_path, monkeypatch, installed):
+    text = [Tensor("string", ["n"])]
+    assert infer_op("NormalizeUTF8WithOffsetsMap", text, {"normalization_form": "NFC"})[0].shape == ("n",)
+    # It gives one of the two outputs, which was enough for a graph without the op's definition.
+    source = 'import tfshape\ntfshape.rule("NormalizeUTF8WithOffsetsMap")(lambda op: (7,))\n'
+    monkeypatch.syspath_prepend(tmp_path)
+    if installed:
+        install(tmp_path, source)
+    else:
+        (tmp_path / "my_rules.py").write_text(source)
+        registry.load_plugins(["my_rules.py"])
+    outputs = infer_op("NormalizeUTF8WithOffsetsMap", text, {"normalization_form": "NFD"})
+    assert [output.shape for output in outputs] == [(7,), None]
+    assert infer_op("CaseFoldUTF8", text)[0].shape == ("n",)
+
+
 def test_a_broken_installed_plugin_is_named_each_time(tmp_path, monkeypatch):
     install(tmp_path, "raise OSError('no GPU')")
     monkeypatch.syspath_prepend(tmp_path)

@@ -6,7 +6,7 @@ import sys
 from tests.differential.harness import all_cases
 from tests.differential.judge import judge
 from tfshape.model.opdefs import builtin_op
-from tfshape.rules.registry import builtin_rules
+from tfshape.rules.registry import builtin_rules, is_library_op
 
 parser = argparse.ArgumentParser(prog="python -m tests.differential", description=__doc__)
 parser.add_argument("names", nargs="*", help="ops, or the beginnings of families' names; default: all")
@@ -27,7 +27,7 @@ for (family, op), group in cases.items():
             print(*verdict.problems[:3], sep="\n", flush=True)
 for file, error in broken.items():
     print(f"{file} does not load: {error}")
-missing = [] if arguments.names else sorted(set(builtin_rules()) - checked)
+missing = [] if arguments.names else sorted({op for op in builtin_rules() if not is_library_op(op)} - checked)
 if missing:
     print("No case:", *missing)
 public = {op for op in checked if not op.startswith("_") and (opdef := builtin_op(op)) and opdef.outputs}

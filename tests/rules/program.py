@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tests.rules.notation import FUNCTIONS, Source, evaluate, parse_leaf, size_names
 from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.attrs import Attr, FunctionRef
-from tfshape.model.opdefs import builtin_op
+from tfshape.model.opdefs import builtin_op, library_op
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.registry import builtin_rules, find_rule
 from tfshape.types.dtypes import INTEGER_RANGES, base_dtype
@@ -134,7 +134,7 @@ def infer(resolved, inputs, host=None):
 
 
 def _opdef(op):
-    opdef = builtin_op(op)
+    opdef = builtin_op(op) or library_op(op)
     if opdef is None:
         raise ValueError(f"TensorFlow has no op {op}")
     return opdef

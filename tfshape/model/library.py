@@ -13,7 +13,7 @@ from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
 from tfshape.model.limits import MAX_TENSORS
 from tfshape.model.node_defs import NodeDefBuilder
-from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef
+from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef, library_op
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import base_dtype, dtype_name
@@ -67,7 +67,7 @@ class Library:
         return name in self.function_defs or name in self._built
 
     def opdef(self, op: str) -> OpDef | None:
-        """A function's signature, else TensorFlow's definition, else the file's, else that of `op_source`."""
+        """A function's signature, else TensorFlow's definition, else the file's, `op_source`'s or an op library's."""
         if op not in self._opdefs:
             if op in self.function_defs:
                 self._opdefs[op] = decode_opdef(self.function_defs[op].signature)
@@ -77,6 +77,7 @@ class Library:
                     self._opdefs[op] = decode_opdef(self._op_defs[op])
                 elif self._opdefs[op] is None and self._op_source is not None:
                     self._opdefs[op] = self._op_source(op)
+                self._opdefs[op] = self._opdefs[op] or library_op(op)
         return self._opdefs[op]
 
     def spec(self, op: str, attrs: Mapping[str, Attr]) -> ResolvedOp:

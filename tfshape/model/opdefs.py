@@ -1,4 +1,4 @@
-"""Op definitions: TensorFlow's own, decoded on first use, and those that a file brings."""
+"""Op definitions: those that tfshape ships, decoded on first use, and those that a file brings."""
 
 from __future__ import annotations
 
@@ -42,11 +42,16 @@ class OpDef(NamedTuple):
 
 
 def builtin_op(name: str) -> OpDef | None:
-    return _decoded(name) if name in _encoded() else None
+    return _decoded("ops.tsv", name)
+
+
+def library_op(name: str) -> OpDef | None:
+    """The definition of an op of TensorFlow Text or Decision Forests, for a file that doesn't bring its own."""
+    return _decoded("library_ops.tsv", name)
 
 
 def builtin_op_names() -> list[str]:
-    return list(_encoded())
+    return list(_encoded("ops.tsv"))
 
 
 def decode_opdef(message: Message) -> OpDef:
@@ -64,14 +69,19 @@ def decode_opdef(message: Message) -> OpDef:
 
 
 @cache
-def _encoded() -> dict[str, str]:
-    fields = data_file("ops.tsv").decode().split()
+def _encoded(table: str) -> dict[str, str]:
+    fields = data_file(table).decode().split()
     return dict(zip(fields[::2], fields[1::2], strict=True))
 
 
+def _decoded(table: str, name: str) -> OpDef | None:
+    encoded = _encoded(table).get(name)
+    return None if encoded is None else _decode_base64(encoded)
+
+
 @cache
-def _decoded(name: str) -> OpDef:
-    return decode_opdef(quick("OpDef").FromString(binascii.a2b_base64(_encoded()[name])))
+def _decode_base64(encoded: str) -> OpDef:
+    return decode_opdef(quick("OpDef").FromString(binascii.a2b_base64(encoded)))
 
 
 def _decode_arg(arg: Message) -> ArgDef:

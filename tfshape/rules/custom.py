@@ -169,6 +169,9 @@ def _outputs(op: core.Op, result: Any) -> list[shapes.Shape | Type]:
     count = None if op.spec.outputs is None else len(op.dtypes)
     results = result if isinstance(result, list) else [None] * (count or 0) if result is None else [result]
     outputs = [Type(r.dtype, _shape(r.shape)) if isinstance(r, _Output) else _shape(r) for r in results]
+    if count is not None and registry.is_library_op(op.name):
+        # A rule that was written for a file without the op's definition gives only the outputs that the graph uses.
+        outputs = [*outputs, *[None] * count][:count]
     if count not in (None, len(outputs)):
         raise TypeError(f"it returned {len(outputs)} shape(s), but the op has {count} output(s)")
     return outputs

@@ -26,7 +26,7 @@ def load_plugin(name: str) -> None:
 
 @cache
 def load_installed() -> None:
-    """Imports the plug-ins of installed packages. It costs 30 ms, so it waits for an op without a rule."""
+    """Imports the plug-ins of installed packages. It costs 30 ms, so it waits for an op without a core rule."""
     from importlib.metadata import entry_points
 
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.value):

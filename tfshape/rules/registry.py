@@ -32,19 +32,18 @@ class Registry:
         if function.__module__.startswith("tfshape.rules."):
             if self.builtin.setdefault(op, function) is not function:
                 raise ValueError(f"{op} has rules in both {self.builtin[op].__module__} and {function.__module__}")
-        elif not (self._only_new_ops and (op in _index() or op in self.plugins)):
+        elif not (self._only_new_ops and (_is_core(op) or op in self.plugins)):
             self.plugins[op] = function
             self.revision += 1
 
     def find(self, op: str) -> Rule | None:
+        if op not in self.plugins and not _is_core(op):
+            self._load_installed()
         if op in self.plugins:
             return self.plugins[op]
-        if op not in self.builtin:
-            if op in _index():
-                importlib.import_module(f"tfshape.rules.{_index()[op]}")
-            else:
-                self._load_installed()
-        return self.builtin.get(op) or self.plugins.get(op)
+        if op not in self.builtin and op in _index():
+            importlib.import_module(f"tfshape.rules.{_index()[op]}")
+        return self.builtin.get(op)
 
     def family(self, op: str, rule: Rule) -> str:
         """What `tfshape ops` calls the origin of a registered rule."""
@@ -53,7 +52,7 @@ class Registry:
         return _index()[op].partition(".")[0].replace("_", " ")
 
     def _load_installed(self) -> None:
-        """Installed plug-ins load in the middle of a run, or never, so they must not replace a rule."""
+        """Installed plug-ins load in the middle of a run, or never, so they must not replace a rule in use."""
         from tfshape.rules.plugins import load_installed
 
         self._only_new_ops = True
@@ -95,6 +94,15 @@ def builtin_rules() -> dict[str, Rule]:
     for module in pkgutil.walk_packages([os.path.dirname(__file__)], "tfshape.rules."):
         importlib.import_module(module.name)
     return dict(REGISTRY.builtin)
+
+
+def is_library_op(op: str) -> bool:
+    """Whether it has a built-in rule, though it comes from an op library and not from TensorFlow itself."""
+    return _index().get(op, "").startswith("op_libraries.")
+
+
+def _is_core(op: str) -> bool:
+    return op in _index() and not is_library_op(op)
 
 
 @cache
