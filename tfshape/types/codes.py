@@ -12,6 +12,8 @@ FindingCode = Literal[
     "broadcast-mismatch",
     "component-mismatch",
     "conflicting-requirements",
+    "contract-broken",
+    "contract-unproved",
     "cycle",
     "duplicate-name",
     "empty-input",
