@@ -194,7 +194,7 @@ class TestInBothDialects:
             return tf.cond(tf.reduce_sum(x) < 0, looped, lambda: tf.zeros([6]))
 
         graph_def = build(model, x=[None, 3])
-        assert signature_requirements(Analysed(graph_def).analysis) == {None: []}
+        assert signature_requirements(Analysed(graph_def).analysis)[None].conditions == []
         assert not fails_in_tensorflow(graph_def, (5, 3))
 
     def test_a_branch_may_guard_the_first_pass(self, build):
@@ -240,7 +240,7 @@ def test_independent_faults_all_appear():
 )
 def test_requirements(model, requires, codes):
     analysis = Analysed(traced(model, x=[None, 3], y=[None, 3])).analysis
-    assert list(map(str, signature_requirements(analysis)[None])) == requires
+    assert list(map(str, signature_requirements(analysis)[None].conditions)) == requires
     assert [finding.code for finding in find_all(analysis)] == codes
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from tfshape.api.arguments import Inputs, Names, given_inputs, names
@@ -14,10 +14,9 @@ from tfshape.driver.loading import show_restored_shapes
 from tfshape.driver.session import Request, Settings, check_model, code_toggles, fails, selected_findings, valid_targets
 from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
-from tfshape.query.constraints import signature_requirements
+from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.query.features import features_of
 from tfshape.query.interface import trace_of
-from tfshape.types.compare import Condition
 from tfshape.types.findings import TfshapeError
 from tfshape.types.shapes import plain_shape
 from tfshape.types.tensor import Type, join
@@ -87,9 +86,9 @@ def check(
     return CheckResult(path=loaded.path, findings=tuple(map(public_finding, findings)), ok=not fails(findings, strict))
 
 
-def _signature(analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Signature:
+def _signature(analysis: Analysis, entry: Entry, requires: EntryConstraints) -> Signature:
     inputs, outputs = (
-        {name: public_tensor(entry.summary.types[slot], analysis.elements) for name, slot in ends.items()}
+        {name: public_tensor(requires.type_at(slot), analysis.elements) for name, slot in ends.items()}
         for ends in (entry.inputs, entry.outputs)
     )
     features = {
@@ -105,7 +104,13 @@ def _signature(analysis: Analysis, entry: Entry, requires: Sequence[Condition]) 
         }
         for name, by_key in features_of(analysis, entry).items()
     }
-    return Signature(features=features, inputs=inputs, outputs=outputs, requires=tuple(map(str, requires)))
+    return Signature(
+        features=features,
+        inputs=inputs,
+        outputs=outputs,
+        requires=tuple(map(str, requires.conditions)),
+        requires_complete=requires.complete,
+    )
 
 
 def _nodes(analysis: Analysis, describe: Callable[[Type], Tensor]) -> Iterator[Node]:

@@ -79,6 +79,7 @@ class Signature:
     inputs: Mapping[str, Tensor]
     outputs: Mapping[str, Tensor]
     requires: tuple[str, ...]  # what a call's sizes must satisfy
+    requires_complete: bool = False  # whether sizes that satisfy it can fail at no check on sizes
     features: Mapping[str, Mapping[str, Feature]] = field(default_factory=dict)  # by input and key
 
     def __str__(self) -> str:

@@ -61,7 +61,7 @@ def command(
     elif output_format == "html":
         from tfshape.report.html.page import render_page
 
-        emit(render_page(path, analysis, findings, requires), output)
+        emit(render_page(path, analysis, findings, {key: each.conditions for key, each in requires.items()}), output)
     else:
         from tfshape.report.infer_text import infer_text
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry, analyse
-from tfshape.query.constraints import signature_requirements
+from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.query.interface import trace_of
-from tfshape.types.compare import Condition
 from tfshape.types.tensor import Type
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ class Traced(NamedTuple):
     analysis: Analysis
     entry: Entry
     trace: Trace
-    requires: Sequence[Condition]
+    requires: EntryConstraints
 
     @property
     def captures(self) -> tuple[Type, ...]:
@@ -29,7 +28,7 @@ class Traced(NamedTuple):
         return summary.inputs_of(call)[len(self.entry.inputs) :]
 
 
-def all_traces(analysis: Analysis, requires: Mapping[str | None, Sequence[Condition]]) -> Iterator[Traced]:
+def all_traces(analysis: Analysis, requires: Mapping[str | None, EntryConstraints]) -> Iterator[Traced]:
     """Those of the analysis, then the rest from a second one. Under `--signature`, only what that names."""
     own = list(_traces(analysis, requires))
     yield from own
@@ -38,7 +37,7 @@ def all_traces(analysis: Analysis, requires: Mapping[str | None, Sequence[Condit
         yield from (t for t in _traces(wider, signature_requirements(wider)) if t.entry.key not in analysis.signatures)
 
 
-def _traces(analysis: Analysis, requires: Mapping[str | None, Sequence[Condition]]) -> Iterator[Traced]:
+def _traces(analysis: Analysis, requires: Mapping[str | None, EntryConstraints]) -> Iterator[Traced]:
     for key, entry in analysis.signatures.items():
         if trace := trace_of(analysis, entry):
             yield Traced(analysis, entry, trace, requires[key])

@@ -74,8 +74,9 @@ class EntryConstraints:
         """Whether sizes that meet the requirements can fail at no check on sizes."""
         return not self.residuals
 
-    def simplified(self, tensor: Type) -> Type:
-        """With the dims that it has in the calls that meet the requirements: `n` for `min(n, 512)`, if `n <= 512`."""
+    def type_at(self, slot: int) -> Type:
+        """An input or output in the calls that meet the requirements: with `n` for `min(n, 512)`, if `n <= 512`."""
+        tensor = self._entry.summary.types[slot]
         if not self.requirements or self.conflict or not tensor.shape:
             return tensor
         return tensor._replace(shape=tuple(map(self._facts.simplified, tensor.shape)))
@@ -105,7 +106,7 @@ def requirements(paths: Paths, entry: Entry) -> list[Requirement]:
     return EntryConstraints(paths, entry).requirements
 
 
-def signature_requirements(analysis: Analysis) -> dict[str | None, list[Condition]]:
-    """What each signature requires, as it is shown."""
+def signature_requirements(analysis: Analysis) -> dict[str | None, EntryConstraints]:
+    """What each signature requires."""
     paths = Paths(analysis)
-    return {entry.key: EntryConstraints(paths, entry).conditions for entry in entries_of(analysis)}
+    return {entry.key: EntryConstraints(paths, entry) for entry in entries_of(analysis)}

@@ -10,10 +10,11 @@ from tfshape.driver.callables import Traced, all_traces
 from tfshape.driver.statistics import statistics_of
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.attrs import FunctionRef
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
 from tfshape.query.interface import composites_of, served_ends, trace_of
 from tfshape.query.listing import Group, NodeFilter, every_node
-from tfshape.types.compare import Condition
+from tfshape.query.paths import Paths
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import Dim
 from tfshape.types.findings import Finding
@@ -112,7 +113,7 @@ def infer_json(
     path: str,
     analysis: Analysis,
     findings: Sequence[Finding],
-    requires: Mapping[str | None, Sequence[Condition]],
+    requires: Mapping[str | None, EntryConstraints],
     wanted: NodeFilter = NodeFilter(),
 ) -> Json:
     writer = TypeWriter(analysis)
@@ -122,7 +123,10 @@ def infer_json(
         if not trace_of(analysis, entry)
     }
     has_ends = not analysis.meta.in_file.signatures
-    stand_in = _entry_json(writer, analysis, served_ends(analysis), requires.get(None, ())) if has_ends else None
+    stand_in = None
+    if has_ends:
+        ends = served_ends(analysis)
+        stand_in = _entry_json(writer, analysis, ends, requires.get(None) or EntryConstraints(Paths(analysis), ends))
     graphs = [_graph_json(writer, group) for group in every_node(analysis, wanted)]
     callables, symbols = _callables_json(writer, analysis, requires)
     return {
@@ -140,7 +144,7 @@ def infer_json(
 
 
 def _callables_json(
-    writer: TypeWriter, analysis: Analysis, requires: Mapping[str | None, Sequence[Condition]]
+    writer: TypeWriter, analysis: Analysis, requires: Mapping[str | None, EntryConstraints]
 ) -> tuple[Json, Json]:
     """The callables, and the symbols of the whole document."""
     writers, callables = {analysis: writer}, dict[str, list[Json]]()
@@ -171,7 +175,7 @@ def _trace_json(writer: TypeWriter, traced: Traced) -> Json:
     return {**written, **about, "captures": [writer.tensor(tensor) for tensor in traced.captures]}
 
 
-def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: Sequence[Condition]) -> Json:
+def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: EntryConstraints) -> Json:
     summary, written = entry.summary, {}
     signature = None if entry.key is None else analysis.meta.signatures[entry.key]
     declared = (signature.inputs, signature.outputs) if signature else (None, None)
@@ -179,7 +183,7 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
         written[side] = {
             name: {
                 "tensor": ends[name].tensor if ends else summary.graph.tensor_name(slot),
-                **writer.tensor(summary.types[slot]),
+                **writer.tensor(requires.type_at(slot)),
             }
             for name, slot in slots.items()
         }
@@ -188,7 +192,7 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
             written[side][name]["part_of"] = {"name": whole, "kind": kind, "dense_shape": writer.shape(shape)}
     for name, features in features_of(analysis, entry).items():
         written["inputs"][name]["features"] = {key: _feature_json(writer, each) for key, each in features.items()}
-    return {**written, "requires": list(map(str, requires))}
+    return {**written, "requires": list(map(str, requires.conditions)), "requires_complete": requires.complete}
 
 
 def _feature_json(writer: TypeWriter, feature: Feature) -> Json:

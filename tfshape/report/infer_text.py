@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tfshape.driver.callables import all_traces
 from tfshape.driver.statistics import Statistics, statistics_of
 from tfshape.engine.analysis import Analysis
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.interface import entries_of
 from tfshape.query.listing import Listing, NodeFilter, computing_nodes, every_node
 from tfshape.report.colours import Paint, uncoloured
@@ -15,7 +16,6 @@ from tfshape.report.layout import wrapped
 from tfshape.report.signatures import signature_lines
 from tfshape.report.table import node_table
 from tfshape.report.text import counted
-from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding
 
 
@@ -23,7 +23,7 @@ def infer_text(
     path: str,
     analysis: Analysis,
     findings: Sequence[Finding],
-    requires: Mapping[str | None, Sequence[Condition]],
+    requires: Mapping[str | None, EntryConstraints],
     *,
     wanted: NodeFilter = NodeFilter(),
     everything: bool = False,

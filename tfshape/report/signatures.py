@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, wrapped
 from tfshape.report.text import handle_text, plain, type_text
-from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import by_age
@@ -19,15 +19,16 @@ from tfshape.types.symbols import by_age
 _ONE_LINE = 120
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
 _MOST_FEATURES = 40
+_MOST_RESIDUALS = 12
 _MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by"}
 
 
 def signature_lines(
-    analysis: Analysis, entry: Entry, requires: Sequence[Condition], paint: Paint, width: int | None, whole: bool
+    analysis: Analysis, entry: Entry, requires: EntryConstraints, paint: Paint, width: int | None, whole: bool
 ) -> Iterator[str]:
     name = "graph" if entry.key is None else plain(entry.key)
     limit = None if whole or entry.key is not None else _MOST_ENDS
-    inputs, outputs = (_ends(analysis, entry, ends, limit) for ends in (entry.inputs, entry.outputs))
+    inputs, outputs = (_ends(analysis, requires, ends, limit) for ends in (entry.inputs, entry.outputs))
     rest = f"({', '.join(inputs)}) -> {outputs[0] if len(outputs) == 1 else '(' + ', '.join(outputs) + ')'}"
     if 1 + cells(name + rest) <= min(width or _ONE_LINE, _ONE_LINE):
         yield f" {paint(name, 'strong')}{rest}"
@@ -44,7 +45,19 @@ def signature_lines(
             texts[_MOST_FEATURES:] = [f"and {len(texts) - _MOST_FEATURES:,} more; --all shows them"]
         yield f"   features of {plain(key)}"
         yield from _labelled("", texts, width)
-    yield from _labelled("requires", list(map(str, requires)), width)
+    conditions = list(map(str, requires.conditions))
+    closing = ["and nothing else of the sizes"] if conditions and requires.complete else []
+    yield from _labelled("requires", conditions + closing, width)
+    yield from _labelled("unproved", _residual_texts(requires) if whole else [], width)
+
+
+def _residual_texts(requires: EntryConstraints) -> list[str]:
+    texts = [
+        plain(f"{node.name} ({node.op})" + (f" needs {condition}" if condition is not None else ""))
+        for condition, _, node, _ in requires.residuals[:_MOST_RESIDUALS]
+    ]
+    more = len(requires.residuals) - len(texts)
+    return texts + [f"and {more:,} more checks"] * (more > 0)
 
 
 def feature_text(key: str, feature: Feature) -> str:
@@ -55,10 +68,10 @@ def feature_text(key: str, feature: Feature) -> str:
     return plain(f"{key}: {feature.dtype}{shape_text(feature.shape)}, {', '.join(filter(None, remarks))}")
 
 
-def _ends(analysis: Analysis, entry: Entry, slots: dict[str, int], limit: int | None) -> list[str]:
+def _ends(analysis: Analysis, requires: EntryConstraints, slots: dict[str, int], limit: int | None) -> list[str]:
     texts = []
     for name, slot in list(slots.items())[:limit]:
-        tensor = entry.summary.types[slot]
+        tensor = requires.type_at(slot)
         handle = f" ({handle_text(tensor.handle, analysis)})" if tensor.handle else ""
         described = "missing" if slot == MISSING else type_text(tensor) + (" recorded" if tensor.recorded else "")
         texts.append(plain(f"{name}: {described}{handle}"))

@@ -147,6 +147,8 @@ class Facts:
                 self._pending += _bounds_of(symbol, number)
                 return self._replace(symbol, number)
             low, high = (number, symbol.high) if gap.terms[0][1] > 0 else (symbol.low, number)
+            if symbol.at_most is not None and low > symbol.low:
+                self._pending.append(at_least(symbol.at_most, int(low)))
             return self._replace(symbol, _between(symbol, low, high))
         for symbol in reversed(by_age(gap.symbols)):
             rest, step = linear_in(gap, symbol) or (UNKNOWN, 0)
