@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tfshape.engine.callables import choices_text, chosen_keys, with_chosen_callables
 from tfshape.engine.control import handler_for
+from tfshape.engine.exported_writes import note_exported_writes
 from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.engine.inputs import Inputs, Place
 from tfshape.engine.interpreter import Interpreter
@@ -138,6 +139,8 @@ def _walk(meta: MetaGraph, inputs: Inputs, interpreter: Interpreter) -> Walked:
         key: _run_signature(interpreter, inputs, top, key, meta.signatures[key]) for key in chosen_keys(meta, only)
     }
     uncalled = run_uncalled(interpreter, inputs, _roots(top, signatures)) if only is None else []
+    if meta.library.has_objects:
+        note_exported_writes(interpreter, meta, top, uncalled)
     return Walked(top, signatures, uncalled)
 
 

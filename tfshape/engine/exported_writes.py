@@ -1,0 +1,69 @@
+"""Finds what the functions that Python can call, past the signatures, assign to the model's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.engine.function_summary import FunctionSummary, reached_from
+from tfshape.engine.interpreter import Interpreter
+from tfshape.model.attrs import FunctionRef
+from tfshape.model.graph import Graph
+from tfshape.model.library import Library
+from tfshape.model.model import MetaGraph
+from tfshape.model.walk import reachable
+from tfshape.types.handles import RESHAPED
+from tfshape.types.tensor import Type, map_dims, project_out
+
+
+def note_exported_writes(
+    interpreter: Interpreter, meta: MetaGraph, top: FunctionSummary, uncalled: list[FunctionSummary]
+) -> None:
+    """Runs each one that may reshape a variable on the model's own variables, only for its writes to the store."""
+    library = meta.library
+    assigners = {graph for graph in _graphs(library, library.exported_functions) if _assigns(graph)}
+    if not assigners:
+        return
+    # A function that nothing calls was run on stand-ins for the variables, which will do if it reshaped none.
+    roots = [top] if interpreter.store.read(RESHAPED) else [top, *uncalled]
+    covered = {summary.graph for summary in reached_from(roots, dead_too=False) if _is_general(interpreter, summary)}
+    from tfshape.model.captures import Captures
+
+    captures = Captures(meta)
+    apart = Interpreter(library, interpreter.options, interpreter.store, interpreter.namer)  # nothing lists its work
+    for name in library.exported_functions:
+        body = library.function(FunctionRef(name))
+        if body and body not in covered and not assigners.isdisjoint(_graphs(library, [name])):
+            arguments = list(library.declared_arguments(body))
+            captured = library.objects.concrete_functions[name].bound_inputs
+            for place, number in zip(reversed(range(len(arguments))), reversed(captured), strict=False):
+                if arguments[place].dtype == "resource" and (slot := captures.slot_of(number)) is not None:
+                    arguments[place] = top.types[slot]
+            apart.run_graph(body, tuple(arguments))
+
+
+def _assigns(graph: Graph) -> bool:
+    """Whether it assigns unchecked, other than the moving statistics of a batch norm, which keep their shape."""
+    unchecked = {spec for spec in graph.specs if spec.op == "AssignVariableOp" and not spec.attrs.get("validate_shape")}
+    values = [node.inputs[-1] for node in graph.nodes if node.spec in unchecked and node.inputs] if unchecked else []
+    return not all((source := graph.producers[slot]) and source.op.startswith("FusedBatchNorm") for slot in values)
+
+
+def _is_general(interpreter: Interpreter, summary: FunctionSummary) -> bool:
+    """Whether the summary stands for every call of its function. Given inputs are the user's word on that."""
+    declared = interpreter.library.declared_arguments(summary.graph)
+    return bool(interpreter.options.inputs) or all(
+        given.handle or map_dims(Type(own.dtype, given.shape, given.value), project_out()) == own
+        for own, given in zip(declared, summary.arguments, strict=False)
+    )
+
+
+def _graphs(library: Library, names: list[str]) -> set[Graph]:
+    """These functions, and all that they call."""
+
+    def bodies(functions: list[FunctionRef]) -> Iterator[Graph]:
+        return filter(None, map(library.function, functions))
+
+    def callees(graph: Graph) -> Iterator[Graph]:
+        return bodies([function for spec in graph.specs for function in spec.functions])
+
+    return reachable(list(bodies(list(map(FunctionRef, names)))), callees)
