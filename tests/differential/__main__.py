@@ -6,6 +6,7 @@ import sys
 from tests.differential.harness import all_cases
 from tests.differential.judge import judge
 from tfshape.model.opdefs import builtin_op
+from tfshape.model.ops import MODULE_OPS
 from tfshape.rules.registry import builtin_rules, is_library_op
 
 parser = argparse.ArgumentParser(prog="python -m tests.differential", description=__doc__)
@@ -27,7 +28,8 @@ for (family, op), group in cases.items():
             print(*verdict.problems[:3], sep="\n", flush=True)
 for file, error in broken.items():
     print(f"{file} does not load: {error}")
-missing = [] if arguments.names else sorted({op for op in builtin_rules() if not is_library_op(op)} - checked)
+own = {op for op in builtin_rules() if not is_library_op(op) and not op.startswith(MODULE_OPS)}
+missing = [] if arguments.names else sorted(own - checked)
 if missing:
     print("No case:", *missing)
 public = {op for op in checked if not op.startswith("_") and (opdef := builtin_op(op)) and opdef.outputs}

@@ -4,6 +4,7 @@ import pytest
 
 from tests.differential.harness import all_cases
 from tests.differential.judge import judge
+from tfshape.model.ops import MODULE_OPS
 from tfshape.rules.registry import builtin_rules, is_library_op
 
 CASES, BROKEN_FILES = all_cases()
@@ -21,5 +22,6 @@ def test_case_files_load():
 
 
 def test_every_registered_op_has_a_case():
-    """Those of op libraries meet their kernels in tests/op_libraries."""
-    assert sorted({op for op in builtin_rules() if not is_library_op(op)} - {op for _, op in CASES}) == []
+    """Those of op libraries meet their kernels in tests/op_libraries, and StableHLO's in tests/stablehlo."""
+    own = {op for op in builtin_rules() if not is_library_op(op) and not op.startswith(MODULE_OPS)}
+    assert sorted(own - {op for _, op in CASES}) == []

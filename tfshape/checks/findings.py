@@ -13,6 +13,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import Diagnostic
 from tfshape.model.graph import Node
 from tfshape.model.names import readable_function
+from tfshape.model.ops import SHAPE_ASSERTION
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
@@ -84,7 +85,7 @@ def _from_nodes(paths: Paths, certain_only: bool = False) -> Iterator[Finding]:
     """What the rules found at the nodes that an output needs."""
     scopes = list(paths.everything(lambda summary: summary.has_diagnostics))
     for scope in scopes:
-        for diagnostic in scope.summary.diagnostics:
+        for diagnostic in _causes(scope):
             node = diagnostic.node
             if node not in scope.live.nodes or diagnostic.code == "assertion-failed":
                 continue  # whether an assertion is at fault depends on the whole path
@@ -101,6 +102,15 @@ def _as_compiled(finding: Finding, scope: Scope, node: Node) -> Finding:
         return finding
     message = f"{finding.message}; XLA compiles this code without that check, so the result may be silently wrong"
     return finding._replace(severity="warning", message=message)
+
+
+def _causes(scope: Scope) -> list[Diagnostic]:
+    """Once a StableHLO module refuses its inputs' shapes, whatever else fails in it follows from that."""
+    for outer in scope.outward if scope.summary.diagnostics else ():
+        for diagnostic in outer.summary.diagnostics:
+            if diagnostic.node.op == SHAPE_ASSERTION:
+                return [diagnostic] if outer is scope else []
+    return scope.summary.diagnostics
 
 
 def _from_diagnostic(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> Finding:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
+from tfshape.model.ops import CALL_MODULE
 from tfshape.query.constraints import Requirement
 from tfshape.types.assume import only_size, when_nonempty
 from tfshape.types.codes import FindingCode
@@ -60,9 +61,19 @@ def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
         count = f" ({len(sites)} nodes)" if len(sites) > 1 else ""
         message = f"there is no rule for {op}, so its inputs are unchecked and its outputs unknown{count}"
         yield Finding("unknown-op", "warning", message, sites[0][0].site(sites[0][1]))
+    for graph, node in unread_modules(analysis):
+        message = f"the StableHLO module is unchecked, and its outputs are as declared: {node.spec.attrs['_unread']}"
+        yield Finding("precision-lost", "note", message, graph.site(node), "update tfshape, or export the model again")
     for op, (summary, node, error) in analysis.crashes.items():
         message = f"tfshape's rule for {op} crashed ({error}), so the node is unchecked"
         yield Finding("internal-error", "warning", message, summary.graph.site(node))
+
+
+def unread_modules(analysis: Analysis) -> Iterator[tuple[Graph, Node]]:
+    """The XlaCallModule nodes whose module is damaged, or newer than the reader."""
+    for graph in analysis.graphs:
+        unread = {spec for spec in graph.specs if spec.op == CALL_MODULE and "_unread" in spec.attrs}
+        yield from ((graph, node) for node in (graph.nodes if unread else ()) if node.spec in unread)
 
 
 def nodes_without_rule(analysis: Analysis) -> dict[str, list[tuple[Graph, Node]]]:

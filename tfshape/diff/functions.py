@@ -20,9 +20,11 @@ class Functions:
     def __init__(self, meta: MetaGraph) -> None:
         self._library = meta.library
         bodies = {name: self._library.function(FunctionRef(name)) for name in self._library.function_defs}
+        top = meta.top  # decoding it, like any function, adds the functions of its StableHLO modules
         self._bodies = {name: body for name, body in bodies.items() if body is not None}
+        self._bodies |= self._library.built_functions
         self._callees = {name: self._named_in(body) for name, body in self._bodies.items()}
-        self._called = self._named_in(meta.top).union(*self._callees.values())
+        self._called = self._named_in(top).union(*self._callees.values())
         self._traits: dict[ResolvedOp, OpTraits] = {}
         self._spelt: dict[ResolvedOp, tuple[bytes, frozenset[int]]] = {}
         self._digests: dict[str, str] = {}

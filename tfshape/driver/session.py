@@ -135,7 +135,7 @@ def selected_findings(model: Model, analysis: Analysis, settings: Settings = Set
     if settings.contract:
         has_errors = fails(finding for finding in findings if _is_on(finding, settings))
         findings += _contract_findings(model, analysis, settings.contract, has_errors)
-    return [_completed(model, finding) for finding in errors_first(findings) if _is_on(finding, settings)]
+    return [_completed(model, analysis, each) for each in errors_first(findings) if _is_on(each, settings)]
 
 
 def unchecked_files(model: Model, settings: Settings) -> tuple[str, ...]:
@@ -181,13 +181,24 @@ def _is_on(finding: Finding, settings: Settings) -> bool:
     return next(deciding, finding.code not in OFF_BY_DEFAULT)
 
 
-def _completed(model: Model, finding: Finding) -> Finding:
+def _module_line(analysis: Analysis, site: Site) -> tuple[str, int] | None:
+    """A node of a StableHLO module has a location of its own."""
+    graph = analysis.meta.library.built_functions.get(site.function or "")
+    if graph is None or graph.traceback is None:
+        return None
+    from tfshape.files.debug_info import best_frame
+
+    return best_frame(graph.traceback(site.node))
+
+
+def _completed(model: Model, analysis: Analysis, finding: Finding) -> Finding:
     from tfshape.checks.catalogue import codes
 
     lines = model.source_lines()
     # A node that TensorFlow generated, as in a gradient, may have no line; the call that leads to it does.
     places = (finding.site, *reversed(finding.call_path))
-    source = finding.source or next((lines[site[:2]] for site in places if site[:2] in lines), None)
+    found = (lines.get(site[:2]) or _module_line(analysis, site) for site in places)
+    source = finding.source or next(filter(None, found), None)
     code = codes().get(finding.code)  # a plug-in may have codes of its own
     related = tuple(dict.fromkeys(finding.related))
     return finding._replace(help=finding.help or (code.fix if code else None), source=source, related=related)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfshape.checks.hazards import nodes_without_rule
+from tfshape.checks.hazards import nodes_without_rule, unread_modules
 from tfshape.driver.session import severity_counts
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
@@ -62,7 +62,11 @@ def model_coverage(analysis: Analysis) -> list[OpCoverage]:
     """The ops of a model, with their rules. A node that calls a function by its name is no op."""
     graphs = {graph.name: graph for graph in analysis.graphs}.values()
     counts = Counter(node.op for graph in graphs for node in analysis.in_file(graph.nodes) if not node.spec.callee)
-    return [OpCoverage(op, _family(op, analysis.rule_for(op)), count) for op, count in sorted(counts.items())]
+    unread = {node.op for _, node in unread_modules(analysis)}
+    return [
+        OpCoverage(op, None if op in unread else _family(op, analysis.rule_for(op)), count)
+        for op, count in sorted(counts.items())
+    ]
 
 
 def _family(op: str, rule: Rule | None) -> str | None:

@@ -5,13 +5,17 @@ from __future__ import annotations
 from tfshape.engine.branch_join import Branching, join_branches, without_disjuncts
 from tfshape.engine.evaluator import Evaluator, Handler, Types
 from tfshape.engine.function_summary import Call, FunctionSummary
+from tfshape.engine.host import NodeHost
 from tfshape.engine.invariants import refine_by_equalities
 from tfshape.engine.loops import LoopParts, solve_loop
+from tfshape.engine.modules import module_arguments, with_common_shapes, with_shapes_of
 from tfshape.engine.switches import case_guards, forward, loop_cond, merge, switch
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
-from tfshape.model.ops import CASES
+from tfshape.model.ops import CALL_MODULE, CASES
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.rules.op import Op
+from tfshape.rules.registry import REGISTRY
 from tfshape.types.compare import MAYBE, Truth, as_truth, greater, less, negate, unequal
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import Mismatch
@@ -22,6 +26,8 @@ _BRANCH_ATTRS = ("then_branch", "else_branch")
 
 
 def handler_for(spec: ResolvedOp) -> Handler | None:
+    if spec.op == CALL_MODULE and "main" in spec.attrs and CALL_MODULE not in REGISTRY.plugins:
+        return _call_module
     return _call if spec.callee else HANDLERS.get(spec.op)
 
 
@@ -60,6 +66,21 @@ def _call(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: 
     if callee is not None:
         role = "call" if arguments is inputs else "function"
         summary.add_calls(node, [Call(role, callee, dead=unreachable)])  # type: ignore[arg-type]
+    return results
+
+
+def _call_module(
+    interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
+) -> Types:
+    main = interpreter.library.function(node.spec.attrs["main"])
+    assert main is not None
+    op = Op(node.spec, inputs, NodeHost(interpreter, summary, node, unreachable))
+    results, callee = _enter(interpreter, main, module_arguments(op, main), node.spec.dtypes, unreachable)
+    if op.constraints and not unreachable:
+        summary.constraints += [(node, constraint) for constraint in op.constraints]
+        summary.has_diagnostics = True
+    if callee is not None:
+        summary.add_calls(node, [Call("call", callee, dead=unreachable)])
     return results
 
 
@@ -133,6 +154,8 @@ def _branch(
             live[number] = results
     if len(live) == 1:
         return live.popitem()[1]
+    if node.spec.declared is not None:
+        live = dict(zip(live, with_common_shapes(list(live.values())), strict=True))
     decision = summary.decision(node.inputs[0], "Case" if node.op in CASES else "If", len(branches))
     branching = Branching(summary.graph.site(node), decision, list(live), [guards[n] for n in live], arguments)
     return tuple(join_branches(branching, options) for options in zip(*live.values(), strict=True))
@@ -148,6 +171,8 @@ def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs:
 
     def body(state: Types, dead: bool) -> tuple[Types, FunctionSummary | None]:
         results, callee = _enter(interpreter, body_graph, state, node.spec.dtypes, dead)
+        if node.spec.declared is not None:
+            return with_shapes_of(results, state), callee
         return refine_by_equalities(callee, state, results, callee.graph.results) if callee else results, callee
 
     parts = LoopParts(summary.graph.site(node), cond, body, _constants(body_graph))
@@ -188,9 +213,9 @@ _HANDLED: dict[str, Handler] = {
     "PartitionedCall StatefulPartitionedCall TPUPartitionedCall RemoteCall XlaLaunch XlaLaunchV2": _call,
     "BatchFunction": _batch_function,
     "SymbolicGradient": _symbolic_gradient,
-    "If StatelessIf _If XlaIf": _if,
-    "Case StatelessCase": _case,
-    "While StatelessWhile _While XlaWhile": _while,
+    "If StatelessIf _If XlaIf stablehlo.if": _if,
+    "Case StatelessCase stablehlo.case": _case,
+    "While StatelessWhile _While XlaWhile stablehlo.while": _while,
     "For": _for,
     "Switch RefSwitch _SwitchN": switch,
     "Merge RefMerge": merge,

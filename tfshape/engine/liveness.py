@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.model.graph import Node
+from tfshape.model.ops import CALL_MODULE
 
 
 class Live(NamedTuple):
@@ -30,7 +31,7 @@ class Liveness:
     def within(self, node: Node, calls: list[Call], call: Call, outer: Live) -> Live:
         """What is needed of a context that the node calls."""
         wanted: Iterable[int] = range(len(call.summary.graph.results))
-        if call.role in ("call", "branch"):
+        if call.role in ("call", "branch") and node.op != CALL_MODULE:  # a module is compiled whole
             wanted = wanted_outputs(node, outer.slots)
         elif call.role in ("body", "iteration"):
             wanted = self._loop_variables(node, calls, outer.slots)
@@ -56,7 +57,7 @@ class Liveness:
     def needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
         """The input slots that a node with calls needs, given the slots that are live so far."""
         role = calls[0].role
-        if role == "function" or (role == "branch" and len(calls) < len(node.spec.functions)):
+        if role == "function" or node.op == CALL_MODULE or (role == "branch" and len(calls) < len(node.spec.functions)):
             return node.inputs
         if role not in ("call", "branch"):
             return [node.inputs[position] for position in self._loop_variables(node, calls, slots)]

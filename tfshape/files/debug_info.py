@@ -14,6 +14,7 @@ SourceLines = dict[tuple[str | None, str], tuple[str, int]]
 _FRAMEWORK = re.compile(
     r"(?:^|/)(?:tensorflow(?:_core|_estimator)?/(?:python|contrib)|(?:tf_)?keras/src)/"
     r"|-packages/(?:tensorflow(?:_core|_estimator)?|keras|tf_keras)/|__autograph_generated_file|^<(?:frozen|embedded)"
+    r"|(?:^|/)jax/(?:_src|experimental)/"
 )
 _INSTALLED = re.compile(r"-packages/|/lib/python\d[\d.]*/")
 
@@ -55,6 +56,12 @@ def _decode(info: Message) -> SourceLines:
     return lines
 
 
+def best_frame(frames: Sequence[tuple[str, int]]) -> tuple[str, int] | None:
+    """Of files and lines from the innermost call out, the one to show."""
+    ranked = [(rank, frame) for frame in frames if (rank := _rank(frame[0].replace("\\", "/")))]
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
 def _rank(file: str) -> int:
-    """The user's own code comes first, then another library's. TensorFlow's and Keras's never helps."""
+    """The user's own code comes first, then another library's. TensorFlow's, JAX's and Keras's never helps."""
     return 0 if _FRAMEWORK.search(file) else 1 if _INSTALLED.search(file) else 2

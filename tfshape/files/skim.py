@@ -19,6 +19,7 @@ from tfshape.types.tensor import MAX_VALUE_SIZE
 
 SMALL = 1024  # a field of up to this many bytes is copied unopened
 MAX_PAYLOAD = 64 * 1024  # of a tensor with few elements: a string can hold a whole file
+MAX_STRING = limits.MB  # of an attr; a longer one may be a StableHLO module with weights in it
 # A tensor_content whose length fits no tensor that we decode, and which overrides the typed fields.
 UNKNOWN_CONTENT = tag(4, SIZED) + varint(MAX_VALUE_SIZE * 8 + 1) + bytes(MAX_VALUE_SIZE * 8 + 1)
 
@@ -39,6 +40,7 @@ _ROUTES = {
 _DTYPE, _SHAPE, _VERSION = 1, 2, 3  # a tensor's fields that are no payload
 _NAME = 1  # a node's
 _CHECKPOINT_KEYS = (b"/tensor_names", b"/shape_and_slices")  # these constants are no weights, however long
+_STRING_ATTR = "AttrValue", 2 << 3 | SIZED
 _CUT = "it ends in the middle of a field"
 _MALFORMED = "it is not valid protobuf"
 
@@ -93,6 +95,9 @@ class _Skimmer:
             if length > SMALL and number in routes:
                 self._copy_inner(routes[number], key, length, depth + 1)
                 continue
+            if length > MAX_STRING and (kind, key) == _STRING_ATTR:
+                self._copy_string(key, length)
+                continue
             if is_tensor and number > _VERSION and number not in routes:
                 described = has_dtype and bool(shape)
                 if described and is_large(shape):
@@ -124,6 +129,14 @@ class _Skimmer:
         start = len(out)
         self.copy_message(kind, size, depth)
         out[start - 5 : start] = _padded_varint(len(out) - start)
+
+    def _copy_string(self, key: int, size: int) -> None:
+        from tfshape.files.skim_module import without_constants
+
+        content = without_constants(self.stream.read, self._skip, size)
+        if len(self.out) + len(content) > limits.MAX_GRAPH_BYTES:
+            raise OverLimit(f"{size_text(limits.MAX_GRAPH_BYTES)} of graph, weights aside")
+        self.out += bytes([key]) + varint(len(content)) + content
 
     def _finish_varint(self, header: bytes, first: int) -> tuple[bytes, int]:
         """Reads on, after a byte that is not a number's last."""

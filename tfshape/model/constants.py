@@ -14,7 +14,7 @@ from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, Slot, TensorListType, de
 from tfshape.types.shapes import MAX_RANK, Shape, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
-_MAX_FLOATS = 4  # scales and bounds steer shapes; longer float tensors are weights
+MAX_FLOATS = 4  # scales and bounds steer shapes; longer float tensors are weights
 
 # dtype: the field that holds its elements, and their format in `tensor_content`
 _ENCODINGS = {
@@ -34,6 +34,11 @@ _ENCODINGS = {
 _ZEROS: dict[str, Element] = {"bool": False, "float32": 0.0, "float64": 0.0, "string": b""}
 
 
+def packing_of(dtype: str) -> str:
+    """The `struct` format of one element; empty if we never decode the dtype."""
+    return _ENCODINGS[dtype][1] if dtype in _ENCODINGS else ""
+
+
 def decode_shape(shape: Message) -> Shape:
     dims = shape.dim[:]
     if shape.unknown_rank or len(dims) > MAX_RANK:
@@ -49,7 +54,7 @@ def decode_tensor(tensor: Message) -> Type:
     if dtype == "variant" and not dims:
         return Type(dtype, shape, handle=_list_constant(tensor))
     count = math.prod(dims)
-    if dtype not in _ENCODINGS or count > (_MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):
+    if dtype not in _ENCODINGS or count > (MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):
         return Type(dtype, shape)
     return valued(shape, _elements(tensor, dtype, count), dtype)
 

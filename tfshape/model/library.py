@@ -14,6 +14,7 @@ from tfshape.model.graph import Argument, Graph
 from tfshape.model.limits import MAX_TENSORS
 from tfshape.model.node_defs import NodeDefBuilder
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef, library_op
+from tfshape.model.ops import CALL_MODULE
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import base_dtype, dtype_name
@@ -63,6 +64,11 @@ class Library:
         self._built[graph.name] = graph
         return FunctionRef(graph.name)
 
+    @property
+    def built_functions(self) -> Mapping[str, Graph]:
+        """Those added so far. Decoding a graph that has an XlaCallModule adds its module's."""
+        return self._built
+
     def has_function(self, name: str) -> bool:
         return name in self.function_defs or name in self._built
 
@@ -81,6 +87,10 @@ class Library:
         return self._opdefs[op]
 
     def spec(self, op: str, attrs: Mapping[str, Attr]) -> ResolvedOp:
+        if op == CALL_MODULE and op not in self.function_defs:
+            from tfshape.model.stablehlo.call_module import with_module_decoded
+
+            attrs = with_module_decoded(attrs, self.has_function, self.add_function)
         return ResolvedOp(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
 
     def top_level(self, node_defs: Message) -> Graph:

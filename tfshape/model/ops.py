@@ -11,9 +11,15 @@ VARIABLES_AND_TEMPORARIES = VARIABLES | {"TemporaryVariable"}
 # Functional control flow
 PARTITIONED_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 WHILES = frozenset({"While", "StatelessWhile"})
-LOOPS = WHILES | {"_While", "XlaWhile"}
-CASES = frozenset({"Case", "StatelessCase"})
+LOOPS = WHILES | {"_While", "XlaWhile", "stablehlo.while"}
+CASES = frozenset({"Case", "StatelessCase", "stablehlo.case"})
 CONTROL_FLOW = WHILES | CASES | {"If", "StatelessIf"}  # they record `output_shapes`, and can be lowered to TF1's ops
+
+# StableHLO
+CALL_MODULE = "XlaCallModule"
+SHAPE_ASSERTION = "custom_call.shape_assertion"
+MODULE_OPS = ("stablehlo.", "custom_call.", "jax.")  # how the names of the ops inside a module start
+SIZES_SCOPE = "sizes"  # the last scope in the name of a node that computes from shapes and constants alone
 
 # TF1 control flow
 SWITCHES = frozenset({"Switch", "RefSwitch", "_SwitchN"})

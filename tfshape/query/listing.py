@@ -10,6 +10,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.names import matches, readable_function
+from tfshape.model.ops import SHAPE_ASSERTION, SIZES_SCOPE
 from tfshape.query.interface import entries_of, saver_sinks, upstream
 
 TOP_LEVEL = "top"  # its name for `--function`
@@ -47,11 +48,18 @@ def computing_nodes(analysis: Analysis, wanted: NodeFilter) -> Listing:
     """What the signatures compute, without constants. Where that leaves nothing, every node that passes the filter."""
     groups, needed = every_node(analysis, wanted), _needed(analysis)
     kept = _nonempty(
-        group._replace(nodes=[node for node in group.nodes if node in nodes and node.op not in _CLUTTER])
+        group._replace(nodes=[node for node in group.nodes if node in nodes and not _is_clutter(node)])
         for group in groups
         if (nodes := needed.get(group.summary))
     )
     return Listing(kept, _size(groups) - _size(kept)) if kept else Listing(groups, 0)
+
+
+def _is_clutter(node: Node) -> bool:
+    """In a StableHLO module, the arithmetic on sizes takes more rows than the model itself."""
+    if node.spec.declared is None:
+        return node.op in _CLUTTER
+    return node.op == SHAPE_ASSERTION or node.name.split("/")[-2:-1] == [SIZES_SCOPE]
 
 
 def _matching(summary: FunctionSummary, wanted: NodeFilter, op_matches: Callable[[str], bool]) -> list[Node]:

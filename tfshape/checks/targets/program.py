@@ -10,7 +10,7 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.engine.liveness import Live, Liveness, wanted_outputs
 from tfshape.model.graph import Node
-from tfshape.model.ops import CASES, LOOPS
+from tfshape.model.ops import CALL_MODULE, CASES, LOOPS
 from tfshape.query.scopes import PASS_THROUGH, Scope, Step, Value
 from tfshape.types.dims import mentioned
 from tfshape.types.shapes import static_dims
@@ -47,7 +47,7 @@ class CompilerLiveness(Liveness):
         return self.of(callee, frozenset(wanted), frozenset(graph.control_results))
 
     def needed_inputs(self, node: Node, calls: list[Call], slots: set[int]) -> Iterable[int]:
-        if calls[0].role != "call":
+        if calls[0].role != "call" or node.op == CALL_MODULE:
             return node.inputs
         taken = self.within(node, calls, calls[0], Live(set(), slots)).slots
         return [slot for position, slot in enumerate(node.inputs) if position in taken]
@@ -112,7 +112,7 @@ class Program:
 
     def _compiled_calls(self, step: Step) -> list[Call]:
         calls = step.scope.summary.calls.get(step.node)
-        if not calls or self._is_fused(calls[0]):
+        if not calls or step.op == CALL_MODULE or self._is_fused(calls[0]):  # a module is XLA's own already
             return []
         # A call inside a TF1 loop is listed once for each iteration that was analysed.
         chosen = {(call.role, call.number): call for call in calls if call.role in ("call", "branch", "body", "cond")}
