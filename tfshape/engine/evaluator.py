@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol, TypeAlias
 
+from tfshape.engine.data_sizes import DataSizes
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.schedule import Frame
 from tfshape.engine.store import Store
@@ -27,6 +28,7 @@ class Evaluator(Protocol):
     library: Library
     store: Store
     namer: Namer
+    data_sizes: DataSizes
 
     @property
     def exhausted(self) -> bool: ...

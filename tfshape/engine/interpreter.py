@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from tfshape.engine.branch_join import try_disjuncts
 from tfshape.engine.control import handler_for
+from tfshape.engine.data_sizes import DataSizes
 from tfshape.engine.evaluator import Called, Types
 from tfshape.engine.frames import run_frame
 from tfshape.engine.function_summary import Diagnostic, FunctionSummary
@@ -44,6 +45,7 @@ class Interpreter:
         self.summaries: dict[Graph, dict[tuple[Types, bool], FunctionSummary]] = {}
         self.crashes: dict[str, tuple[FunctionSummary, Node, str]] = {}  # by op
         self.precision_losses: dict[str, None] = {}  # where precision was given up
+        self.data_sizes = DataSizes()
         self.used_records = False
         self._trusts_records = options.recorded and records_hold(store)
         self._budget = WORK_BUDGET
@@ -142,6 +144,8 @@ class Interpreter:
                 pass
             elif handler := handler_for(spec):
                 outputs = handler(self, summary, node, inputs, unreachable)
+                if outputs and self.data_sizes.by_summary:
+                    outputs = self.data_sizes.after_call(summary, node, outputs)
             elif rule := self.rule(spec.op):
                 op = Op(spec, inputs, host)
                 outputs = self._apply(rule, op, summary, node, unreachable)

@@ -43,6 +43,14 @@ def record_variance(result: Type, this: Iteration) -> Type:
     return result._replace(handle=items.blaming(varies=_cause(items, this, this.body)))
 
 
+def varies(symbol: Symbol, this: Iteration) -> bool:
+    """Whether data decides a symbol of the iteration, and other data in each iteration."""
+    if symbol.kind not in ("data", "trips") or symbol.site is None or this.body is None:
+        return False
+    paths = _paths_to(this.body, symbol.site)
+    return any(_changes(path, path[-1][1].inputs, this) or _is_nondeterministic(path[-1][1]) for path in paths)
+
+
 def _cause(items: TensorListType, this: Iteration, body: FunctionSummary) -> Site | None:
     for size in sorted(items.blame.local_sizes, key=lambda size: max((s.serial for s in mentioned(size)), default=0)):
         local = [symbol for symbol in mentioned(size) if symbol.is_local_to(this.scope_mark)]
@@ -52,10 +60,8 @@ def _cause(items: TensorListType, this: Iteration, body: FunctionSummary) -> Sit
         if symbol is this.index:
             if equal(size, substitute(size, {symbol: as_dim(symbol) + 1})) is False:
                 return this.loop
-        elif symbol.kind in ("data", "trips") and symbol.site:
-            paths = _paths_to(body, symbol.site)
-            if any(_changes(path, path[-1][1].inputs, this) or _is_nondeterministic(path[-1][1]) for path in paths):
-                return symbol.site
+        elif varies(symbol, this):
+            return symbol.site
     for before, span in pairwise(items.spans):
         if this.index in mentioned(before.stop) and same_shape(before.shape, span.shape) is False:
             return this.loop  # one iteration writes both

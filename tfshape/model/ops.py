@@ -42,3 +42,12 @@ CHECKPOINTING = SAVES | RESTORES
 
 # Lists: the position of the item among each op's inputs
 LIST_ITEM_WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}
+
+# Ops whose input's elements decide the size of an output
+FILTERS = frozenset(
+    {"Where", "DynamicPartition", "ListDiff"}
+    | {f"Unique{form}" for form in ("", "V2", "WithCounts", "WithCountsV2")}
+    | {f"NonMaxSuppression{form}" for form in ("", "V2", "V3", "V4", "V5", "WithOverlaps")}
+)
+DECODERS = frozenset(f"Decode{form}" for form in ("Image", "Jpeg", "Png", "Bmp", "Gif", "Wav", "Raw"))
+DATA_SIZED = FILTERS | DECODERS | {"StringSplit", "StringSplitV2", "UnicodeDecode", "UnicodeDecodeWithOffsets"}

@@ -64,8 +64,22 @@ def broadcast(*dims: Dim) -> Dim:
             return size
     if UNKNOWN in sizes:
         return UNKNOWN
+    if (index := _started(sizes)) is not None:
+        first, later = (broadcast(*[substitute(s, {index: n}) for s in sizes]) for n in (0, as_dim(index) + 1))
+        if first == later:
+            return first
     ordered = sorted(sizes, key=sort_key)
     return ordered[0] if all(equal(ordered[0], s) is True for s in ordered[1:]) else applied("broadcast", *ordered)
+
+
+def _started(dims: Iterable[Dim]) -> Symbol | None:
+    """The index of a loop whose state is in these dims, as one size in the first iteration and another later."""
+    for atom in (atom for dim in dims for atoms, _ in terms_of(dim) for atom in atoms):
+        if isinstance(atom, Apply) and atom.function == "min" and len(atom.args) == 2 and atom.args[0] == 1:
+            index = sole_atom(atom.args[1])
+            if isinstance(index, Symbol) and index.kind == "index":
+                return index
+    return None
 
 
 def absorbs(size: Dim, other: Dim) -> bool:

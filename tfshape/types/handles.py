@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.symbols import Site
 from tfshape.types.tensor import DimJoin, Handle, Substitution, Type, join_with, map_dims
+
+Place: TypeAlias = "tuple[int, int | None]"  # a component and an axis of it; None for a scalar's value
 
 RESHAPED = "reshaped"  # a key of the store, written once an assignment may change some variable's shape
 
@@ -16,6 +19,9 @@ class _ContentsFields(NamedTuple):
     elements: tuple[Type, ...] = ()  # each fits that component of every item
     length: Dim = UNKNOWN  # how many items; 0 means that `elements` describes nothing
     detail: Hashable = None  # whatever else the op family needs, without symbols; lost where two handles differ
+    by_position: tuple[Type, ...] = ()  # of a dataset in a known order: each element, with ELEMENT for its position
+    causes: frozenset[tuple[Place, Site]] = frozenset()  # the nodes that make a number vary between items
+    is_counted: bool = False  # TensorFlow knows a dataset's length too
 
 
 class Contents(_ContentsFields, Handle):
@@ -24,7 +30,10 @@ class Contents(_ContentsFields, Handle):
     __slots__ = ()
 
     def map_dims(self, change: Substitution) -> Contents:
-        return self._replace(elements=tuple(map_dims(e, change) for e in self.elements), length=change(self.length))
+        elements, by_position = (
+            tuple(map_dims(e, change) for e in parts) for parts in (self.elements, self.by_position)
+        )
+        return self._replace(elements=elements, length=change(self.length), by_position=by_position)
 
     def join_with(self, other: Contents, join_dim: DimJoin) -> Contents | None:
         if self.length == 0 and not self.elements:
@@ -36,7 +45,9 @@ class Contents(_ContentsFields, Handle):
         else:
             return None
         detail = self.detail if self.detail == other.detail else None
-        return Contents(self.kind, elements, join_dim(self.length, other.length), detail)
+        by_position = self.by_position if self.by_position == other.by_position else ()
+        length, is_counted = join_dim(self.length, other.length), self.is_counted and other.is_counted
+        return Contents(self.kind, elements, length, detail, by_position, self.causes | other.causes, is_counted)
 
 
 class _ResourceFields(NamedTuple):

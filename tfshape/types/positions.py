@@ -1,4 +1,4 @@
-"""Describes the items of a list, or the elements of a dataset, as a function of their position in it."""
+"""Describes the items of a list as a function of their position in it."""
 
 from __future__ import annotations
 
@@ -34,14 +34,14 @@ def item_at(item: Type, general: Type | None, position: Dim) -> Type:
     return item._replace(shape=shape, value=own.value if own.value and own.shape == shape else item.value)
 
 
-def total_rows(general: Type | None, count: Dim) -> Dim:
+def total_rows(general: Type | None, count: Dim, position: Symbol = POSITION) -> Dim:
     """Of the first `count` items together."""
     if general is None or not general.shape or count is UNKNOWN:
         return UNKNOWN
     from tfshape.types.recurrences import summed
 
     index = Symbol("position", "index", at_most=count - 1)
-    return summed(substitution({POSITION: as_dim(index)})(general.shape[0]), index, count)
+    return summed(substitution({position: as_dim(index)})(general.shape[0]), index, count)
 
 
 def if_positional(general: Type) -> Type | None:

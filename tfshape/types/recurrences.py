@@ -43,9 +43,9 @@ def summed(term: Dim, index: Symbol, count: Dim) -> Dim:
     lines, number = _lines(term, index), as_dim(index)
     for (whole, slope), (chunk, flat) in product(lines, lines):
         if flat == 0 and slope == -chunk:
-            taken = minimum(chunk * number, whole)
-            if equal(term, substitute(taken, {index: number + 1}) - taken) is True:
-                return substitute(taken, {index: count}) - substitute(taken, {index: 0})
+            first, before, after, last = (minimum(chunk * n, whole) for n in (0, number, number + 1, count))
+            if equal(term, after - before) is True:
+                return last - first
     return UNKNOWN
 
 

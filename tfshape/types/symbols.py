@@ -130,4 +130,6 @@ class Symbol:
         return self.name
 
 
-POSITION = Symbol("position", "index")  # of an item in its list or dataset; only `positions.py` sees it
+# Bound by the handle that mentions them, and replaced whenever an item is taken out.
+POSITION = Symbol("position", "index")  # of an item in its list
+ELEMENT = Symbol("element", "index")  # of an element in its dataset

@@ -11,7 +11,7 @@ from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.ranges import RANGE_ONLY, Range, range_of_elements
 from tfshape.types.shapes import Shape, join_dims, shape_text
-from tfshape.types.symbols import Site, Symbol
+from tfshape.types.symbols import ELEMENT, POSITION, Site, Symbol
 
 MAX_VALUE_SIZE = 256  # elements; larger tensors are data, not shapes
 
@@ -224,7 +224,7 @@ def symbols_in(tensors: Iterable[Type]) -> set[Symbol]:
 
     for tensor in set(tensors):
         map_dims(tensor, collect)
-    return {symbol for symbol in found if symbol.kind not in RANGE_ONLY}
+    return {symbol for symbol in found if symbol.kind not in RANGE_ONLY} - {POSITION, ELEMENT}
 
 
 def _join_element(left: Element, right: Element, join_dim: DimJoin) -> Element:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.model.ops import FILTERS
 from tfshape.types.compare import Truth, equal, greater
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import Dim, as_dim
@@ -9,7 +10,6 @@ from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Symbol, by_age
 
 _SMALLEST_ORDINARY = 2
-_FILTERS = ("Where", "Unique", "NonMaxSuppression", "DynamicPartition", "ListDiff")  # how the ops' names start
 
 
 def assume_at_least_two(*dims: Dim) -> list[Dim]:
@@ -53,7 +53,7 @@ def is_given(dim: Dim) -> bool:
 
 def filtered(dim: Dim) -> list[Symbol]:
     """The symbols in it that count what a filter such as `tf.boolean_mask` lets through."""
-    counts = (s for s in mentioned(dim) if s.kind == "data" and s.site and s.site.op.startswith(_FILTERS))
+    counts = (s for s in mentioned(dim) if s.kind == "data" and s.site and s.site.op in FILTERS)
     return by_age(counts)
 
 
