@@ -115,6 +115,11 @@ class Library:
         is_forward = "api_implements" in attrs and "forward_function_name" not in attrs
         return attrs["api_implements"].s if is_forward else None
 
+    def must_compile(self, name: str | None) -> bool:
+        """Whether a function was traced with `jit_compile=True`."""
+        attrs = self.function_defs[name].attr if name in self.function_defs else {}
+        return "_XlaMustCompile" in attrs and bool(attrs["_XlaMustCompile"].b)
+
     def declared_arguments(self, graph: Graph) -> list[Type]:
         """What the file says of a function's arguments: all there is to go by if nothing calls it."""
         definition = self.function_defs.get(graph.name or "")

@@ -8,18 +8,21 @@ from typing import NamedTuple
 from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
-from tfshape.model.ops import BACK_EDGES, CONTROL_FLOW, ENTERS, EXITS, MERGES, SWITCHES
+from tfshape.model.ops import BACK_EDGES, CONTROL_FLOW, ENTERS, EXITS, LIST_ITEM_WRITES, MERGES, SWITCHES
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Scope
 from tfshape.query.xla import is_compiled
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
+from tfshape.types.lists import TensorListType
 from tfshape.types.tensor import Type
 
 _UNARY = """Abs Neg Sign Square Sqrt Rsqrt Exp Log Floor Ceil Round Sin Cos Tanh Erf Sigmoid Relu Relu6 Elu Selu
     Softplus LeakyRelu IsFinite IsInf IsNan LogicalNot Cast ZerosLike OnesLike Shape ShapeN Size Rank"""
 _TAKE_ANY_SHAPE = PASS_THROUGH | SWITCHES | MERGES | ENTERS | EXITS | BACK_EDGES | frozenset(_UNARY.split())
+_LIST_WRITES = frozenset({*LIST_ITEM_WRITES, "TensorListLength"})
+_LIST_READS = frozenset({"TensorListGetItem", "TensorListStack"})
 
 
 class Residual(NamedTuple):
@@ -58,12 +61,25 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
         elif node.spec.callee or node.spec.functions:
             if node not in summary.calls and node.op != "SymbolicGradient":
                 yield Residual(None, scope, node, "precision-lost")
-        elif node.op not in _TAKE_ANY_SHAPE and not vague.isdisjoint(summary.inputs_of(node)):
+        elif node.op not in _TAKE_ANY_SHAPE and node.inputs and not _is_checked(node, summary, vague):
             yield Residual(None, scope, node, "shape-mismatch")
 
 
+def _is_checked(node: Node, summary: FunctionSummary, vague: set[Type]) -> bool:
+    """Whether its rule knew enough to state each of the kernel's checks."""
+    inputs = summary.inputs_of(node)
+    if not (vague.isdisjoint(inputs) and vague.isdisjoint(summary.outputs_of(node))):
+        return False
+    lists = [tensor.handle for tensor in inputs if isinstance(tensor.handle, TensorListType)]
+    return not lists or node.op in _LIST_WRITES or (node.op in _LIST_READS and all(each.all_set for each in lists))
+
+
 def _is_vague(tensor: Type) -> bool:
-    """Whether a rule may have passed over a check on it. Which items of a list are set is never fully known."""
-    if tensor.dtype == "variant" or (tensor.handle is not None and tensor.handle.kind in ("tensor_array", "stack")):
-        return True
-    return tensor.dtype != "resource" and (tensor.shape is None or UNKNOWN in tensor.shape)
+    handle = tensor.handle
+    if isinstance(handle, TensorListType):
+        declared = handle.declared if isinstance(handle.declared, tuple) else (handle.declared,)
+        sizes = (handle.length, handle.capacity, *declared)
+        return None in sizes or UNKNOWN in sizes or (handle.item is not None and _is_vague(handle.item))
+    if tensor.dtype == "resource":
+        return handle is None or handle.kind not in ("variable", "table")
+    return tensor.dtype == "variant" or tensor.shape is None or UNKNOWN in tensor.shape

@@ -12,7 +12,8 @@ CLAMPED: frozenset[FindingCode] = frozenset({"index-out-of-range", "list-empty",
 
 
 def is_compiled(scope: Scope) -> bool:
-    return any(_compiles(node) for _, node, _ in scope.chain)
+    must_compile = scope.analysis.meta.library.must_compile
+    return any(must_compile(s.summary.graph.name) or (s.owner and _compiles(s.owner.node)) for s in scope.outward)
 
 
 def is_tolerated(scope: Scope, node: Node, code: FindingCode) -> bool:

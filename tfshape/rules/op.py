@@ -218,7 +218,8 @@ class Op:
         if len(left) != len(right):
             raise Mismatch(failure(), "rank-mismatch" if code == "shape-mismatch" else code, related=related, help=help)
         for a, b in zip(left, right, strict=True):
-            self.require(equal(a, b), failure, code, sizes=(a, b), related=related, help=help)
+            if a is not UNKNOWN and b is not UNKNOWN:  # in a declared shape, it stands for any size
+                self.require(equal(a, b), failure, code, sizes=(a, b), related=related, help=help)
         return tuple(map(more_static, left, right))
 
     def broadcast(self, left: Shape, right: Shape) -> Shape:

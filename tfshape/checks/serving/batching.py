@@ -92,7 +92,7 @@ def _output_fault(analysis: Analysis, entry: Entry, shape: Dims, batch: Dim | No
             f"has as many rows as {symbol.site.node} selects, but needs one for each input row",
         )
     if all(symbol in analysis.places for symbol in symbols):
-        requires = signature_requirements(analysis)[entry.key]
+        requires = signature_requirements(analysis)[entry.key].conditions
         example = Domain(by_age(analysis.places), requires).check(is_batch)
         if isinstance(example, dict) and 0 not in example.values():
             return "error", f"is {shape_text(shape)}, but its axis 0 must be the batch's size"

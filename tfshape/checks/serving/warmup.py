@@ -52,7 +52,7 @@ class _Checker:
 
     @cached_property
     def _requirements(self) -> dict[str | None, list[Condition]]:
-        return signature_requirements(self._analysis)
+        return {key: each.conditions for key, each in signature_requirements(self._analysis).items()}
 
     def _problem(self, request: WarmupRequest) -> str | None:
         signatures = self._analysis.meta.in_file.signatures
