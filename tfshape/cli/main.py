@@ -13,12 +13,13 @@ from tfshape import __version__
 from tfshape.types.findings import TfshapeError
 
 # Each is the function `command` in tfshape/cli/<name>.py.
-COMMANDS = ("infer", "check", "diff", "snapshot", "why", "annotate", "verify", "rule", "ops")
+COMMANDS = ("infer", "summary", "check", "diff", "snapshot", "why", "annotate", "verify", "rule", "ops")
 CANNOT_DO, INTERRUPTED = 2, 130
 
 _EXAMPLES = """\b
 Examples:
   tfshape infer tagger --input tokens=batch,time
+  tfshape summary tagger
   tfshape check --strict models/
   tfshape diff HEAD:tagger tagger
 

@@ -8,8 +8,8 @@ from functools import cache
 
 from tfshape.diff.description import INPUT_MARK, WEIGHTS, FlatNode
 from tfshape.diff.printer import label_of
+from tfshape.model.names import MODEL_SCOPES
 
-_MODEL_SCOPES = frozenset({"functional", "sequential", "model"})  # Keras's defaults
 _MODEL_SHARE = 0.6  # an outer scope with this much of the graph is the model's own
 
 
@@ -25,7 +25,7 @@ def layer_scopes(steps: Sequence[FlatNode], names: Sequence[str]) -> list[str]:
 
     @cache
     def is_model(scope: str) -> bool:
-        if label_of(scope).rpartition("/")[2] in _MODEL_SCOPES or (not direct[scope] and children[scope] > 1):
+        if label_of(scope).rpartition("/")[2] in MODEL_SCOPES or (not direct[scope] and children[scope] > 1):
             return True
         return "/" not in scope and scope not in weighted and total[scope] >= _MODEL_SHARE * direct.total()
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from tfshape.types.findings import Finding
 from tfshape.types.symbols import Site
 
+MODEL_SCOPES = frozenset({"functional", "sequential", "model"})  # what Keras calls a model by default
 _WRAPPERS = ("signature_wrapper", "restored_function_body")
 
 
@@ -16,6 +17,11 @@ def readable_function(name: str) -> str:
     plain = re.sub(r"^__inference_(__(?=backward_|forward_))?|^__(?=forward_|backward_)", "", name)
     plain = re.sub(r"_\d+(_\d+)?$" if plain.startswith("backward_") else r"_\d+$", "", plain)
     return plain.removesuffix("_layer_call_and_return_conditional_losses").removesuffix("_layer_call_fn") or name
+
+
+def is_wrapper(readable_name: str) -> bool:
+    """Whether the exporter made the function, only to call another."""
+    return readable_name.startswith(_WRAPPERS)
 
 
 def without_counters(name: str) -> str:
@@ -32,7 +38,7 @@ def call_steps(finding: Finding) -> list[str]:
     steps = [finding.entry] if finding.entry else []
     callers = (readable_function(site.function) for site in finding.call_path if site.function)
     own = [readable_function(finding.site.function)] if finding.site.function else []
-    for name in [*(name for name in callers if not name.startswith(_WRAPPERS)), *own]:
+    for name in [*(name for name in callers if not is_wrapper(name)), *own]:
         if steps[-1:] != [name]:
             steps.append(name)
     return steps + [finding.site.node] if finding.site.node else steps

@@ -29,13 +29,7 @@ def signature_lines(
     name = "graph" if entry.key is None else plain(entry.key)
     limit = None if whole or entry.key is not None else _MOST_ENDS
     inputs, outputs = (_ends(analysis, requires, ends, limit) for ends in (entry.inputs, entry.outputs))
-    rest = f"({', '.join(inputs)}) -> {outputs[0] if len(outputs) == 1 else '(' + ', '.join(outputs) + ')'}"
-    if 1 + cells(name + rest) <= min(width or _ONE_LINE, _ONE_LINE):
-        yield f" {paint(name, 'strong')}{rest}"
-    else:
-        yield f" {paint(name, 'strong')}"
-        yield from _labelled("in", inputs, width)
-        yield from _labelled("out", outputs, width)
+    yield from call_lines(name, inputs, outputs, paint, width)
     wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
     dense = [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
     yield from _labelled("where", dense + _made_sizes(entry)[:limit], width)
@@ -49,6 +43,17 @@ def signature_lines(
     closing = ["and nothing else of the sizes"] if conditions and requires.complete else []
     yield from _labelled("requires", conditions + closing, width)
     yield from _labelled("unproved", _residual_texts(requires) if whole else [], width)
+
+
+def call_lines(name: str, inputs: list[str], outputs: list[str], paint: Paint, width: int | None) -> Iterator[str]:
+    """`name(inputs) -> outputs`, or where that is too long, a line for each."""
+    rest = f"({', '.join(inputs)}) -> {outputs[0] if len(outputs) == 1 else '(' + ', '.join(outputs) + ')'}"
+    if 1 + cells(name + rest) <= min(width or _ONE_LINE, _ONE_LINE):
+        yield f" {paint(name, 'strong')}{rest}"
+    else:
+        yield f" {paint(name, 'strong')}"
+        yield from _labelled("in", inputs, width)
+        yield from _labelled("out", outputs, width)
 
 
 def _residual_texts(requires: EntryConstraints) -> list[str]:

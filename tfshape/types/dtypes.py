@@ -63,5 +63,12 @@ def dtype_number(name: str) -> int:
     return _NAMES.index(name) if name in _NAMES else int(name.removeprefix("dtype"))
 
 
+@cache
+def dtype_bits(name: str | None) -> int | None:
+    """The size of one element. None for a string, a handle or a dtype that is not known."""
+    bits = "".join(filter(str.isdigit, (name or "").partition("_")[0]))
+    return 8 if name == "bool" else int(bits) if bits and name in _NAMES else None
+
+
 def base_dtype(name: str) -> str:
     return name.removesuffix("_ref")

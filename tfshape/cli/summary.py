@@ -1,0 +1,59 @@
+"""tfshape summary"""
+
+from __future__ import annotations
+
+import sys
+from typing import Unpack
+
+import click
+
+from tfshape.cli.opening import open_model
+from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
+from tfshape.driver.session import selected_findings, severity_counts
+from tfshape.overview.entry import overviews_of
+from tfshape.report.text import counted
+
+_EXAMPLES = """\b
+Examples:
+  tfshape summary tagger --input tokens=batch,time
+  tfshape summary resnet --input image=1,224,224,3 --depth 1
+  tfshape summary tagger --format markdown --output SUMMARY.md
+"""
+
+
+@click.command("summary", epilog=_EXAMPLES)
+@click.argument("path", metavar="MODEL", type=MODEL_PATH)
+@analysis_options
+@click.option(
+    "--depth",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="List every layer, N levels deep.  [default: what fits a screen or two]",
+)
+@code_options
+@config_options
+@output_options("table", "json", "markdown")
+def command(path: str, depth: int | None, output_format: str, output: str | None, **flags: Unpack[Flags]) -> None:
+    """Show a model's layers, with their shapes, parameters and costs.
+
+    MODEL is a SavedModel, a GraphDef or a .meta file. The exit status is 1 if the model has errors.
+    """
+    model, analysis, settings = open_model(path, flags)
+    overviews = overviews_of(analysis)
+    if output_format == "json":
+        from tfshape.report.overview_json import overview_json
+
+        emit_json(overview_json(path, analysis, overviews, depth), output)
+    elif output_format == "markdown":
+        from tfshape.report.overview_markdown import overview_markdown
+
+        emit(overview_markdown(path, overviews, depth), output)
+    else:
+        from tfshape.report.overview_text import overview_text
+
+        is_unicode = output is not None or (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
+        emit(overview_text(overviews, depth, painter(output), terminal_width(output), is_unicode), output)
+    if errors := severity_counts(selected_findings(model, analysis, settings))[0]:
+        log("warning", f"the model has {counted(errors, 'error')}, so it may not run; see: tfshape check {path}")
+        sys.exit(1)

@@ -1,0 +1,131 @@
+"""The overview of each entry of a model: its layers and its totals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+
+from tfshape.engine.analysis import Analysis, Entry
+from tfshape.model.ops import CONSTANTS, VARIABLES
+from tfshape.overview.costs import Costs, Sizes, needed_nodes, running_calls
+from tfshape.overview.counts import Count, add_up
+from tfshape.overview.forward import forward_entry
+from tfshape.overview.layers import Edge, Layer, edges_between, layer_tree
+from tfshape.overview.memory import peak_bytes
+from tfshape.overview.unfold import Operation, Tensor, Unfolded, total_macs
+from tfshape.overview.weights import parameters_of
+from tfshape.query.interface import entries_of
+from tfshape.query.scopes import Scope
+from tfshape.types.dims import mentioned
+from tfshape.types.expr import UNKNOWN, sole_atom
+from tfshape.types.symbols import Symbol, by_age
+from tfshape.types.tensor import Type, map_dims, substitution
+
+_IMAGE_SIDE, _LENGTH, _SAMPLES = 224, 128, 16_000  # example sizes
+_MERELY_PASSING = CONSTANTS | VARIABLES | {"Identity", "NoOp"}
+
+
+class Overview:
+    """One entry's layers and totals. Each part is worked out when it is first asked for."""
+
+    def __init__(self, analysis: Analysis, entry: Entry, sizes: Sizes | None = None) -> None:
+        """`sizes` is put in for input sizes in every figure and by `type_of`, to show a special case."""
+        forward = forward_entry(entry, analysis.meta.saver_nodes)
+        self.analysis, self.entry, self.sizes = analysis, forward or entry, sizes or {}
+        self.keys = [entry.key]  # of the entries that compute the same
+        self.leaves_out_training = forward is not None
+        self._costs = Costs(analysis, self.sizes)
+
+    @cached_property
+    def unfolded(self) -> Unfolded:
+        return Unfolded(Scope.of_entry(self.analysis, self.entry), self._costs)
+
+    @cached_property
+    def root(self) -> Layer:
+        return layer_tree(self.unfolded)
+
+    @cached_property
+    def parameters(self) -> Count:
+        return parameters_of(weight for weight, _ in self.unfolded.weights.values())
+
+    @cached_property
+    def bytes_by_dtype(self) -> dict[str, Count]:
+        """Of the parameters, the largest first."""
+        sizes: dict[str, list[Count]] = {}
+        for weight, _ in self.unfolded.weights.values():
+            sizes.setdefault(weight.tensor.dtype or "?", []).append(weight.bytes)
+        totals = {dtype: add_up(counts) for dtype, counts in sizes.items()}
+        return dict(sorted(totals.items(), key=lambda item: (-item[1].at({}), item[0])))
+
+    @cached_property
+    def parameter_bytes(self) -> Count:
+        return add_up(self.bytes_by_dtype.values())
+
+    @cached_property
+    def macs(self) -> Count:
+        return total_macs(self.unfolded.operations)
+
+    @cached_property
+    def peak_bytes(self) -> Count:
+        examples = [self.example, self._example(64, 16), self._example(1, 2048)]
+        return peak_bytes(self.unfolded, self._costs, examples if self.example else examples[:1])
+
+    @cached_property
+    def uncounted(self) -> list[Operation]:
+        """The operations whose work has no bound."""
+        return [each for each in self.unfolded.operations if UNKNOWN in (each.macs.high, each.overlap.high)]
+
+    @cached_property
+    def example(self) -> dict[Symbol, int]:
+        """Ordinary values for the input sizes, at which formulas can be compared."""
+        sizes = self._example(1, None)
+        costly = [each.macs for each in self.unfolded.operations if each.macs.value != 0]
+        is_too_short = sizes and any(count.at(sizes) == 0 for count in costly)  # as a sound is for its first frame
+        return self._example(1, _SAMPLES) if is_too_short else sizes
+
+    def type_of(self, tensor: Tensor) -> Type:
+        return self.assumed(tensor.type)
+
+    def assumed(self, tensor: Type) -> Type:
+        """A type with `sizes` put in."""
+        return map_dims(tensor, substitution(self.sizes)) if self.sizes else tensor
+
+    def example_type_of(self, tensor: Tensor) -> Type:
+        return map_dims(self.type_of(tensor), substitution(self.example))
+
+    def edges(self, layers: list[Layer]) -> list[Edge]:
+        """The tensors that go between these layers, none of which may lie in another."""
+        return edges_between(layers, self.unfolded)
+
+    def _example(self, batch: int, length: int | None) -> dict[Symbol, int]:
+        sizes: dict[Symbol, int] = {}
+        for tensor in map(self.type_of, self.unfolded.inputs):
+            shape = tensor.shape or ()
+            other = length or (_IMAGE_SIDE if len(shape) == 4 else _LENGTH)
+            if shape and isinstance(first := sole_atom(shape[0]), Symbol):
+                sizes.setdefault(first, batch)
+            for symbol in by_age(symbol for dim in (*shape, *(tensor.value or ())) for symbol in mentioned(dim)):
+                sizes.setdefault(symbol, other)
+        return sizes
+
+
+def overviews_of(analysis: Analysis, sizes_for: Callable[[Entry], Sizes] = lambda entry: {}) -> list[Overview]:
+    """One for each entry, or for several that compute the same."""
+    found: dict[Hashable, Overview] = {}
+    for entry in entries_of(analysis, "served"):
+        work = _work_of(Scope.of_entry(analysis, entry)), tuple(entry.inputs), tuple(entry.outputs)
+        if work in found:
+            found[work].keys.append(entry.key)
+        else:
+            found[work] = Overview(analysis, entry, sizes_for(entry))
+    return list(found.values())
+
+
+def _work_of(scope: Scope) -> Hashable:
+    """What is left of an entry behind the functions that only wrap one call."""
+    while True:
+        nodes = [node for node in needed_nodes(scope) if node.op not in _MERELY_PASSING]
+        calls = running_calls(scope, nodes[0]) if len(nodes) == 1 else []
+        if len(calls) != 1 or calls[0].role != "call":
+            return scope.summary, id(scope.live)
+        scope = scope.enter(nodes[0], calls[0])

@@ -1,0 +1,64 @@
+"""The JSON form of a model's summary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfshape.engine.analysis import Analysis
+from tfshape.overview.counts import Count, plain_count
+from tfshape.overview.entry import Overview
+from tfshape.overview.layers import Layer
+from tfshape.overview.rows import listing_of
+from tfshape.report.infer_json import SCHEMA_VERSION, Json, TypeWriter, site_json
+
+
+def overview_json(path: str, analysis: Analysis, overviews: Sequence[Overview], depth: int | None = None) -> Json:
+    writer, entries = TypeWriter(analysis), {}
+    for overview in overviews:
+        entries.update(dict.fromkeys(overview.keys, _entry_json(writer, overview, depth)))
+    stand_in = entries.pop(None, None)
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "path": path,
+        "tags": list(analysis.meta.tags),
+        "symbols": writer.symbols(),
+        "signatures": dict(sorted(entries.items())),
+        "ends": stand_in,
+    }
+
+
+def counts_json(**counts: Count) -> Json:
+    """Each count, or its upper bound, or null. `bounds` has both ends of those that are not exact."""
+    written: Json = {name: plain_count(count.high) for name, count in counts.items()}
+    bounds = {
+        name: {"min": plain_count(count.low), "max": plain_count(count.high)}
+        for name, count in counts.items()
+        if count.bound != "exact"
+    }
+    return {**written, "bounds": bounds} if bounds else written
+
+
+def _entry_json(writer: TypeWriter, overview: Overview, depth: int | None) -> Json:
+    totals = counts_json(
+        parameters=overview.parameters,
+        parameter_bytes=overview.parameter_bytes,
+        macs=overview.macs,
+        peak_bytes=overview.peak_bytes,
+    )
+    totals["parameter_bytes_by_dtype"] = {dtype: plain_count(n.high) for dtype, n in overview.bytes_by_dtype.items()}
+    return {
+        "layers": [_layer_json(writer, overview, layer) for layer in listing_of(overview, depth).layers],
+        "totals": totals,
+        "uncounted": list(map(site_json, dict.fromkeys(each.step.site for each in overview.uncounted))),
+        "capped": overview.unfolded.is_capped,
+    }
+
+
+def _layer_json(writer: TypeWriter, overview: Overview, layer: Layer) -> Json:
+    return {
+        "name": layer.full_name,
+        "kind": layer.kind,
+        "outputs": [writer.tensor(overview.type_of(tensor)) for tensor in layer.outputs],
+        **counts_json(parameters=layer.parameters, macs=layer.macs),
+        "shares_weights": layer.shares_weights,
+    }

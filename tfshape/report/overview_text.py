@@ -1,0 +1,164 @@
+"""What `summary` shows on a terminal: a signature, a row for each layer, and the totals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from tfshape.overview.entry import Overview
+from tfshape.overview.rows import Listing, listing_of
+from tfshape.report.colours import Paint, uncoloured
+from tfshape.report.layout import cells, hanging, wrapped
+from tfshape.report.overview_cells import (
+    HEADER,
+    Cells,
+    Form,
+    caption_of,
+    notes_of,
+    roomy_form,
+    table_cells,
+    total_lines,
+)
+from tfshape.report.signatures import call_lines
+from tfshape.report.text import plain, type_text
+
+_MARGIN, _GAP, _INDENT = " ", "  ", "  "
+_EIGHTHS = " ▏▎▍▌▋▊▉█"
+_SHORTEST_BAR, _LONGEST_BAR, _PERCENT, _ROOMY_SHARE = 4, 24, 5, 15
+_NARROWEST_NAME, _USUAL_NAME, _NARROWEST_OUTPUT, _WIDEST_OUTPUT = 16, 28, 16, 100
+_MOST_ENDS = 5  # inputs or outputs; `infer` shows them all
+_SHORT_HEADER = (*HEADER[:3], "Params", HEADER[4])
+
+
+class _Table(NamedTuple):
+    form: Form
+    header: tuple[str, ...]
+    rows: list[Cells]
+    widths: list[int]  # of the columns before the bar
+    share: int  # the columns that are left for it
+
+
+def overview_text(
+    overviews: Sequence[Overview],
+    depth: int | None = None,
+    paint: Paint = uncoloured,
+    width: int | None = None,
+    is_unicode: bool = True,
+) -> Iterator[str]:
+    for number, overview in enumerate(overviews):
+        listing = listing_of(overview, depth)
+        yield from ["", ""] if number else []
+        inputs, outputs = (_ends(overview, ends) for ends in (overview.entry.inputs, overview.entry.outputs))
+        yield from call_lines(plain(overview.entry.key or "graph"), inputs, outputs, paint, width)
+        if len(overview.keys) > 1:
+            yield from hanging("   same as ", plain(", ".join(map(str, overview.keys[1:]))), width)
+        yield ""
+        if listing.rows:
+            table = _fitted(overview, listing, width)
+            if caption := caption_of(overview, listing, table.form):
+                yield from (_MARGIN + paint(line, "faint") for line in wrapped(caption, width, 1, 1))
+            yield from (*_table_lines(table, paint, is_unicode), "")
+        for label, text in total_lines(overview):
+            first, *rest = hanging(f"{_MARGIN}{label:<18}", text, width)
+            yield from (first.replace(label, paint(label, "strong"), 1), *rest)
+        if notes := list(notes_of(overview, listing)):
+            yield ""
+            yield from (_MARGIN + paint(line, "faint") for note in notes for line in wrapped(note, width, 1, 1))
+
+
+def _ends(overview: Overview, slots: dict[str, int]) -> list[str]:
+    shown = list(slots.items())[: _MOST_ENDS if len(slots) > _MOST_ENDS + 1 else None]
+    types = overview.entry.summary.types
+    texts = [plain(f"{name}: {type_text(overview.assumed(types[slot]))}") for name, slot in shown]
+    return texts + [f"and {len(slots) - len(shown):,} more"] * (len(slots) > len(shown))
+
+
+def _fitted(overview: Overview, listing: Listing, width: int | None) -> _Table:
+    """What gives way, in order: `float32`, long names, the formulas of costs, those of shapes, and one-line shapes."""
+    roomy = roomy_form(listing)
+    terse = roomy._replace(float32=False)
+    for form in dict.fromkeys([roomy, terse, terse._replace(cost_formulas=False), Form(False, False, False)]):
+        header, rows = HEADER if form.float32 else _SHORT_HEADER, table_cells(overview, listing, form)
+        columns = zip(header, *((_INDENT * row.level + row.name, *row[1:5]) for row in rows), strict=True)
+        widths = [max(map(cells, column)) for column in columns]
+        widths[2] = min(widths[2], _WIDEST_OUTPUT)
+        if width is None or _room(widths, width) >= _ROOMY_SHARE:
+            return _Table(form, header, rows, widths, _ROOMY_SHARE if width is None else _room(widths, width))
+        if not form.float32:
+            longest = max(cells(_INDENT * row.level + part) for row in rows for part in _parts(row.name))
+            _narrow(widths, 0, min(max(longest, len(header[0])), _USUAL_NAME), width, _ROOMY_SHARE)
+            # A layer with many outputs may take more lines.
+            single = (cells(output) + 2 for row in rows for output in row.output.split("], "))
+            _narrow(widths, 2, min(max(single), _WIDEST_OUTPUT), width, _SHORTEST_BAR)
+            if _room(widths, width) >= _SHORTEST_BAR:
+                break
+    assert width is not None
+    _narrow(widths, 0, _NARROWEST_NAME, width, _SHORTEST_BAR)
+    _narrow(widths, 2, _NARROWEST_OUTPUT, width, _SHORTEST_BAR // 2)
+    return _Table(form, header, rows, widths, _room(widths, width))
+
+
+def _narrow(widths: list[int], column: int, least: int, width: int, wanted: int) -> None:
+    """Takes from a column until there is the room that is wanted for the share."""
+    widths[column] = min(widths[column], max(widths[column] + _room(widths, width) - wanted, least))
+
+
+def _room(widths: list[int], width: int) -> int:
+    return width - len(_MARGIN) - sum(widths) - len(widths) * len(_GAP)
+
+
+def _table_lines(table: _Table, paint: Paint, is_unicode: bool) -> Iterator[str]:
+    widths = table.widths
+    titles = _GAP.join(_padded(title, widths, column) for column, title in enumerate(table.header))
+    yield paint(_MARGIN + titles + (f"{_GAP}Share" if table.share >= len("Share") else ""), "strong")
+    largest = max(row.share for row in table.rows if row.has_bar) or 1
+    for row in table.rows:
+        indent = _INDENT * row.level
+        names = [indent + line for line in _name_lines(row.name, widths[0] - len(indent))]
+        outputs = wrapped(row.output, widths[2], 0, 1)
+        for number, (name, output) in enumerate(zip_longest(names, outputs, fillvalue="")):
+            texts = (name, "", output and f" {output}", "", "") if number else (name, row.kind, output, *row[3:5])
+            figures = "faint" if row.is_heading else ""
+            roles = ("strong" if row.is_heading else "", "accent", "shape", figures, figures)
+            line = _GAP.join(_padded(text, widths, at, paint, roles[at]) for at, text in enumerate(texts))
+            share = "" if number else _share(row, largest, table.share, paint, is_unicode)
+            yield f"{_MARGIN}{line}{_GAP}{share}".rstrip()
+
+
+def _name_lines(name: str, width: int) -> list[str]:
+    """A range of names may take two lines. A single name loses its middle, since both its ends tell."""
+    parts = [name] if cells(name) <= width else _parts(name)
+    return [_shortened(part, max(width, 8)) for part in parts]
+
+
+def _parts(name: str) -> list[str]:
+    return name.replace(" .. ", "\n.. ").split("\n")
+
+
+def _shortened(name: str, width: int) -> str:
+    kept = width - 1
+    while cells(name) > width:
+        short = f"{name[: kept // 2]}~{name[-(kept - kept // 2) :]}"
+        if cells(short) <= width:
+            return short
+        kept -= 1
+    return name
+
+
+def _padded(text: str, widths: list[int], column: int, paint: Paint = uncoloured, role: str = "") -> str:
+    """Figures are aligned to the right."""
+    padding, shown = " " * (widths[column] - cells(text)), paint(text, role) if role else text
+    return padding + shown if column > 2 else shown + padding
+
+
+def _share(row: Cells, largest: float, room: int, paint: Paint, is_unicode: bool) -> str:
+    """A percentage and a bar, or where there is little room, only the bar. The largest share fills the room."""
+    if not row.share or room <= 0:
+        return ""
+    percent = f"{row.share:.0%}" if row.share >= 0.005 else "<1%"
+    percent = f"{percent} ".rjust(_PERCENT) if room >= _PERCENT + _SHORTEST_BAR else ""
+    length = row.has_bar * row.share / largest * min(room - len(percent), _LONGEST_BAR)
+    whole, part = divmod(round(length * 8), 8)
+    bar = (_EIGHTHS[-1] * whole + _EIGHTHS[part]).rstrip() if is_unicode else "#" * round(length)
+    return paint(percent + bar, "faint") if row.is_heading else percent + paint(bar, "handle")
