@@ -16,9 +16,10 @@ from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
 from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.query.features import features_of
+from tfshape.query.indices import input_values
 from tfshape.query.interface import trace_of
 from tfshape.types.findings import TfshapeError
-from tfshape.types.shapes import plain_shape
+from tfshape.types.shapes import plain_dim, plain_shape
 from tfshape.types.tensor import Type, join
 
 
@@ -104,8 +105,13 @@ def _signature(analysis: Analysis, entry: Entry, requires: EntryConstraints) -> 
         }
         for name, by_key in features_of(analysis, entry).items()
     }
+    values = {
+        name: (None if low is None else plain_dim(low), None if high is None else plain_dim(high))
+        for name, (low, high) in input_values(analysis, entry).items()
+    }
     return Signature(
         features=features,
+        values=values,
         inputs=inputs,
         outputs=outputs,
         requires=tuple(map(str, requires.conditions)),

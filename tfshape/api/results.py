@@ -81,6 +81,8 @@ class Signature:
     requires: tuple[str, ...]  # what a call's sizes must satisfy
     requires_complete: bool = False  # whether sizes that satisfy it can fail at no check on sizes
     features: Mapping[str, Mapping[str, Feature]] = field(default_factory=dict)  # by input and key
+    # By integer input, the least and the greatest element that a call may hold. None is no limit.
+    values: Mapping[str, tuple[int | str | None, int | str | None]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         inputs, outputs = (", ".join(f"{k}: {v}" for k, v in ends.items()) for ends in (self.inputs, self.outputs))

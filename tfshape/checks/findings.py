@@ -65,6 +65,10 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     yield from rejected_records(analysis)
     at_nodes = list(_from_nodes(paths))
     yield from at_nodes
+    if any(listed.summary.index_checks for listed in analysis.listed):
+        from tfshape.checks.indices import reachable_overruns  # only models that index by data pay for the import
+
+        yield from (located(finding, scope) for scope, finding in reachable_overruns(paths))
     failing = {finding.entry for finding in at_nodes if finding.severity == "error"}
     for entry in entries_of(analysis):
         constraints = EntryConstraints(paths, entry)

@@ -192,13 +192,12 @@ def _module_line(analysis: Analysis, site: Site) -> tuple[str, int] | None:
 
 
 def _completed(model: Model, analysis: Analysis, finding: Finding) -> Finding:
-    from tfshape.checks.catalogue import codes
+    from tfshape.checks.advice import advice_for
 
     lines = model.source_lines()
     # A node that TensorFlow generated, as in a gradient, may have no line; the call that leads to it does.
     places = (finding.site, *reversed(finding.call_path))
     found = (lines.get(site[:2]) or _module_line(analysis, site) for site in places)
     source = finding.source or next(filter(None, found), None)
-    code = codes().get(finding.code)  # a plug-in may have codes of its own
     related = tuple(dict.fromkeys(finding.related))
-    return finding._replace(help=finding.help or (code.fix if code else None), source=source, related=related)
+    return finding._replace(help=finding.help or advice_for(finding), source=source, related=related)

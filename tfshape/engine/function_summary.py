@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from tfshape.engine.schedule import Frame
 from tfshape.model.graph import Graph, Node
+from tfshape.rules.index_check import IndexCheck
 from tfshape.rules.op import Constraint
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import MAYBE, Truth
@@ -84,6 +85,7 @@ class FunctionSummary:
         "frames",
         "graph",
         "has_diagnostics",
+        "index_checks",
         "nodes",
         "scope_mark",
         "types",
@@ -105,7 +107,8 @@ class FunctionSummary:
         self.decisions: dict[tuple[int, str, int], Dim] = {}
         self.diagnostics: list[Diagnostic] = []
         self.constraints: list[tuple[Node, Constraint]] = []
-        self.has_diagnostics = False  # diagnostics or constraints, here or in anything called
+        self.index_checks: list[tuple[Node, IndexCheck]] = []
+        self.has_diagnostics = False  # diagnostics, constraints or index checks, here or in anything called
 
     @property
     def results(self) -> tuple[Type, ...]:

@@ -9,6 +9,7 @@ from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary
 from tfshape.engine.store import without_local_symbols
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
+from tfshape.rules.index_check import IndexCheck, Operand
 from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
@@ -51,6 +52,8 @@ class NodeHost:
         graph = self.interpreter.library.function(function)
         if graph is None or len(graph.arguments) != len(arguments):
             return None
+        # An op may hand its function any part of a tensor, so the ends of the whole need not occur there.
+        arguments = [tensor._replace(range=None) if tensor.range else tensor for tensor in arguments]
         called = self.interpreter.call(graph, tuple(arguments), self.unreachable)
         if called is None:
             return None
@@ -67,6 +70,16 @@ class NodeHost:
             slot = source.inputs[position]
         return slot == self.node.inputs[tensor]
 
+    def operand(self, position: int) -> Operand | None:
+        self.used = True
+        return _operand(self.summary, self.node.inputs[position])
+
+    def note_indices(self, check: IndexCheck) -> None:
+        self.used = True
+        if not self.unreachable:
+            self.summary.index_checks.append((self.node, check))
+            self.summary.has_diagnostics = True
+
     def new_key(self) -> Hashable:
         return self.site, tuple(map_dims(argument, without_local_symbols) for argument in self.summary.arguments)
 
@@ -77,3 +90,11 @@ class NodeHost:
         self.used = True
         if not self.unreachable:
             self.interpreter.store.write(key, content)
+
+
+def _operand(summary: FunctionSummary, slot: int) -> Operand:
+    node = summary.graph.producers[slot]
+    if node is None or slot in summary.fed or not summary.graph.is_well_formed(node):
+        return Operand(slot, summary.types[slot], "", {}, list)
+    inputs = node.inputs
+    return Operand(slot, summary.types[slot], node.op, node.spec.attrs, lambda: [_operand(summary, s) for s in inputs])

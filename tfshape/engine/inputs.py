@@ -9,9 +9,11 @@ from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
 from tfshape.model.ops import PARTITIONED_CALLS, PLACEHOLDERS
 from tfshape.rules.sources import declared_input_shape
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
-from tfshape.types.findings import TfshapeError
+from tfshape.types.findings import Related, TfshapeError
 from tfshape.types.given import GivenDims
+from tfshape.types.ranges import CERTAIN, Range, between
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol
 from tfshape.types.tensor import Type, map_dims, project_out, scalar
@@ -140,7 +142,21 @@ class Inputs:
         shape = tensor.shape and tuple(
             self._symbol(slot, axis) if dim is UNKNOWN else dim for axis, dim in enumerate(tensor.shape)
         )
-        return tensor._replace(shape=shape)
+        return tensor._replace(shape=shape, range=self._elements(slot, tensor.dtype))
+
+    def _elements(self, slot: int, dtype: str | None) -> Range | None:
+        """An integer input's range: from a symbol for its least element to one for its greatest."""
+        if dtype not in INTEGER_RANGES:
+            return None
+        node, span = self._producer(slot), INTEGER_RANGES[dtype]
+        name, site = self._keys.get(slot, node.name), self._top.site(node)
+        low = None if dtype in ("int32", "int64") else span.start
+        high = None if span.stop >= 2**31 else span.stop - 1
+        least, greatest = (
+            as_dim(Symbol(f"{end}({name})", "element", site=site, signed=True, low=low, high=high))
+            for end in ("min", "max")
+        )
+        return between(least, greatest, CERTAIN, Related(site, f"the indices come from the input {name}"))
 
     def _symbol(self, slot: int, axis: int | None) -> Dim:
         """For an axis, or for a scalar's value. No run needs two traces, so their arguments of one name share it."""

@@ -18,6 +18,7 @@ from tfshape.engine.invariants import (
     with_peeled,
     written_only_in_loop,
 )
+from tfshape.engine.loop_ranges import exit_with_ranges
 from tfshape.engine.loop_variance import Iteration, record_variance
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, greater
 from tfshape.types.dims import linear_in, maximum, minimum
@@ -53,6 +54,7 @@ def solve_loop(interpreter: Evaluator, parts: LoopParts, entry: Types, dead: boo
     loop = solver.solve()
     if solver.starts is not True:
         loop = _defined_if_skipped(loop)
+    loop = loop._replace(exit=exit_with_ranges(loop, solver.calls))
     return loop, [call._replace(loop=loop, guard=solver.starts) for call in solver.calls]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.apply import apply_rule
+from tfshape.rules.index_check import IndexCheck, Operand
 from tfshape.rules.op import Constraint, Op
 from tfshape.rules.registry import find_rule
 from tfshape.types.codes import FindingCode
@@ -43,6 +44,12 @@ class LoneHost:
 
     def counts_axes(self, axes: int, tensor: int) -> bool:
         return False
+
+    def operand(self, position: int) -> Operand | None:
+        return None
+
+    def note_indices(self, check: IndexCheck) -> None:
+        pass
 
     def new_key(self) -> Hashable:
         return object()

@@ -12,6 +12,7 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.attrs import FunctionRef
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
+from tfshape.query.indices import input_values
 from tfshape.query.interface import composites_of, served_ends, trace_of
 from tfshape.query.listing import Group, NodeFilter, every_node
 from tfshape.query.paths import Paths
@@ -192,6 +193,9 @@ def _entry_json(writer: TypeWriter, analysis: Analysis, entry: Entry, requires: 
             written[side][name]["part_of"] = {"name": whole, "kind": kind, "dense_shape": writer.shape(shape)}
     for name, features in features_of(analysis, entry).items():
         written["inputs"][name]["features"] = {key: _feature_json(writer, each) for key, each in features.items()}
+    for name, limits in input_values(analysis, entry).items():
+        low, high = (None if end is None else writer.dim(end) for end in limits)
+        written["inputs"][name]["values"] = {"min": low, "max": high}
     return {**written, "requires": list(map(str, requires.conditions)), "requires_complete": requires.complete}
 
 

@@ -8,6 +8,7 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
+from tfshape.query.indices import input_values
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, wrapped
@@ -39,6 +40,8 @@ def signature_lines(
             texts[_MOST_FEATURES:] = [f"and {len(texts) - _MOST_FEATURES:,} more; --all shows them"]
         yield f"   features of {plain(key)}"
         yield from _labelled("", texts, width)
+    limits = [plain(f"{key}: {values}") for key, values in input_values(analysis, entry).items()]
+    yield from _labelled("values", limits, width)
     conditions = list(map(str, requires.conditions))
     closing = ["and nothing else of the sizes"] if conditions and requires.complete else []
     yield from _labelled("requires", conditions + closing, width)

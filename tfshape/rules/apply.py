@@ -6,12 +6,14 @@ from typing import Any
 
 from tfshape.rules.op import Op
 from tfshape.rules.registry import Rule
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.nesting import is_oversized
 from tfshape.types.shapes import MAX_RANK
 from tfshape.types.tensor import Type
 
 _MAX_DIM = 2**63
+_RANGED = frozenset({*INTEGER_RANGES, "bool", "variant"})
 
 
 def apply_rule(rule: Rule, op: Op, count: int) -> tuple[Type, ...]:
@@ -22,7 +24,21 @@ def apply_rule(rule: Rule, op: Op, count: int) -> tuple[Type, ...]:
         results = (results + [None] * count)[:count]  # without an OpDef, the count is only what the graph uses
     if len(results) != count:
         raise TypeError(f"the rule gave {len(results)} outputs, not {count}")
-    return tuple(map(_completed, results, op.dtypes or (None,) * count))
+    outputs = tuple(map(_completed, results, op.dtypes or (None,) * count))
+    for tensor in outputs:
+        if tensor.dtype in _RANGED and _may_have_range(tensor, op):
+            from tfshape.rules.value_ranges.propagate import with_ranges  # many models have only known integers
+
+            return with_ranges(op, outputs)
+    return outputs
+
+
+def _may_have_range(output: Type, op: Op) -> bool:
+    if output.range is not None or any(tensor.range for tensor in op.inputs):
+        return True
+    if output.dtype == "variant":
+        return any(tensor.dtype in INTEGER_RANGES and tensor.shape for tensor in op.inputs[:1])
+    return output.value is None or UNKNOWN in output.value or op.name in ("ArgMax", "ArgMin")
 
 
 def _completed(result: Any, dtype: str | None) -> Type:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.rules.index_check import IndexCheck, Operand
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import MAYBE, Condition, Truth, any_of, as_truth, at_least, equal
 from tfshape.types.dims import absorbs, broadcast
@@ -50,6 +51,11 @@ class Host(Protocol):
 
     def counts_axes(self, axes: int, tensor: int) -> bool:
         """Whether one input is a Range up to the Rank of another."""
+
+    def operand(self, position: int) -> Operand | None:
+        """None where there is no graph."""
+
+    def note_indices(self, check: IndexCheck) -> None: ...
 
     def new_key(self) -> Hashable:
         """An identity for the resource that this node creates."""

@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from typing import NamedTuple
+
 from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit, new_resource
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, max_rank, optional_scalars, single
 from tfshape.rules.registry import rule
+from tfshape.rules.value_ranges.tables import entry_count, fill_from_file, fill_from_tensors, found_ids
 from tfshape.types.compare import any_of, equal
+from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.tensor import Type
 
 # How a table is exported: as its entries, or as all its buckets, flattened into two matrices.
 _ENTRIES, _BUCKETS = "entries", "buckets"
+
+
+class _Traits(NamedTuple):
+    export: str
+    key: Hashable  # under which the store has what an immutable table was filled with; None for a mutable one
+
+
+def _traits(op: Op) -> _Traits | None:
+    held = contents(op, 0, "table")
+    return held.detail if held and isinstance(held.detail, _Traits) else None
+
+
+def _store_key(op: Op) -> Hashable:
+    traits = _traits(op)
+    return traits and traits.key
 
 
 @rule(
@@ -28,7 +48,9 @@ def table(op: Op) -> Output:
     if value is None or len(value) > 1 or (not value and "OfTensors" in op.name):
         op.fail(f"{op.name} cannot hold values of shape {shape_text(value)}", "invalid-attr")
     elements = Type(op.attrs["key_dtype"], key), Type(op.attrs["value_dtype"], value)
-    return new_resource(op, Contents("table", elements, detail=_BUCKETS if op.inputs else _ENTRIES))
+    name = op.attrs.get("container"), op.attrs.get("shared_name") or op.host.site
+    traits = _Traits(_BUCKETS if op.inputs else _ENTRIES, None if "Mutable" in op.name else ("table", *name))
+    return new_resource(op, Contents("table", elements, detail=traits))
 
 
 def _entry(op: Op, key_dtype: str | None, value_dtype: str | None) -> tuple[Shape, Shape]:
@@ -59,14 +81,17 @@ def find(op: Op) -> Output:
         lambda: f"the table's values are {shape_text(value)}, but the default is {shape_text(default)}",
         MISMATCH,
     )
-    return shape
+    filled = _store_key(op) if op.attrs["Tout"] in INTEGER_RANGES else None
+    return Type(None, shape, range=found_ids(op, filled) if filled else None)
 
 
 @rule("LookupTableInsert LookupTableInsertV2 LookupTableImport LookupTableImportV2")
 def insert(op: Op) -> Outputs:
     key, value = _entry(op, op.attrs["Tin"], op.attrs["Tout"])
-    held = contents(op, 0, "table")
-    if "Insert" in op.name or (held and held.detail == _ENTRIES):
+    traits = _traits(op)
+    if "Import" in op.name and traits and traits.key:
+        fill_from_tensors(op, traits.key)
+    if "Insert" in op.name or (traits and traits.export == _ENTRIES):
         op.merge(concat(_batch(op, key), value), op.shape("values"), "the values needed and given", MISMATCH)
     return []
 
@@ -79,28 +104,32 @@ def remove(op: Op) -> Outputs:
 
 @rule("LookupTableExport LookupTableExportV2")
 def export(op: Op) -> Outputs:
-    held = contents(op, 0, "table")
-    if held is None or held.detail is None:
+    held, traits = contents(op, 0, "table"), _traits(op)
+    if held is None or traits is None:
         return [None, None]
     size, shapes = op.fresh(), [part.shape for part in held.elements]
-    return [(size, element_count(shape)) if held.detail == _BUCKETS else concat([size], shape) for shape in shapes]
+    return [(size, element_count(shape)) if traits.export == _BUCKETS else concat([size], shape) for shape in shapes]
 
 
 @rule("LookupTableSize LookupTableSizeV2")
 def size(op: Op) -> Output:
-    return ()
+    return entry_count(op, key) if (key := _store_key(op)) else ()
 
 
 @rule("InitializeTable InitializeTableV2")
 def initialize(op: Op) -> Outputs:
     _entry(op, op.attrs["Tkey"], op.attrs["Tval"])
     op.same(length(op, "keys"), length(op, "values"), "the numbers of keys and values")
+    if key := _store_key(op):
+        fill_from_tensors(op, key)
     return []
 
 
 @rule("InitializeTableFromTextFile InitializeTableFromTextFileV2 InitializeTableFromDataset")
 def initialize_from(op: Op) -> Outputs:
     op.ranked(1, 0)
+    if "TextFile" in op.name and (key := _store_key(op)):
+        fill_from_file(op, key)
     return []
 
 

@@ -32,6 +32,16 @@ class End(NamedTuple):
         """Whether it rests on an input's elements or on a file, so that it cannot be a requirement on sizes."""
         return any(symbol.kind in RANGE_ONLY for symbol in mentioned(self.dim))
 
+    @property
+    def has_elements(self) -> bool:
+        """Whether it rests on the least or greatest element of an input."""
+        return any(symbol.kind == "element" for symbol in mentioned(self.dim))
+
+    @property
+    def is_input(self) -> bool:
+        """Whether an input's own extreme element is sure to get here. In `max(greatest, 5)`, the 5 is only a bound."""
+        return self.sureness >= SWEPT and self.has_elements
+
 
 class Sweep(NamedTuple):
     """The tensor is slice `counter` of `count`, and the ends are those of all the slices together."""
@@ -59,6 +69,13 @@ class Range(NamedTuple):
         """What all elements are, if they are equal."""
         return self.low.dim if self.low.dim == self.high.dim else UNKNOWN
 
+    @property
+    def has_known_sources(self) -> bool:
+        """Whether no data but that of `sources` decides the elements."""
+        ends = self.low, self.high
+        is_traced = self.sources or all(symbol.kind != "data" for end in ends for symbol in mentioned(end.dim))
+        return bool(is_traced) and all(end.sureness != BOUND for end in ends)
+
     def at_most(self, sureness: int) -> Range:
         """No surer than this, and in no known order."""
         low, high = (end.moved(end.dim, sureness) for end in (self.low, self.high))
@@ -68,13 +85,16 @@ class Range(NamedTuple):
         """Of some of the elements, picked without a look at them."""
         if self.only_element is not UNKNOWN:
             return self
-        low, high = (end if end.sureness == POSSIBLE else End(end.dim) for end in (self.low, self.high))
+        low, high = (
+            End(end.dim, POSSIBLE if end.sureness == POSSIBLE or end.is_input else BOUND)
+            for end in (self.low, self.high)
+        )
         return Range(low, high, None, self.sources)
 
     def map_dims(self, change: Callable[[Any], Any]) -> Range | None:
         sweep = self.sweep and Sweep(*map(change, self.sweep))
         if sweep != self.sweep:  # another iteration, or another loop
-            return self.thinned().map_dims(change)
+            return self.thinned()._replace(sweep=None).map_dims(change)
         return informative(
             self._replace(low=self.low.moved(change(self.low.dim)), high=self.high.moved(change(self.high.dim)))
         )
@@ -125,12 +145,15 @@ def range_of_elements(elements: Sequence[Dim]) -> Range | None:
 
 def union(parts: Sequence[Range]) -> Range:
     """Of a tensor that holds the elements of all these."""
-    parts = [part.thinned() if part.sweep else part for part in parts]
+    sweeps = {part.sweep for part in parts if part.sweep}
+    if len(sweeps) > 1:
+        return union([part.thinned()._replace(sweep=None) if part.sweep else part for part in parts])
     low, high = _outermost([part.low for part in parts], minimum), _outermost([part.high for part in parts], maximum)
-    return Range(low, high, None, frozenset().union(*[part.sources for part in parts]))
+    return Range(low, high, None, frozenset().union(*[part.sources for part in parts]), next(iter(sweeps), None))
 
 
 def _outermost(ends: list[End], extreme: Callable[..., Dim]) -> End:
     dim = extreme(*dict.fromkeys(end.dim for end in ends))
     reaching = [end.sureness for end in ends if end.dim == dim]
-    return End(dim, max(reaching) if reaching else min(end.sureness for end in ends)).moved(dim)
+    deciding = [end for end in ends if end.has_elements] or ends
+    return End(dim, max(reaching) if reaching else min(end.sureness for end in deciding)).moved(dim)

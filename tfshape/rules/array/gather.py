@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from tfshape.rules.array.elements import Index, build_elements, element_at, filled, permute_elements, shuffle_elements
-from tfshape.rules.array.indices import require_indices, with_symbol_per_iteration
+from tfshape.rules.array.indices import with_symbol_per_iteration
+from tfshape.rules.indexing import an_axis, coordinates, require_indices
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import is_empty, known_axis
 from tfshape.rules.registry import rule
-from tfshape.types.compare import at_most, equal
+from tfshape.types.compare import MAYBE, at_most, equal
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape, replaced, shape_text, unknown_dims
-from tfshape.types.tensor import IOTA, Element, Type, valued
+from tfshape.types.tensor import IOTA, Element, valued
 
 
 @rule("Gather GatherV2")
@@ -19,13 +21,17 @@ def gather(op: Op) -> Output:
     given, batch_dims = op.scalar("axis") if op.has_input("axis") else 0, op.attrs.get("batch_dims", 0)
     source = op.min_rank("params", 1)
     if source is None or indices.shape is None:
+        size = source[given] if source and isinstance(given, int) and -len(source) <= given < len(source) else UNKNOWN
+        excused = MAYBE if source is None or size is UNKNOWN else is_empty(replaced(source, given))
+        require_indices(op, indices, size, an_axis(size, source), excused=excused)
         return shuffle_elements(gathered_shape(op, source, None, given, 0) if isinstance(given, int) else None, params)
     batch = _batch_rank(op, batch_dims, len(indices.shape))
     axis = known_axis(op, given, len(source))
     if axis is None:
+        require_indices(op, indices, UNKNOWN, an_axis(UNKNOWN, source), excused=MAYBE)
         return shuffle_elements(unknown_dims(len(source) - 1 + len(indices.shape) - batch), params)
     shape = gathered_shape(op, source, indices.shape, axis, batch)
-    require_indices(op, indices, source[axis], source, is_empty(replaced(source, axis)))
+    require_indices(op, indices, source[axis], an_axis(source[axis], source), excused=is_empty(replaced(source, axis)))
     if params.hint == IOTA and params.value is None:
         return valued(shape, indices.value)
     end = axis + len(indices.shape) - batch
@@ -59,9 +65,9 @@ def _batch_rank(op: Op, batch_dims: int, rank: int) -> int:
 def gather_nd(op: Op) -> Output:
     params, indices = op.inputs
     shape = gathered_nd_shape(op, params.shape, indices.shape)
+    require_nd_indices(op, params.shape)
     if shape is None or not indices.shape or not isinstance(depth := indices.shape[-1], int):
         return shuffle_elements(shape, params)
-    require_nd_indices(op, indices, params.shape)
     outer = len(indices.shape) - 1
     if op.attrs.get("bad_indices_policy") == "IGNORE" and op.ints("indices") is None:
         return shape  # any element may be a zero instead
@@ -88,13 +94,17 @@ def require_depth(op: Op, depth: Dim, shape: Shape) -> None:
         op.require(at_most(depth, len(shape)), message, "rank-mismatch")
 
 
-def require_nd_indices(op: Op, indices: Type, shape: Shape) -> None:
-    """Checks the known coordinates, which lie along the last axis of the indices."""
-    if not indices.value or not indices.shape or shape is None or op.attrs.get("bad_indices_policy") == "IGNORE":
+def require_nd_indices(op: Op, shape: Shape, related: tuple[Related, ...] = ()) -> None:
+    """Checks the coordinates that lie along the last axis of `indices`."""
+    indices = op.input("indices")
+    depth = indices.shape[-1] if indices.shape else UNKNOWN
+    if op.attrs.get("bad_indices_policy") == "IGNORE":
         return
-    if isinstance(depth := indices.shape[-1], int):
-        for axis, size in enumerate(shape[:depth]):
-            require_indices(op, Type(None, value=indices.value[axis::depth]), size, shape)
+    if shape is None or not isinstance(depth, int):
+        require_indices(op, indices, UNKNOWN, f"a tensor of shape {shape_text(shape)}", least=None)
+    elif 0 < depth <= len(shape):
+        for column, size in zip(coordinates(op, "indices", depth), shape, strict=False):
+            require_indices(op, column, size, an_axis(size, shape), related=related)
 
 
 @rule("OneHot")

@@ -1,36 +1,18 @@
-"""Checks indices against their axes, and sizes that depend on the sign of an operand."""
+"""Sizes that depend on the sign of an operand, or on a loop's index."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from tfshape.rules.op import Key, Op
-from tfshape.types.compare import Truth, any_of, at_least, equal, less
-from tfshape.types.dims import maximum, mentioned, minimum, select, substitute
+from tfshape.types.compare import at_least, equal, less
+from tfshape.types.dims import maximum, mentioned, select, substitute
 from tfshape.types.expr import UNKNOWN, Dim, Expr, as_dim
 from tfshape.types.prover import never_negative
-from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Symbol
-from tfshape.types.tensor import IOTA, Type, scalar
+from tfshape.types.tensor import Type, scalar
 
 _SMALL_SIZES = (1, 2, 4, 8, 16, 32)
-
-
-def index_range(indices: Type) -> tuple[Dim, Dim]:
-    """The least and the greatest of the indices that are known."""
-    if indices.hint == IOTA and indices.shape and indices.value is None:
-        return 0, indices.shape[0] - 1
-    known = {index: None for index in indices.value or () if index is not UNKNOWN}
-    return (minimum(*known), maximum(*known)) if known else (UNKNOWN, UNKNOWN)
-
-
-def require_indices(op: Op, indices: Type, size: Dim, shape: Shape, excused: Truth = False) -> None:
-    """Indices into an axis of this size must lie in it, unless the kernel has nothing to copy."""
-    low, high = index_range(indices)
-    for index, inside in ((low, at_least(low, 0)), (high, less(high, size))):
-        if index is not UNKNOWN and inside is not True:
-            message = f"index {index} is out of range for an axis of size {size} in {shape_text(shape)}"
-            op.require(any_of(inside, excused), message, "index-out-of-range", sizes=(size,))
 
 
 def by_sign(operand: Dim, plain: Dim, negative: Dim, context: Iterable[Dim] = ()) -> Dim:

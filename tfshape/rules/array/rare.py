@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 
 from tfshape.rules.array.elements import build_elements, element_at, reshaped
-from tfshape.rules.array.indices import index_range
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sources import declared, identity_n
-from tfshape.types.compare import at_least, equal, less
+from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import maximum, product
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Shape, concat, replaced, shape_text, static_dims
@@ -85,9 +85,7 @@ def unravel_index(op: Op) -> Output:
         return shape
     for size in dims:
         op.require(at_least(size, 1), f"the dims {shape_text(dims)} must be positive", "invalid-value")
-    greatest = index_range(indices)[1]
-    message = f"index {greatest} is out of range for {shape_text(dims)}"
-    op.require(less(greatest, product(dims)), message, "index-out-of-range")
+    require_indices(op, indices, product(dims), shape_text(dims), least=None)
 
     def coordinate(flat: Dim, axis: int) -> Dim:
         return flat // product(dims[axis + 1 :]) % dims[axis] if at_least(flat, 0) is True else UNKNOWN

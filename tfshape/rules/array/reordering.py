@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from tfshape.rules.array.elements import permute_elements, reshaped, shuffle_elements
-from tfshape.rules.array.indices import index_range
+from tfshape.rules.indexing import known_ends
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import elements_or_unknown, per_axis
 from tfshape.rules.registry import rule
@@ -90,7 +90,7 @@ def reverse_sequence(op: Op) -> Output:
     time, batch = (op.axis(op.attrs[name], len(shape)) for name in ("seq_dim", "batch_dim"))
     if time == batch:
         op.fail(f"seq_dim and batch_dim are both axis {time}", "invalid-attr")
-    shortest, longest = index_range(op.input("seq_lengths"))
+    shortest, longest = known_ends(op.input("seq_lengths"))
     for length, fits in ((shortest, at_least(shortest, 0)), (longest, at_most(longest, shape[time]))):
         message = f"a sequence of length {length} does not fit axis {time} of {shape_text(shape)}"
         op.require(fits, message, "invalid-value")

@@ -68,7 +68,7 @@ def _scattered(op: Op, target: Type) -> Output:
         message = f"the indices must have rank 2 or more, but are {shape_text(indices.shape)}"
         op.require(is_empty(indices.shape), message, "rank-mismatch")
     elif indices.shape is not None and len(indices.shape) > 1:
-        require_nd_indices(op, indices, target.shape)
+        require_nd_indices(op, target.shape)
         if target.value is not None or updates.value is not None:
             return _written(op, target, indices.shape[-1])
     return shuffle_elements(target.shape, target, updates)

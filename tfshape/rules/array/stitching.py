@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from tfshape.rules.array.elements import Index, build_elements, element_at, positions, shuffle_elements
-from tfshape.rules.array.indices import index_range
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.compare import all_of, at_least, less
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, element_count, shape_text, static_dims
@@ -17,9 +16,7 @@ from tfshape.types.tensor import IOTA, Element, Type
 def dynamic_partition(op: Op) -> Outputs:
     data, partitions = op.inputs
     count, row = op.attrs["num_partitions"], _row_shape(op, data.shape, partitions.shape)
-    for number in index_range(partitions):
-        inside = all_of(at_least(number, 0), less(number, count))
-        op.require(inside, f"there is no partition {number} among {count}", "index-out-of-range")
+    require_indices(op, partitions, count, f"{count} partitions")
     if row is None or data.shape is None:
         return [shuffle_elements(None, data)] * count
     numbers, places = op.ints("partitions"), positions(partitions.shape)
@@ -42,8 +39,7 @@ def dynamic_stitch(op: Op) -> Output:
     row: Shape = None
     for indices, data in pairs:
         row = op.merge(row, _row_shape(op, data.shape, indices.shape), "the shapes of the stitched slices")
-        least = index_range(indices)[0]
-        op.require(at_least(least, 0), f"index {least} is negative", "index-out-of-range")
+        require_indices(op, indices, None, "the rows of the result")
     length = maximum(*[_reach(indices) for indices, _ in pairs])
     shape = concat((op.fresh() if length is UNKNOWN else length,), row)
     sources: dict[int, tuple[Type, Index] | None] = {}

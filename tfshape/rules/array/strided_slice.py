@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 from tfshape.rules.array.elements import Index, permute_elements, shuffle_elements
 from tfshape.rules.array.indices import by_sign, with_symbol_per_iteration
+from tfshape.rules.indexing import an_axis, coordinates, note_open_indices
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import elements_or_unknown, is_empty, per_axis, vector_length
 from tfshape.rules.registry import rule
@@ -25,6 +26,7 @@ class _Cut(NamedTuple):
     start: Dim | None  # None: a new axis, which the input lacks
     stride: Dim
     length: Dim | None  # None: one element, and the output lacks the axis
+    entry: int = 0  # of `begin`, for one element
 
 
 @rule("StridedSlice")
@@ -34,6 +36,7 @@ def strided_slice(op: Op) -> Output:
     if cuts is None:
         return shuffle_elements(_vague_shape(op, tensor.shape), tensor)
     shape = _shape_of(cuts)
+    _note_single_indices(op, tensor.shape, cuts)
     if tensor.hint == IOTA and len(cuts) == 1 and not shape:
         return scalar(cuts[0].start)
 
@@ -48,7 +51,25 @@ def strided_slice(op: Op) -> Output:
 def sliced_shape(op: Op, shape: Shape) -> Shape:
     """The shape of the part that the op's `begin`, `end`, `strides` and masks pick from a tensor."""
     cuts = _cuts(op, shape)
-    return _vague_shape(op, shape) if cuts is None else _shape_of(cuts)
+    if cuts is None:
+        return _vague_shape(op, shape)
+    _note_single_indices(op, shape, cuts)
+    return _shape_of(cuts)
+
+
+def axis_cuts(op: Op) -> list[tuple[Dim, Dim, Dim]] | None:
+    """The start, stride and length that a StridedSlice takes from each axis of its input."""
+    cuts = _cuts(Op(op.spec, op.inputs, op.host), op.shape(0))  # a copy, so that nothing is required twice
+    return cuts and [(c.start, c.stride, 1 if c.length is None else c.length) for c in cuts if c.start is not None]
+
+
+def _note_single_indices(op: Op, shape: Shape, cuts: list[_Cut]) -> None:
+    count = vector_length(op, "begin")
+    if shape and count and (op.ints("begin") is None) and op.attrs["shrink_axis_mask"]:
+        begins = coordinates(op, "begin", count)
+        for size, cut in zip(shape, [cut for cut in cuts if cut.start is not None], strict=True):
+            if cut.length is None:
+                note_open_indices(op, begins[cut.entry], size, an_axis(size, shape), least=-size)
 
 
 @rule("StridedSliceGrad")
@@ -106,7 +127,7 @@ def _cuts(op: Op, shape: Shape) -> list[_Cut] | None:
             )
             begin, end = None if marked("begin_mask", i) else begins[i], None if marked("end_mask", i) else ends[i]
             if marked("shrink_axis_mask", i):
-                cuts.append(_single(op, shape, next(sizes), begins[i], strides[i]))
+                cuts.append(_single(op, shape, next(sizes), begins[i], strides[i])._replace(entry=i))
             else:
                 cuts.append(_span(next(sizes), begin, end, strides[i]))
     return cuts + [_Cut(0, 1, size) for size in sizes]
@@ -134,12 +155,20 @@ def _span(size: Dim, begin: Dim | None, end: Dim | None, stride: Dim) -> _Cut:
         return _Cut(0, 1, 0)
     if at_least(stride, 0) is True:
         length = ceil_divide(_distance(size, begin, end), stride)
-        return _Cut(0 if begin is None or begin == 0 else UNKNOWN, stride, length)
+        return _Cut(_start(size, begin), stride, length)
     # Counted from the other end, each bound b becomes -1 - b.
     distance = _distance(size, *[None if bound is None else -1 - bound for bound in (begin, end)])
     if at_most(stride, 0) is not True:
         distance += indicator(at_least(stride, 0)) * (_distance(size, begin, end) - distance)
-    return _Cut(UNKNOWN, stride, 1 if distance == 1 else ceil_divide(distance, absolute(stride)))
+    start = size - 1 if begin is None and less(stride, 0) is True else UNKNOWN
+    return _Cut(start, stride, 1 if distance == 1 else ceil_divide(distance, absolute(stride)))
+
+
+def _start(size: Dim, begin: Dim | None) -> Dim:
+    """Of a forward slice that is not empty."""
+    if begin is None or at_least(begin, 0) is True:
+        return 0 if begin is None else begin
+    return maximum(size + begin, 0) if less(begin, 0) is True else UNKNOWN
 
 
 def _distance(size: Dim, begin: Dim | None, end: Dim | None) -> Dim:
@@ -194,6 +223,10 @@ def plain_slice(op: Op) -> Output:
     def failure() -> str:
         return f"a slice of size {shape_text(wanted)} at {shape_text(begins)} does not fit in {shape_text(shape)}"
 
+    if shape and op.ints("begin") is None:
+        for size, begin, length in zip(shape, coordinates(op, "begin", len(shape)), wanted, strict=True):
+            starts = size + 1 - (0 if length == -1 else length)
+            note_open_indices(op, begin, starts, f"the start of a slice of {length} along {an_axis(size, shape)}")
     lengths = []
     for size, begin, length in zip(shape, begins, wanted, strict=True):
         end = (0 if begin is UNKNOWN else begin) + (0 if length == -1 or length is UNKNOWN else length)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import described, named_sizes, require_filled, vector_entries
 from tfshape.rules.registry import rule
@@ -34,8 +35,9 @@ def resize_gradient(op: Op) -> Output:
 
 @rule("CropAndResize")
 def crop_and_resize(op: Op) -> Output:
-    _, height, width, channels = op.ranked("image", 4)
+    batch, height, width, channels = op.ranked("image", 4)
     require_filled(op, "image", height, width)
+    require_indices(op, op.input("box_ind"), batch, f"a batch of {batch} images")
     return (_box_count(op), *vector_entries(op, "crop_size", 2, 1), channels)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from tfshape.rules.indexing import note_open_indices, require_indices
 from tfshape.rules.op import Key, Op
 from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, less
 from tfshape.types.dims import mentioned
@@ -127,6 +128,20 @@ def require_index(op: Op, items: TensorListType, index: Dim, limit: Dim, unless:
     )
 
 
+def note_index(op: Op, items: TensorListType, limit: Dim | None) -> None:
+    """Goes with `require_index`, for an `index` input that data decides."""
+    note_open_indices(op, op.input("index"), limit, _slots_of(items, limit), related=created(items))
+
+
+def require_slots(op: Op, items: TensorListType, limit: Dim | None, unless: Truth = False) -> None:
+    """For `indices` that are too many to be known one by one."""
+    require_indices(op, op.input("indices"), limit, _slots_of(items, limit), excused=unless, related=created(items))
+
+
+def _slots_of(items: TensorListType, limit: Dim | None) -> str:
+    return f"the {NOUNS[items.kind]}" + ("" if limit is None else f" of {limit} items")
+
+
 def require_room(op: Op, items: TensorListType, index: Dim) -> None:
     if at_least(items.capacity, 0) is True:
         op.require(
@@ -173,6 +188,7 @@ def scattered(op: Op, items: TensorListType, common: Type, each: Sequence[Type] 
             items = items.written(index, common if each is None else each[position])
         return items
     if op.input("indices").hint != IOTA:
+        require_slots(op, items, None if grow else items.length)
         return (items.grown_to(UNKNOWN) if grow else items).with_item(common)
     if not grow:
         require_count(op, items, count)

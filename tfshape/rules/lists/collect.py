@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 
-from tfshape.rules.lists.access import NOUNS, created, require_count, require_index
+from tfshape.rules.lists.access import NOUNS, created, require_count, require_index, require_slots
 from tfshape.rules.op import Op, Outputs
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Truth, any_of, at_most, equal, greater
@@ -27,6 +27,8 @@ def selected_slots(op: Op, items: TensorListType, unless: Truth = False) -> tupl
     count, indices = element_count(op.shape("indices")), op.value("indices")
     if op.input("indices").hint == IOTA:
         require_count(op, items, count, unless)
+    elif indices is None or UNKNOWN in indices:
+        require_slots(op, items, items.length, unless)
     for index in indices or ():
         require_index(op, items, index, items.length, unless)
     return count, None if indices is None else [items.slot(index) for index in indices]

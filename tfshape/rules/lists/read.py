@@ -9,6 +9,7 @@ from tfshape.rules.lists.access import (
     element_shape,
     list_input,
     merge_declared,
+    note_index,
     require_index,
     sole_index,
 )
@@ -74,6 +75,7 @@ def get_item(op: Op) -> Output:
         # The kernel wouldn't mind, but TensorFlow refuses a graph in which it can see both shapes.
         merge_declared(op, items.map_dims(project_out()), wanted)
     require_index(op, items, index, items.length)
+    note_index(op, items, items.length)
     return with_symbol_per_iteration(op, _item_or_zeros(op, items, items.slot(index), others_give_shape=True), "index")
 
 

@@ -7,6 +7,7 @@ from tfshape.rules.lists.access import (
     check_item_shape,
     created,
     list_input,
+    note_index,
     record_local_sizes,
     require_index,
     require_room,
@@ -45,11 +46,13 @@ def set_item(op: Op) -> Output:
     item = check_item_shape(op, items, op.input("item"))
     if op.attrs["resize_if_index_out_of_bounds"]:
         require_index(op, items, index, UNKNOWN)
+        note_index(op, items, None)
         if greater(index + 1, items.length) is True:
             require_room(op, items, index)
         items = items.grown_to(index + 1)
     else:
         require_index(op, items, index, items.length)
+        note_index(op, items, items.length)
     return as_tensor(record_local_sizes(items.written(index, item), item))
 
 

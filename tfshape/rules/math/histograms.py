@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import positive, require_length
 from tfshape.rules.registry import rule
@@ -20,6 +21,7 @@ def bincount(op: Op) -> Output:
         any_of(fits, equal(element_count(weights), 0)),
         lambda: f"`weights` must be empty or fit the values {shape_text(values)}, but is {shape_text(weights)}",
     )
+    require_indices(op, op.input(0), None, "the bins", excused=equal(size, 0))  # a value past the last is dropped
     if op.name == "Bincount":
         return (size,)
     if values is not None and len(values) > 2:

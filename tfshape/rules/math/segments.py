@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import is_empty
 from tfshape.rules.registry import rule
+from tfshape.types.compare import MAYBE
 from tfshape.types.dims import minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, shape_text
@@ -23,6 +26,9 @@ def sorted_segments(op: Op) -> Output:
 )
 def counted_segments(op: Op) -> Output:
     data, ids, count = op.shape("data"), op.shape("segment_ids"), op.size("num_segments")
+    # An unsorted kernel drops the rows of a negative id, and looks at no id if there is no data.
+    unused = MAYBE if data is None or ids is None else is_empty(data[len(ids) :])
+    require_indices(op, op.input("segment_ids"), count, f"{count} segments", least=None, excused=unused)
     if data is None or ids is None:
         return (count,) if data == () else None
     op.agree(
@@ -40,18 +46,20 @@ def counted_segments(op: Op) -> Output:
 )
 def sparse_segments(op: Op) -> Output:
     data, count = op.min_rank("data", 1), _index_count(op)
-    _require_below(op, "indices", data[0] if data else UNKNOWN)
+    _require_rows(op, "indices", data[0] if data else UNKNOWN, "rows of `data`")
     if not op.has_input("num_segments"):
         return _with_rows(data, _segment_count(op, count))
     rows = op.size("num_segments")
-    _require_below(op, "segment_ids", rows)
+    _require_rows(op, "segment_ids", rows, "segments")
     return _with_rows(data, rows)
 
 
 @rule("SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad")
 def sparse_segments_gradient(op: Op) -> Output:
     _index_count(op)
-    return _with_rows(op.min_rank("grad", 1), op.size("output_dim0"))
+    rows = op.size("output_dim0")
+    _require_rows(op, "indices", rows, "rows of the result")
+    return _with_rows(op.min_rank("grad", 1), rows)
 
 
 @rule("SparseSegmentSumGradV2 SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2")
@@ -79,6 +87,7 @@ def _segment_count(op: Op, length: Dim) -> Dim:
     if ids.hint == IOTA or length == 0:
         return length
     if not ids.value or ids.value[-1] is UNKNOWN:
+        require_indices(op, ids, None, "the segments")
         return op.fresh()
     numbers = [number for number in ids.value if isinstance(number, int)]
     if numbers != sorted(numbers) or min(numbers, default=0) < 0:
@@ -87,7 +96,5 @@ def _segment_count(op: Op, length: Dim) -> Dim:
     return count
 
 
-def _require_below(op: Op, name: str, limit: Dim) -> None:
-    for index in op.input(name).value or ():
-        if isinstance(index, int) and isinstance(limit, int) and not 0 <= index < limit:
-            op.fail(f"`{name}` holds {index}, which is outside [0, {limit})", "index-out-of-range")
+def _require_rows(op: Op, name: str, count: Dim, what: str) -> None:
+    require_indices(op, op.input(name), count, f"{count} {what}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import described, named_sizes, require_filled
 from tfshape.rules.registry import rule
@@ -31,4 +32,5 @@ def cross_entropy(op: Op) -> Outputs:
 def sparse_cross_entropy(op: Op) -> Outputs:
     sizes = named_sizes(op, features="batch_size classes", labels="batch_size")
     require_filled(op, "features", sizes["classes"])
+    require_indices(op, op.input("labels"), sizes["classes"], f"the {sizes['classes']} classes of the logits")
     return [(sizes["batch_size"],), (sizes["batch_size"], sizes["classes"])]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, max_rank, optional_scalars, positions
 from tfshape.rules.registry import rule
@@ -37,11 +38,12 @@ def ragged_range(op: Op) -> Outputs:
 
 @rule("RaggedGather")
 def gather(op: Op) -> Outputs:
-    depth = len([row_count(op, position) for position in positions(op, "params_nested_splits")])
-    count = op.output_count("output_nested_splits")
+    counts = [row_count(op, position) for position in positions(op, "params_nested_splits")]
+    depth, count = len(counts), op.output_count("output_nested_splits")
     if not 0 <= count - depth + 1 <= MAX_RANK:
         op.fail(f"a gather from ragged rank {depth} cannot give ragged rank {count}", "invalid-attr")
     indices = op.ranked("indices", count - depth + 1)
+    require_indices(op, op.input("indices"), counts[0], f"the {counts[0]} rows of a ragged tensor")
     rows = [product(indices[: axis + 1]) for axis in range(len(indices))] + [op.fresh() for _ in range(depth - 1)]
     splits: Outputs = [(size + 1,) for size in rows]
     return splits + [concat([op.fresh()], value_shape(op, "params_dense_values"))]

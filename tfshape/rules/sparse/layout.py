@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import an_axis, coordinates, require_indices, require_rows
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, max_rank, positions
 from tfshape.rules.registry import rule
@@ -22,6 +23,11 @@ def to_dense(op: Op) -> Output:
         if values:
             op.same(indices[0] if indices else 1, values[0], "the numbers of indices and values")
     shape = op.shape_from("output_shape")
+    if shape and indices is not None and len(indices) < 2:
+        require_rows(op, "sparse_indices", shape)
+    elif shape and indices and indices[1] == len(shape):
+        for column, size in zip(coordinates(op, "sparse_indices", len(shape)), shape, strict=True):
+            require_indices(op, column, size, an_axis(size, shape))
     return unknown_dims(rank) if shape is None and isinstance(rank, int) else shape
 
 

@@ -15,6 +15,7 @@ from tfshape.rules.lists.access import (
     check_item_shape,
     created,
     filled_with,
+    note_index,
     record_local_sizes,
     require_dtype,
     require_index,
@@ -151,6 +152,7 @@ def write(op: Op) -> Output:
     def update(array: Array, checked: Callable[[Type], Type]) -> TensorListType:
         items, index, item = array.items, op.scalar("index"), checked(op.input("value"))
         require_index(op, items, index, UNKNOWN if array.traits.dynamic else items.length)
+        note_index(op, items, None if array.traits.dynamic else items.length)
         _require_unwritten(array, index)
         return record_local_sizes(
             (items.grown_to(index + 1) if array.traits.dynamic else items).written(index, item), item
@@ -197,6 +199,7 @@ def read(op: Op) -> Output:
     _, traits, items = _contents(op, op.dtypes[0])
     index = op.scalar("index")
     require_index(op, items, index, items.length)
+    note_index(op, items, items.length)
     slot = items.slot(index)
     if slot.item is not None and slot.surely_set:
         return with_symbol_per_iteration(op, slot.item, "index")

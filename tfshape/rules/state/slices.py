@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from tfshape.rules.array.gather import gathered_nd_shape, gathered_shape
+from tfshape.rules.array.gather import gathered_nd_shape, gathered_shape, require_nd_indices
 from tfshape.rules.array.scatter import check_nd_updates
 from tfshape.rules.array.strided_slice import sliced_shape
+from tfshape.rules.indexing import an_axis, require_indices, require_rows
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.state.variables import declared_at, updated, variable_shape
@@ -22,6 +23,10 @@ def gather(op: Op) -> Output:
     if batch_dims < 0:
         op.fail(f"batch_dims is {batch_dims}, but cannot be negative", "invalid-attr")
     indices = op.shape("indices")
+    if batch_dims:  # the kernel adds an offset for each batch, and checks only the sum
+        require_indices(op, op.input("indices"), UNKNOWN, an_axis(UNKNOWN, shape), least=None)
+    elif shape != ():
+        require_rows(op, "indices", shape, declared_at(op))
     if shape is not None and indices is not None:
         # The kernel takes the batch dims from the variable, and never looks at those of the indices.
         indices = tuple(UNKNOWN if axis < batch_dims else dim for axis, dim in enumerate(indices))
@@ -30,7 +35,10 @@ def gather(op: Op) -> Output:
 
 @rule("ResourceGatherNd")
 def gather_nd(op: Op) -> Output:
-    return gathered_nd_shape(op, variable_shape(op, 0, op.dtypes[0]), op.shape("indices"))
+    shape = variable_shape(op, 0, op.dtypes[0])
+    gathered = gathered_nd_shape(op, shape, op.shape("indices"))
+    require_nd_indices(op, shape, declared_at(op))
+    return gathered
 
 
 @rule(*(f"Scatter{name} ResourceScatter{name}" for name in _SCATTERS))
@@ -46,6 +54,7 @@ def scatter(op: Op) -> Outputs:
         # The resource kernels don't compare a row's sizes, but TensorFlow refuses a graph that shows a difference.
         if op.dtypes or same_shape(updates.shape, rows) is False:
             op.agree(updates.shape, rows, failure.__str__, "variable-shape-mismatch", declared_at(op))
+    require_rows(op, "indices", shape, declared_at(op))
     return updated(op, shape)
 
 
@@ -53,6 +62,10 @@ def scatter(op: Op) -> Outputs:
 def scatter_nd(op: Op) -> Outputs:
     shape = variable_shape(op, 0, op.input("updates").dtype)
     check_nd_updates(op, shape, op.shape("indices"), op.shape("updates"))
+    if shape and len(op.shape("indices") or ()) == 1:
+        require_rows(op, "indices", shape, declared_at(op))
+    else:
+        require_nd_indices(op, shape, declared_at(op))
     return updated(op, shape)
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_rows
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.registry import rule
-from tfshape.rules.state.variables import require_fit, updated, variable_shape
+from tfshape.rules.state.variables import declared_at, require_fit, updated, variable_shape
 from tfshape.types.expr import UNKNOWN
 
 _DENSE = "AdaMax Adam AddSign GradientDescent PowerSign"
@@ -31,5 +32,6 @@ def apply_gradient(op: Op) -> Outputs:
     if op.has_input("indices"):
         gradient = op.min_rank("grad", 1)
         op.same(op.ranked("indices", 1)[0], gradient[0] if gradient else UNKNOWN, "the numbers of indices and of rows")
+        require_rows(op, "indices", shape, declared_at(op))
         gradient = gradient and (UNKNOWN, *gradient[1:])
     return updated(op, require_fit(op, shape, gradient, "applied to"))

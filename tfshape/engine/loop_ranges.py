@@ -1,0 +1,74 @@
+"""The ranges at a loop's exit, above all that of a list which it fills slot by slot, as `tf.map_fn` does."""
+
+from __future__ import annotations
+
+from tfshape.engine.function_summary import Call, FunctionSummary, Loop
+from tfshape.model.graph import Graph, Node
+from tfshape.types.compare import at_least
+from tfshape.types.dims import linear_in, mentioned
+from tfshape.types.dtypes import INTEGER_RANGES
+from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.lists import TensorListType
+from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, SWEPT, End, Range, Sweep, informative, progression
+from tfshape.types.symbols import Symbol
+from tfshape.types.tensor import Type, range_of
+
+
+def exit_with_ranges(loop: Loop, calls: list[Call]) -> tuple[Type, ...]:
+    """The loop's final state. An invariant holds no range for a list, since that would grow with each iteration."""
+    body = next((call.summary for call in calls if call.role == "body" and call.summary.frame is None), None)
+    if body and len(body.graph.results) != len(loop.exit):
+        body = None
+    ending = list(loop.exit)
+    for position, tensor in enumerate(loop.exit):
+        items = tensor.handle
+        if tensor.range and loop.last is UNKNOWN and not (body and body.graph.is_loop_invariant(position)):
+            ending[position] = tensor._replace(range=tensor.range.at_most(BOUND))  # the condition may test it
+        elif type(items) is TensorListType and items.dtype in INTEGER_RANGES and items.length == loop.trips:
+            item = body and _written_item(body, position, loop.index)
+            if item and loop.index and items.length is not UNKNOWN:
+                ending[position] = tensor._replace(range=_of_all_iterations(item, loop.index, loop.trips))
+    return tuple(ending)
+
+
+def _written_item(body: FunctionSummary, position: int, index: Symbol | None) -> Type | None:
+    """The item, if all that iteration `i` does to this loop variable is to set its slot `i`."""
+    write = _producer(body.graph, body.graph.results[position])
+    if write is None or index is None or write.op != "TensorListSetItem" or write.inputs[0] != position:
+        return None
+    _, slot, item = body.inputs_of(write)
+    return item if slot.value == (as_dim(index),) else None
+
+
+def _producer(graph: Graph, slot: int) -> Node | None:
+    node = graph.producers[slot]
+    while node is not None and node.op == "Identity" and graph.is_well_formed(node) and node.inputs[0] < slot:
+        slot = node.inputs[0]
+        node = graph.producers[slot]
+    return node
+
+
+def _of_all_iterations(item: Type, index: Symbol, trips: Dim) -> Range | None:
+    found = range_of(item)
+    if found is None:
+        return None
+    if item.shape == () and (line := _line(found.only_element, index)) and isinstance(line[1], int):
+        return progression(line[0], line[1], trips)
+    # An iteration's item may be empty while others are not, and then its ends do not occur.
+    is_steady = item.shape is not None and all(_line(dim, index) == (dim, 0) for dim in item.shape)
+    is_swept = found.sweep == Sweep(as_dim(index), trips)
+
+    def extreme(end: End, sign: int) -> End:
+        start, step = _line(end.dim, index) or (UNKNOWN, UNKNOWN)
+        rises, falls = at_least(sign * step, 0) is True, at_least(0, sign * step) is True
+        sureness = (CERTAIN if is_swept else BOUND) if end.sureness == SWEPT else end.sureness
+        dim = start if falls else start + step * (trips - 1) if rises else UNKNOWN
+        return End(dim, sureness if is_steady or sureness == POSSIBLE else BOUND).moved(dim)
+
+    return informative(Range(extreme(found.low, -1), extreme(found.high, 1), None, found.sources))
+
+
+def _line(dim: Dim, index: Symbol) -> tuple[Dim, Dim] | None:
+    """Its start and its step in each iteration, unless it rests on an iteration's data."""
+    is_local = any(symbol.serial > index.serial and symbol.kind != "lines" for symbol in mentioned(dim))
+    return None if is_local else linear_in(dim, index)

@@ -1,0 +1,132 @@
+"""Ranges through ops that move, repeat, join or drop elements, but change none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfshape.rules.op import Op
+from tfshape.rules.value_ranges.transfer import input_range, is_fixed_by_sizes, transfer, uniform
+from tfshape.types.compare import greater
+from tfshape.types.dims import substitute
+from tfshape.types.expr import UNKNOWN, Dim, sole_atom
+from tfshape.types.ranges import BOUND, CERTAIN, End, Range, union
+from tfshape.types.symbols import Symbol
+from tfshape.types.tensor import Type, range_of
+
+
+@transfer(
+    "Identity IdentityN RefIdentity StopGradient PreventGradient Snapshot DeepCopy GuaranteeConst Print",
+    "DebugGradientIdentity EnsureShape Reshape ExpandDims Squeeze",
+)
+def unchanged(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
+    return [_carried(tensor, output) for tensor, output in zip(op.inputs, outputs, strict=False)]
+
+
+def _carried(tensor: Type, output: Type) -> Range | None:
+    return tensor.range if output.value is not None else range_of(tensor)
+
+
+@transfer(
+    "Transpose Reverse ReverseV2 ReverseSequence Roll RandomShuffle StatelessShuffle Tile BroadcastTo MirrorPad",
+    "DepthToSpace SpaceToDepth",
+)
+def reordered(op: Op, outputs: Sequence[Type]) -> Range:
+    return input_range(op, 0)._replace(step=None)
+
+
+@transfer("Fill")
+def fill(op: Op, outputs: Sequence[Type]) -> Range:
+    return input_range(op, "value")._replace(step=None)
+
+
+@transfer("Pack ParallelConcat")
+def stack(op: Op, outputs: Sequence[Type]) -> Range | None:
+    if len(op.inputs) == 1:
+        return input_range(op, 0)
+    return _joined([(range_of(tensor), 1) for tensor in op.inputs])
+
+
+@transfer("Concat ConcatV2")
+def concatenation(op: Op, outputs: Sequence[Type]) -> Range | None:
+    axis = op.element("axis" if op.name == "ConcatV2" else "concat_dim")
+
+    def length(tensor: Type) -> Dim:
+        shape = tensor.shape
+        return shape[axis] if shape and isinstance(axis, int) and -len(shape) <= axis < len(shape) else UNKNOWN
+
+    return _joined([(range_of(tensor), length(tensor)) for tensor in op.group("values")])
+
+
+@transfer("Pad PadV2")
+def padded(op: Op, outputs: Sequence[Type]) -> Range | None:
+    shape, margins = op.shape(0), op.value("paddings") or (UNKNOWN,)
+    filler = input_range(op, "constant_values") if op.name == "PadV2" else uniform(0)
+    if all(margin == 0 for margin in margins):
+        return input_range(op, 0)
+    grown = [dim for dim, new in zip(shape or (), outputs[0].shape or (), strict=False) if dim != new or dim is UNKNOWN]
+    added = 1 if any(greater(margin, 0) is True for margin in margins) else UNKNOWN
+    return _joined([(input_range(op, 0), grown[0] if len(grown) == 1 else UNKNOWN), (filler, added)])
+
+
+def _joined(parts: list[tuple[Range | None, Dim]]) -> Range | None:
+    """Of parts that are laid end to end, each with its length."""
+    present = [(found, length) for found, length in parts if length != 0]
+    ranges = [found for found, _ in present if found is not None]
+    if not ranges or len(ranges) < len(present):
+        return None
+    if len(ranges) == 1:
+        return ranges[0]._replace(step=None)
+    whole = union(ranges)
+    for position, (_, length) in enumerate(present):
+        if greater(length, 0) is not True:
+            rest = union(ranges[:position] + ranges[position + 1 :])
+            whole = whole._replace(
+                low=_if_part_is_empty(whole.low, rest.low, length),
+                high=_if_part_is_empty(whole.high, rest.high, length),
+            )
+    return whole
+
+
+def _if_part_is_empty(end: End, rest: End, length: Dim) -> End:
+    """An end is certain only if the other parts have it when this one is empty."""
+    if end.sureness != CERTAIN or end.has_elements:
+        return end
+    size = sole_atom(length)
+    empty: dict[Symbol, Dim] = {size: 0} if isinstance(size, Symbol) else {}
+    is_kept = rest.sureness == CERTAIN and substitute(end.dim, empty) == substitute(rest.dim, empty)
+    return end if is_kept else End(end.dim)
+
+
+@transfer("Split SplitV Unpack")
+def pieces(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
+    found = input_range(op, "value")
+    if len(outputs) == 1:
+        return [found]
+    is_blind = op.name != "SplitV" or all(map(is_fixed_by_sizes, op.value("size_splits") or (UNKNOWN,)))
+    return [found.thinned() if is_blind else found.at_most(BOUND)] * len(outputs)
+
+
+@transfer("DynamicPartition")
+def partitions(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
+    return [input_range(op, 0).at_most(BOUND)] * len(outputs)
+
+
+@transfer("RaggedTensorToTensor SparseToDense")
+def densified(op: Op, outputs: Sequence[Type]) -> Range:
+    values = input_range(op, "values" if op.has_input("values") else "sparse_values")
+    return union([values.thinned(), input_range(op, "default_value").at_most(BOUND)])
+
+
+@transfer("RaggedTensorToSparse")
+def sparse_from_ragged(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
+    return [None, input_range(op, "rt_dense_values")]
+
+
+@transfer("SparseFillEmptyRows")
+def with_rows_filled(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
+    return [None, union([input_range(op, "values").thinned(), input_range(op, "default_value").at_most(BOUND)])]
+
+
+@transfer("TensorScatterUpdate TensorStridedSliceUpdate")
+def overwritten(op: Op, outputs: Sequence[Type]) -> Range:
+    return union([input_range(op, 0), input_range(op, -1)]).at_most(BOUND)
