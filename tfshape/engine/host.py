@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
-from tfshape.engine.evaluator import Evaluator
+from tfshape.engine.data_sizes import Context, DataSize, rests_on_data
+from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary
+from tfshape.engine.loop_variance import Iteration, varies
 from tfshape.engine.store import without_local_symbols
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
+from tfshape.model.ops import DATA_SIZED
 from tfshape.rules.index_check import IndexCheck, Operand
+from tfshape.rules.op import Folded
 from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
@@ -20,12 +24,13 @@ from tfshape.types.tensor import Type, map_dims
 class NodeHost:
     """Each service that depends on the node, or has an effect, sets `used`: the result is then not memoised."""
 
-    __slots__ = ("interpreter", "node", "summary", "unreachable", "used")
+    __slots__ = ("interpreter", "node", "sizes", "summary", "unreachable", "used")
 
     def __init__(self, interpreter: Evaluator, summary: FunctionSummary, node: Node, unreachable: bool) -> None:
         self.interpreter, self.summary, self.node = interpreter, summary, node
         self.unreachable = unreachable  # the node doesn't really run, so it has no effects
         self.used = False
+        self.sizes = 0  # how many symbols the rule has asked for
 
     @property
     def site(self) -> Site:
@@ -36,11 +41,16 @@ class NodeHost:
     def producer(self) -> int:
         return self.interpreter.library.producer
 
-    def fresh(self, at_most: Dim | None, signed: bool) -> Dim:
-        hint = self.node.name.rpartition("/")[2]
-        return as_dim(
-            Symbol(hint, "data", site=self.site, signed=signed, at_most=at_most, namer=self.interpreter.namer)
-        )
+    def fresh(self, at_most: Dim | None, signed: bool, cause: Site | None = None) -> Dim:
+        node, summary, site = self.node, self.summary, self.site
+        picks = node.op in DATA_SIZED and not self.unreachable
+        cause = site if picks and rests_on_data(summary, node) else cause
+        hint, namer = node.name.rpartition("/")[2], self.interpreter.namer
+        symbol = Symbol(hint, "data", site=site, signed=signed, at_most=at_most, namer=namer, cause=cause)
+        if picks:
+            self.sizes += 1
+            symbol = self.interpreter.data_sizes.shared(summary, DataSize(symbol, Context(summary), node, self.sizes))
+        return as_dim(symbol)
 
     def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None:
         self.used = True
@@ -79,6 +89,25 @@ class NodeHost:
         if not self.unreachable:
             self.summary.index_checks.append((self.node, check))
             self.summary.has_diagnostics = True
+
+    def fold(self, function: FunctionRef, start: Types, count: Dim, operands: Callable[[Dim], Types]) -> Folded | None:
+        from tfshape.engine.folds import solve_fold
+
+        graph, site = self.interpreter.library.function(function), self.site
+        if graph is None or len(graph.arguments) != len(start + operands(0)) or len(graph.results) < len(start):
+            return None
+        solved = solve_fold(self.interpreter, site, graph, start, count, operands, self.unreachable)
+        if solved is not None:
+            self.summary.add_calls(self.node, [solved[1]])
+        return solved and solved[0]
+
+    def varies_between_calls(self, symbol: Symbol, changing: int) -> bool:
+        calls = self.summary.calls.get(self.node)
+        if not calls:
+            return False
+        callee = calls[-1].summary
+        constants = range(changing, len(callee.arguments))
+        return varies(symbol, Iteration(self.site, callee, constants, callee.scope_mark, None))
 
     def new_key(self) -> Hashable:
         return self.site, tuple(map_dims(argument, without_local_symbols) for argument in self.summary.arguments)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from tfshape.engine.closed_forms import AnyIteration, Place, closed_forms, with_items_by_slot, with_numbers
 from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import Call, FunctionSummary, Loop, Role
 from tfshape.engine.invariants import (
@@ -47,6 +48,17 @@ class _Bound(NamedTuple):
     exact: bool
 
 
+class _Fixpoint(NamedTuple):
+    """An invariant, and the iteration that confirmed it."""
+
+    invariant: Types
+    bound: _Bound
+    index: Symbol  # type: ignore[assignment]
+    results: Types
+    cond: FunctionSummary | None
+    body: FunctionSummary | None
+
+
 def solve_loop(interpreter: Evaluator, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
     """Finds an inductive invariant of the loop, and from it the trip count and the state at the exit."""
     interpreter.spend(LOOP_COST)
@@ -72,6 +84,7 @@ class _Solver:
     ) -> None:
         self.interpreter, self.parts, self.entry, self.dead = interpreter, parts, entry, dead
         self._may_peel = may_peel
+        self._lost_at_first = False  # what a linear invariant lost was recovered
         self.calls: list[Call] = []
         self.starts: Truth = MAYBE  # whether there is a first iteration
         self.scope_mark = next_serial()
@@ -123,7 +136,25 @@ class _Solver:
         ending = (carried(tensor, self.scope_mark, None) for tensor in rest.exit)
         return loop._replace(exit=tuple(map(with_peeled, loop.exit, self.entry, ending, [starts] * len(after))))
 
-    def _find_fixpoint(self, candidate: Types, starts: Truth) -> Loop:
+    def _best_fixpoint(self, guess: Types) -> _Fixpoint:
+        """Starts again with what more can be found of the numbers and items that the first invariant lost."""
+        found = self._fixpoint(guess, {})
+        if self.interpreter.exhausted or not self._may_peel:
+            return found
+        if forms := closed_forms(self._any_iteration(found), guess, as_dim(self.count)):
+            guess, self._lost_at_first = with_numbers(guess, forms), True
+            found = self._fixpoint(guess, forms)
+        by_slot = with_items_by_slot(self._any_iteration(found), guess)
+        return found if by_slot == guess else self._fixpoint(by_slot, forms)
+
+    def _any_iteration(self, found: _Fixpoint) -> AnyIteration:
+        def run(state: Types) -> Types:
+            return self.parts.body(state, True)[0]
+
+        state = self._at(found.invariant, as_dim(found.index))
+        return AnyIteration(self.entry, state, found.index, self.scope_mark, run)
+
+    def _fixpoint(self, candidate: Types, proved: dict[Place, Dim]) -> _Fixpoint:
         indices: dict[Dim, Symbol] = {}
         for attempt in range(_CAREFUL_ROUNDS + len(candidate) + 1):
             goes_on, cond = self.parts.cond(candidate, self.dead)
@@ -136,10 +167,16 @@ class _Solver:
             results = tuple(
                 new if new is old else self._carried(new, body, index) for old, new in zip(state, results, strict=True)
             )
+            following = substitution({self.count: as_dim(index) + 1})
+            results = with_numbers(results, {place: following(form) for place, form in proved.items()})
             widened = self._widened(candidate, self._at(candidate, as_dim(index) + 1), results, attempt)
             if widened is None:
                 break
             candidate = widened
+        return _Fixpoint(candidate, bound, index, results, cond, body)
+
+    def _find_fixpoint(self, guess: Types, starts: Truth) -> Loop:
+        candidate, bound, index, results, cond, body = self._best_fixpoint(guess)
         trips = self._trips(bound, starts)
         runs = starts is True or greater(trips, 0) is True
         self._keep("cond", cond)
@@ -202,6 +239,7 @@ class _Solver:
 
     def _unroll(self, loop: Loop, state: Types, starts: Truth) -> Loop:
         lost = _imprecision(loop.exit) > _imprecision(state) or any(map(hides_gaps, loop.exit, state))
+        lost = lost or self._lost_at_first
         short = not isinstance(loop.trips, int) or loop.trips <= UNROLLED_ITERATIONS
         before, certain, reachable = self.entry, starts is True, _on_sizes(starts)
         for number in range(1, UNROLLED_ITERATIONS + 1):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.apply import apply_rule
 from tfshape.rules.index_check import IndexCheck, Operand
-from tfshape.rules.op import Constraint, Op
+from tfshape.rules.op import Constraint, Folded, Op
 from tfshape.rules.registry import find_rule
 from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
@@ -33,8 +33,8 @@ class LoneHost:
         self.warnings: list[str] = []
         self._store: dict[Hashable, Type] = {}
 
-    def fresh(self, at_most: Dim | None, signed: bool) -> Dim:
-        return as_dim(Symbol("data", "data", site=self.site, signed=signed, at_most=at_most))
+    def fresh(self, at_most: Dim | None, signed: bool, cause: Site | None = None) -> Dim:
+        return as_dim(Symbol("data", "data", site=self.site, signed=signed, at_most=at_most, cause=cause))
 
     def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None:
         self.warnings.append(code)
@@ -50,6 +50,14 @@ class LoneHost:
 
     def note_indices(self, check: IndexCheck) -> None:
         pass
+
+    def fold(
+        self, function: FunctionRef, start: tuple[Type, ...], count: Dim, operands: Callable[[Dim], tuple[Type, ...]]
+    ) -> Folded | None:
+        return None
+
+    def varies_between_calls(self, symbol: Symbol, changing: int) -> bool:
+        return False
 
     def new_key(self) -> Hashable:
         return object()

@@ -14,7 +14,7 @@ from tfshape.types.dims import absorbs, broadcast
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, more_static, shape_text, static_dims, unknown_dims
-from tfshape.types.symbols import Site
+from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Element, Type, Value
 
 # A rule returns a shape or a Type for its one output, or a list with one of them for each output.
@@ -33,6 +33,14 @@ class Constraint(NamedTuple):
     related: tuple[Related, ...] = ()
 
 
+class Folded(NamedTuple):
+    """The result of running a function once for each step, on the state that the step before gave."""
+
+    state: tuple[Type, ...]  # after the last step
+    outputs: tuple[Type, ...]  # the function's other results, in any step
+    step: Symbol | None  # the number of that step
+
+
 class Host(Protocol):
     """What the engine does for a rule. A rule that only reads through it is run once for equal inputs."""
 
@@ -43,7 +51,7 @@ class Host(Protocol):
     def producer(self) -> int:
         """The graph's version."""
 
-    def fresh(self, at_most: Dim | None, signed: bool) -> Dim: ...
+    def fresh(self, at_most: Dim | None, signed: bool, cause: Site | None = None) -> Dim: ...
 
     def warn(self, code: FindingCode, message: str, help: str | None, related: tuple[Related, ...]) -> None: ...
 
@@ -56,6 +64,14 @@ class Host(Protocol):
         """None where there is no graph."""
 
     def note_indices(self, check: IndexCheck) -> None: ...
+
+    def fold(
+        self, function: FunctionRef, start: tuple[Type, ...], count: Dim, operands: Callable[[Dim], tuple[Type, ...]]
+    ) -> Folded | None:
+        """Runs a function `count` times, on the state and each step's operands. None if it does not take them."""
+
+    def varies_between_calls(self, symbol: Symbol, changing: int) -> bool:
+        """Whether a size from the function just called rests on chance, or on its first `changing` arguments."""
 
     def new_key(self) -> Hashable:
         """An identity for the resource that this node creates."""
@@ -246,11 +262,11 @@ class Op:
             dims.append(broadcast(a, b))
         return tuple(dims)
 
-    def fresh(self, at_most: Dim | None = None, *, signed: bool = False) -> Dim:
+    def fresh(self, at_most: Dim | None = None, *, signed: bool = False, cause: Site | None = None) -> Dim:
         """A new symbol, for a size (or, if signed, a value) that depends on data."""
         if at_most == 0 and not signed:
             return 0
-        return self.host.fresh(None if at_most is UNKNOWN else at_most, signed)
+        return self.host.fresh(None if at_most is UNKNOWN else at_most, signed, cause)
 
     def read(self, key: Hashable) -> Type | None:
         """What fits everything written under a key of the store."""

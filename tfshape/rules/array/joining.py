@@ -9,6 +9,7 @@ from tfshape.rules.array.elements import Index, build_elements, element_at, perm
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import elements_or_unknown, known_axis, require_multiple, sole_element, vector_length
 from tfshape.rules.registry import rule
+from tfshape.rules.varying import warn_if_data_decides
 from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import total
 from tfshape.types.expr import UNKNOWN, Dim
@@ -21,6 +22,8 @@ def pack(op: Op) -> Output:
     shape: Shape = None
     for tensor in op.inputs:
         shape = op.merge(shape, tensor.shape, "the shapes of the stacked tensors")
+    if op.constraints:
+        warn_if_data_decides(op, [tensor.shape for tensor in op.inputs], "stacked")
     if shape is None:
         return shuffle_elements(None, *op.inputs)
     axis = op.axis(op.attrs["axis"], len(shape) + 1)
@@ -54,6 +57,8 @@ def concatenate(op: Op) -> Output:
     shape, along = concatenated_shape(op, [tensor.shape for tensor in tensors], axis)
     if along is None:
         return shuffle_elements(shape, *tensors)
+    if op.constraints:
+        warn_if_data_decides(op, [tensor.shape for tensor in tensors], f"concatenated along axis {along}", along)
 
     def element(index: Index) -> Element:
         position = index[along]

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from tfshape.rules.components import MISMATCH, check_dtypes
-from tfshape.rules.datasets.elements import Item, cardinality, dataset, declared, draw, reshaped, source
+from tfshape.rules.datasets.elements import Item, any_position, cardinality, dataset, declared, draw, reshaped, source
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import length, optional_scalars, positions
 from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import is_size
+from tfshape.rules.varying import warn_of_varying
 from tfshape.types.compare import Truth, at_least, at_most, equal
-from tfshape.types.dims import ceil_divide
+from tfshape.types.dims import ceil_divide, minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
-from tfshape.types.shapes import Shape, concat
+from tfshape.types.positions import total_rows
+from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.symbols import ELEMENT
 from tfshape.types.tensor import Type
 
 
@@ -22,11 +25,25 @@ def batched(op: Op, item: Item | None, count: Dim, name: str = "batch_size") -> 
     size = _positive(op, name)
     drops: Truth = op.truth("drop_remainder") if op.has_input("drop_remainder") else False
     if drops is True or equal(count % size, 0) is True or size == 1:
-        rows, batches = size, count // size
-    else:
-        rows = count if at_most(count, size) is True else UNKNOWN
-        batches = ceil_divide(count, size) if drops is False else UNKNOWN
-    return dataset(op, _stacked(op, item, rows), batches)
+        return dataset(op, _stacked(op, item, size), count // size)
+    batches = ceil_divide(count, size) if drops is False else UNKNOWN
+    if (is_one_batch := at_most(count, size) is True) or batches is UNKNOWN:
+        return dataset(op, _stacked(op, item, count if is_one_batch else UNKNOWN), batches)
+    position = any_position(op, batches)
+    return dataset(op, _stacked(op, item, minimum(size, count - size * position)), batches, position)
+
+
+def stacked_as_they_are(op: Op, held: Contents | None) -> Type:
+    """The dataset of batches of these elements, which must be of one shape since nothing pads them."""
+    count = UNKNOWN if held is None else held.length
+    if held is not None and op.scalar("batch_size") != 1 and at_most(count, 1) is not True:
+        for (index, axis), cause in sorted(held.causes, key=str):
+            shape = held.elements[index].shape if index < len(held.elements) else None
+            if axis is not None and shape and axis < len(shape) and shape[axis] is UNKNOWN:
+                message = f"elements of shape {shape_text(shape)} are batched, but axis {axis} can differ between them"
+                warn_of_varying(op, message, cause, "use padded_batch() or ragged_batch(), or give them one size first")
+                break
+    return batched(op, draw(op, held), count)
 
 
 def _positive(op: Op, name: str) -> Dim:
@@ -44,7 +61,7 @@ def _stacked(op: Op, item: Item | None, rows: Dim) -> Item | None:
 
 @rule("BatchDataset BatchDatasetV2 ParallelBatchDataset")
 def batch(op: Op) -> Output:
-    return batched(op, draw(op, source(op)), cardinality(op))
+    return stacked_as_they_are(op, source(op))
 
 
 @rule("PaddedBatchDataset PaddedBatchDatasetV2")
@@ -96,7 +113,10 @@ def unbatch(op: Op) -> Output:
         return dataset(op, None)
     first = held.elements[0].shape if held.elements else None
     rows = [reshaped(part, part.shape[1:] if part.shape else None) for part in item]
-    return dataset(op, rows, held.length * first[0] if first else UNKNOWN)
+    count = held.length * first[0] if first else UNKNOWN
+    if count is UNKNOWN and held.by_position:
+        count = total_rows(held.by_position[0], held.length, ELEMENT)
+    return dataset(op, rows, count)
 
 
 @rule("RebatchDataset RebatchDatasetV2 ExperimentalRebatchDataset")

@@ -6,13 +6,25 @@ from collections.abc import Sequence
 
 from tfshape.rules.components import MISMATCH
 from tfshape.rules.datasets.batching import batched
-from tfshape.rules.datasets.elements import Item, dataset, declared, describe, draw, reshaped, source
-from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.datasets.elements import (
+    Item,
+    any_position,
+    cardinality,
+    dataset,
+    declared,
+    describe,
+    draw,
+    errors_are_survived,
+    reshaped,
+    source,
+)
+from tfshape.rules.op import Folded, Op, Output, Outputs
 from tfshape.rules.operands import optional_scalars, positions
 from tfshape.rules.registry import rule
-from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import concat
+from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type, join
 
 _KEY = Type("int64", ())
@@ -39,28 +51,61 @@ def returned_element(op: Op, results: Item | None) -> Item | None:
     return draw(op, handle if isinstance(handle, Contents) and handle.kind == "dataset" else None)
 
 
-def _fold(op: Op, function: str, start: Sequence[Type], item: Item | None, captured: str) -> tuple[Item, Item | None]:
-    """The state that a function feeds back to itself, widened until it fits every step, and its other results."""
+def _fold(op: Op, function: str, start: Sequence[Type], item: Item | None, captured: str) -> Item:
+    """The state that a function feeds back to itself, widened until it fits any choice of the elements."""
     state = [part if part.dtype == "resource" else Type(part.dtype, part.shape) for part in start]
     while True:
         results = _run(op, function, None if item is None else state + item, captured)
         if results is None or len(results) < len(state):
-            return [Type(part.dtype) for part in start], None
+            return [Type(part.dtype) for part in start]
         widened = list(map(join, state, results))
         if widened == state:
-            return state, results[len(state) :]
+            return state
         state = widened
 
 
 @rule("MapDataset ExperimentalMapDataset ParallelMapDataset ParallelMapDatasetV2")
 def map_(op: Op) -> Output:
-    """The length is lost, because a function that fails on one element takes it out of its batch."""
-    return dataset(op, _run(op, "f", _element(op)))
+    return Type("variant", (), handle=_mapped(op))
+
+
+def _mapped(op: Op) -> Contents | None:
+    """The function's results. Only the sequential op is sure to keep their order."""
+    optional_scalars(op, _SETTINGS)
+    length = _kept_length(op)
+    position = any_position(op, cardinality(op))
+    item = draw(op, source(op), position)
+    results = _run(op, "f", item)
+
+    def varies(symbol: Symbol) -> bool:
+        return op.host.varies_between_calls(symbol, len(item or ()))
+
+    held = describe(op, results, length, position=position, varies=varies)
+    return held if op.name == "MapDataset" and length is not UNKNOWN else held and held._replace(by_position=())
+
+
+def _kept_length(op: Op) -> Dim:
+    """A function that fails may end the dataset early, or leave an element out."""
+    return cardinality(op) if op.attrs.get("preserve_cardinality") and not errors_are_survived(op) else UNKNOWN
+
+
+def _steps(op: Op, count: Dim) -> Folded | None:
+    """The op's function, run on each element with the state that it gave for the one before."""
+    optional_scalars(op, _SETTINGS)
+    held, captured = source(op), op.group("other_arguments")
+    if held is None:
+        return None
+
+    def operands(step: Dim) -> tuple[Type, ...]:
+        item = draw(op, held, UNKNOWN if count is UNKNOWN else step) or []
+        return (*[part._replace(range=None) for part in item], *captured)
+
+    return op.host.fold(op.attrs["f"], op.group("initial_state"), count, operands)
 
 
 @rule("MapAndBatchDataset ExperimentalMapAndBatchDataset")
 def map_and_batch(op: Op) -> Output:
-    return batched(op, _run(op, "f", _element(op)), UNKNOWN)
+    return batched(op, _run(op, "f", _element(op)), _kept_length(op))
 
 
 @rule("FilterDataset ParallelFilterDataset TakeWhileDataset ExperimentalTakeWhileDataset")
@@ -87,12 +132,17 @@ def index_flat_map(op: Op) -> Output:
 
 @rule("ScanDataset ExperimentalScanDataset")
 def scan(op: Op) -> Output:
-    return dataset(op, _fold(op, "f", op.group("initial_state"), _element(op), "other_arguments")[1])
+    length = _kept_length(op)
+    if (folded := _steps(op, length)) is None:
+        return dataset(op, None, length)
+    position = as_dim(folded.step) if folded.step and length is not UNKNOWN else UNKNOWN
+    return dataset(op, folded.outputs, length, position)
 
 
 @rule("ReduceDataset")
 def reduce(op: Op) -> Outputs:
-    state, _ = _fold(op, "f", op.group("initial_state"), _element(op), "other_arguments")
+    folded = _steps(op, cardinality(op))
+    state = folded.state if folded else [Type(part.dtype) for part in op.group("initial_state")]
     if len(state) != len(op.dtypes):
         op.fail(f"the state has {len(state)} components, but there are {len(op.dtypes)} outputs", MISMATCH)
     return list(draw(op, describe(op, state)) or ())
@@ -111,7 +161,7 @@ def group_by_reducer(op: Op) -> Output:
     item = _element(op)
     _run(op, "key_func", item, "key_func_other_arguments")
     start = _run(op, "init_func", [_KEY], "init_func_other_arguments")
-    state = start and _fold(op, "reduce_func", start, item, "reduce_func_other_arguments")[0]
+    state = start and _fold(op, "reduce_func", start, item, "reduce_func_other_arguments")
     return dataset(op, _run(op, "finalize_func", state, "finalize_func_other_arguments"))
 
 
@@ -125,7 +175,7 @@ def group_by_window(op: Op) -> Output:
 
 def _part_of_input(op: Op) -> Type:
     held = source(op)
-    return Type("variant", (), handle=held and held._replace(length=UNKNOWN))
+    return Type("variant", (), handle=held and held._replace(length=UNKNOWN, by_position=(), is_counted=False))
 
 
 @rule("ChooseFastestBranchDataset")

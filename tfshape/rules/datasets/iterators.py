@@ -6,14 +6,17 @@ the key in the handle's `detail`.
 
 from __future__ import annotations
 
-from tfshape.rules.components import check_dtypes, contents, fit
-from tfshape.rules.datasets.elements import Item, declared, describe, draw, source, with_claims
+from tfshape.rules.components import MISMATCH, check_dtypes, contents, fit
+from tfshape.rules.datasets.elements import Item, declared, describe, draw, source, survive_errors, with_claims
 from tfshape.rules.datasets.functions import returned_element
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import optional_scalars
 from tfshape.rules.registry import rule
+from tfshape.types.compare import equal
+from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Contents
-from tfshape.types.tensor import Type, join, map_dims, project_out
+from tfshape.types.symbols import ELEMENT
+from tfshape.types.tensor import Type, join, map_dims, project_out, scalar, substitution
 
 _ANY_ITERATOR = "any iterator"  # the key for datasets given to an iterator that we cannot identify
 
@@ -32,6 +35,7 @@ def iterator(op: Op) -> Outputs:
 
 @rule("OneShotIterator")
 def one_shot(op: Op) -> Output:
+    survive_errors(op)
     held = describe(op, returned_element(op, op.call(op.attrs["dataset_factory"], [])))
     assert held is not None  # the attrs cannot be empty
     key = op.name, op.host.new_key()
@@ -53,6 +57,8 @@ def make_iterator(op: Op) -> Outputs:
     key, given = (held and held.detail) or _ANY_ITERATOR, Type("variant", (), handle=data)
     # Any other iterator outlives the run, and the next run's inputs have other sizes.
     is_anonymous = isinstance(key, tuple) and key[0].startswith("Anonymous")
+    if not is_anonymous:
+        survive_errors(op)
     op.host.write(key, given if is_anonymous else map_dims(given, project_out()))
     return [()] * len(op.dtypes)
 
@@ -101,7 +107,12 @@ def get_next_as_optional(op: Op) -> Output:
 @rule("DatasetToSingleElement GetElementAtIndex")
 def one_element(op: Op) -> Outputs:
     optional_scalars(op, "index")
-    return list(_fetched(op, source(op)))
+    held = source(op)
+    if held is not None and op.name == "DatasetToSingleElement":
+        op.require(equal(held.length, 1), f"the dataset has {held.length} elements, not one", MISMATCH)
+        first = tuple(map_dims(part, substitution({ELEMENT: 0})) for part in held.by_position)
+        held = held._replace(elements=first or held.elements)
+    return list(_fetched(op, held))
 
 
 @rule(
@@ -117,8 +128,15 @@ def serialize(op: Op) -> Output:
     return (op.fresh(),)
 
 
+@rule("DatasetCardinality ExperimentalDatasetCardinality")
+def counted_length(op: Op) -> Output:
+    """Where TensorFlow cannot tell the length, it gives a negative code."""
+    held = source(op)
+    return scalar(held.length if held is not None and held.is_counted else UNKNOWN)
+
+
 @rule(
-    "DatasetCardinality ExperimentalDatasetCardinality DatasetFingerprint DatasetToGraph DatasetToGraphV2 GetOptions",
+    "DatasetFingerprint DatasetToGraph DatasetToGraphV2 GetOptions",
     "DatasetToTFRecord ExperimentalDatasetToTFRecord RegisterDataset RegisterDatasetV2 DistributedSave",
     "ComputeBatchSize",
 )

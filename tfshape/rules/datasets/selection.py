@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfshape.rules.components import check_dtypes
-from tfshape.rules.datasets.elements import Item, cardinality, dataset, draw, source
+from tfshape.rules.datasets.elements import Item, any_position, cardinality, dataset, draw, source, survive_errors
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import optional_scalars, positions
 from tfshape.rules.registry import rule
@@ -14,13 +14,15 @@ from tfshape.types.handles import Contents
 from tfshape.types.tensor import Type, join
 
 _SETTINGS = "buffer_size seed seed2 count rate tag sleep_microseconds num_threads max_intra_op_parallelism cardinality"
+_IN_ORDER = ("PrefetchDataset", "OptionsDataset", "TakeDataset")
 
 
 def _same_elements(op: Op, length: Dim = UNKNOWN) -> Type:
     optional_scalars(op, _SETTINGS)
     if op.has_input("transformations"):
         op.ranked("transformations", 1)
-    return dataset(op, draw(op, source(op)), length)
+    position = any_position(op, length) if op.name in _IN_ORDER else UNKNOWN
+    return dataset(op, draw(op, source(op), position), length, position)
 
 
 @rule(
@@ -50,6 +52,8 @@ def all_elements(op: Op) -> Output:
     "IgnoreErrorsDataset ExperimentalIgnoreErrorsDataset AssertCardinalityDataset",
 )
 def some_elements(op: Op) -> Output:
+    if op.name.endswith("IgnoreErrorsDataset"):
+        survive_errors(op)
     return _same_elements(op)
 
 
@@ -95,10 +99,12 @@ def shard(op: Op) -> Output:
 @rule("ZipDataset")
 def zipped(op: Op) -> Output:
     item: Item | None = []
-    for position in range(len(op.inputs)):
-        parts = draw(op, source(op, position))
+    length = minimum(*[cardinality(op, key) for key in range(len(op.inputs))])
+    position = any_position(op, length)
+    for key in range(len(op.inputs)):
+        parts = draw(op, source(op, key), position)
         item = None if item is None or parts is None else item + parts
-    return dataset(op, item, minimum(*[cardinality(op, position) for position in range(len(op.inputs))]))
+    return dataset(op, item, length, position)
 
 
 @rule("ConcatenateDataset")

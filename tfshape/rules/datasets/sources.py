@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfshape.rules.components import MISMATCH
-from tfshape.rules.datasets.elements import dataset, declared, reshaped
+from tfshape.rules.datasets.elements import any_position, dataset, declared, describe, reshaped
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import max_rank, optional_scalars
 from tfshape.rules.parsing.records import check_column_defaults
@@ -12,7 +12,7 @@ from tfshape.rules.sparse.parts import require_rank, sparse_input
 from tfshape.types.compare import unequal
 from tfshape.types.dims import ceil_divide, maximum
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.tensor import Type, join, vector
+from tfshape.types.tensor import Type, join, range_of, scalar, vector
 
 _SETTINGS = (
     "compression_type buffer_size header_bytes record_bytes footer_bytes header field_delim use_quote_delim na_value "
@@ -33,7 +33,16 @@ def slices(op: Op) -> Output:
         if shape := op.min_rank(position, 1):
             count = op.same(count, shape[0], "the first sizes of the components", MISMATCH)
         item.append(reshaped(part, shape and shape[1:]))
-    return dataset(op, item, count)
+    held = describe(op, item, count)
+    causes = frozenset(((index, None), op.host.site) for index, part in enumerate(op.inputs) if _holds_sizes(part))
+    return Type("variant", (), handle=held and held._replace(causes=causes))
+
+
+def _holds_sizes(tensor: Type) -> bool:
+    """Whether it is a vector of integers that are not known to be all the same."""
+    found = range_of(tensor)
+    is_even = found is not None and found.only_element is not UNKNOWN
+    return tensor.dtype in ("int32", "int64") and tensor.shape is not None and len(tensor.shape) == 1 and not is_even
 
 
 @rule("SparseTensorSliceDataset")
@@ -59,7 +68,9 @@ def numbers(op: Op) -> Output:
     op.require(unequal(step, 0), "`step` cannot be 0", "invalid-value")
     span = UNKNOWN if not isinstance(step, int) else stop - start if step > 0 else start - stop
     count = maximum(ceil_divide(span, abs(step)), 0) if isinstance(step, int) else UNKNOWN
-    return dataset(op, [Type(op.attrs["output_types"][0], ())], count)
+    dtype, position = op.attrs["output_types"][0], any_position(op, count)
+    number = scalar(start + step * position if dtype == "int64" else UNKNOWN, dtype)
+    return dataset(op, [number], count, position)
 
 
 @rule(

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+from typing import cast
+
+from tfshape.rules.index_check import Operand
 from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, max_rank, optional_scalars, positions
@@ -9,9 +13,10 @@ from tfshape.rules.registry import rule
 from tfshape.rules.sparse.parts import Sparse, is_size
 from tfshape.rules.sparse.sets import crossed_rows
 from tfshape.types.compare import all_of, any_of, at_least, equal
-from tfshape.types.dims import product
+from tfshape.types.dims import maximum, minimum, product
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import MAX_RANK, Shape, concat, shape_text
+from tfshape.types.tensor import IOTA, range_of
 
 
 def row_count(op: Op, splits: int) -> Dim:
@@ -55,7 +60,35 @@ def to_sparse(op: Op) -> Outputs:
     values = op.min_rank("rt_dense_values", 1)
     if values is None:
         return Sparse.of(op.fresh(), None).outputs()
-    return Sparse.of(product(values), (rows[0], *[op.fresh() for _ in rows], *values[1:])).outputs()
+    widths = [_longest_row(op, position) for position in positions(op, "rt_nested_splits")]
+    return Sparse.of(product(values), (rows[0], *widths, *values[1:])).outputs()
+
+
+def _longest_row(op: Op, splits: int) -> Dim:
+    """The width of the dense form. A dense tensor's splits are a range times its width."""
+    tensor, rows = op.input(splits), length(op, splits) - 1
+    if tensor.value:
+        width = maximum(0, *{stop - start: None for start, stop in pairwise(tensor.value)})
+    else:
+        width = _even_step(op.host.operand(splits)) * minimum(rows, 1)
+    return op.fresh() if width is UNKNOWN else width
+
+
+def _even_step(splits: Operand | None) -> Dim:
+    """How much each element exceeds the one before, if that is the same for all."""
+    while splits is not None:
+        found = range_of(splits.type)
+        if splits.type.hint == IOTA:
+            return 1
+        if found is not None and found.step is not None:
+            return found.step
+        if splits.op == "Mul":
+            left, right = (factor.type for factor in splits.operands())
+            for numbers, step in ((left, right), (right, left)):
+                if numbers.hint == IOTA and step.shape == () and step.value:
+                    return cast("Dim", step.value[0])
+        splits = splits.operands()[0] if splits.op == "Identity" else None
+    return UNKNOWN
 
 
 @rule("RaggedTensorToTensor")
@@ -81,9 +114,13 @@ def to_tensor(op: Op) -> Output:
     if any(at_least(dim, -1) is False for dim in wanted):
         op.fail(f"`shape` is {shape_text(wanted)}, but cannot go below -1", "invalid-value")
     sizes = tuple(dim if is_size(dim) else UNKNOWN for dim in wanted)
-    outer = [rows if wanted[0] == -1 else sizes[0]] + [
-        dim if is_size(dim) else op.fresh() for dim in sizes[1 : depth + 1]
-    ]
+    outer = [rows if wanted[0] == -1 else sizes[0]]
+    kinds, tensors = op.attrs["row_partition_types"], positions(op, "row_partition_tensors")
+    for axis in range(1, depth + 1):
+        if wanted[axis] == -1 and set(kinds) == {"ROW_SPLITS"}:
+            outer.append(_longest_row(op, tensors[axis - 1]))
+        else:
+            outer.append(sizes[axis] if is_size(sizes[axis]) else op.fresh())
     return concat(outer, op.merge(inner, sizes[depth + 1 :], "the shape of a value and the end of `shape`"))
 
 

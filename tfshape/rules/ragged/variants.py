@@ -10,11 +10,13 @@ from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, positions
 from tfshape.rules.ragged.tensors import row_count, value_shape
 from tfshape.rules.registry import rule
+from tfshape.rules.varying import warn_of_varying
 from tfshape.types.compare import at_least
 from tfshape.types.dims import product
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Contents
 from tfshape.types.shapes import Dims, Shape, concat, element_count, shape_text, unknown_dims
+from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
 
@@ -55,6 +57,10 @@ def from_variant(op: Op) -> Outputs:
     check_dtypes(op, held.elements, op.dtypes[len(op.dtypes) - len(held.elements) :], "the ragged variant")
     if not outer:
         return [with_fresh_dims(op, part.shape) for part in held.elements]
+    if isinstance(held.detail, Site) and values.shape and UNKNOWN in values.shape[1:]:
+        message = f"values of shape {shape_text(values.shape)} make one ragged tensor, but their inner axes can differ"
+        help = "make those axes ragged too: return a tf.RaggedTensor, and raise the ragged_rank of the output signature"
+        warn_of_varying(op, message, held.detail, help)
     if not output_depth:
         return [_unless_empty(outer, concat(outer, with_fresh_dims(op, values.shape)))]
     flat = values.shape and (product(outer) * values.shape[0],) + values.shape[1:]
