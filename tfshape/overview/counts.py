@@ -5,12 +5,24 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import and_, mul
 from typing import Literal, NamedTuple
 
 from tfshape.types.dims import maximum, minimum, substitute
-from tfshape.types.expr import UNKNOWN, Atom, Dim, Expr, Product, Terms, as_dim, from_terms, symbols_of, terms_of
+from tfshape.types.expr import (
+    MAX_SIZE,
+    UNKNOWN,
+    Atom,
+    Dim,
+    Expr,
+    Product,
+    Terms,
+    as_dim,
+    from_terms,
+    symbols_of,
+    terms_of,
+)
 from tfshape.types.symbols import Symbol
 
 Bound = Literal["exact", "at most", "at least"]
@@ -36,7 +48,7 @@ class Count(NamedTuple):
         """What `value` is to the true number."""
         if self.high is UNKNOWN:
             return "at least"
-        return "exact" if dict(terms_of(self.low)) == dict(terms_of(self.high)) else "at most"
+        return "exact" if self.low == self.high or dict(terms_of(self.low)) == dict(terms_of(self.high)) else "at most"
 
     @property
     def value(self) -> Dim:
@@ -56,6 +68,8 @@ ZERO, UNCOUNTED = Count(0, 0), Count(0, UNKNOWN)
 
 def count_of(dim: Dim) -> Count:
     """A dim as a count, with each size that data decides replaced by its bounds. Loop indices stay."""
+    if isinstance(dim, int):
+        return Count(dim, dim)
     return _between(dim, dim, lambda symbol: not symbol.is_given and symbol.kind != "index")
 
 
@@ -68,7 +82,9 @@ def add_up(counts: Iterable[Count]) -> Count:
     parts = [count for count in counts if count is not ZERO]
     if len(parts) < 2:
         return parts[0] if parts else ZERO
-    return _count(long_sum(part.low for part in parts), long_sum(part.high for part in parts))
+    lows, highs = zip(*parts, strict=True)
+    low = long_sum(lows)
+    return _count(low, low if lows == highs else long_sum(highs))
 
 
 def excess(whole: Count, parts: Count) -> Count:
@@ -97,22 +113,30 @@ def repeated(count: Count, trips: Count, index: Symbol | None) -> Count:
 
 def long_sum(dims: Iterable[Dim]) -> Dim:
     """A sum that stays known however many terms it has. Arithmetic on a very long one gives UNKNOWN."""
-    total: Terms = {}
+    total: Terms = {(): 0}
     for dim in dims:
-        if dim is UNKNOWN:
+        if isinstance(dim, int):
+            total[()] += dim
+        elif dim is UNKNOWN:
             return UNKNOWN
-        for product, factor in terms_of(dim):
-            total[product] = total.get(product, 0) + factor
-    return _expression(total)
+        else:
+            for product, factor in dim.terms:
+                total[product] = total.get(product, 0) + factor
+    return _expression(total) if len(total) > 1 else total[()]
 
 
 def evaluate(dim: Dim, sizes: Mapping[Symbol, int]) -> int:
     """A formula's value, or 0 where these sizes don't decide it."""
-    total = 0
-    for product, factor in terms_of(dim):
-        values = [substitute(as_dim(atom), sizes) for atom in product]
-        total += factor * math.prod(value if isinstance(value, int) else 0 for value in values)
-    return max(total, 0)
+    if isinstance(dim, int):
+        return dim
+    given = tuple(sizes.items())
+    return max(sum(math.prod([_value(a, given) for a in product], start=factor) for product, factor in dim.terms), 0)
+
+
+@lru_cache(maxsize=1024)  # a model's formulas share a few atoms
+def _value(atom: Atom, sizes: tuple[tuple[Symbol, int], ...]) -> int:
+    value = substitute(as_dim(atom), dict(sizes))
+    return value if isinstance(value, int) else 0
 
 
 def formula_text(dim: Dim) -> str:
@@ -144,6 +168,8 @@ def _expression(terms: Terms) -> Dim:
 def _times(dim: Dim, other: Dim) -> Dim:
     if dim is UNKNOWN:
         return 0 if other == 0 else UNKNOWN
+    if isinstance(dim, int) or (isinstance(other, int) and dim.size <= MAX_SIZE):
+        return dim * other
     if isinstance(other, int):
         return _expression({product: factor * other for product, factor in terms_of(dim)})
     return long_sum(_term(product, factor) * other for product, factor in terms_of(dim))
@@ -170,6 +196,8 @@ def _summed(dim: Dim, trips: Dim, index: Symbol | None, upper: bool) -> Dim:
 
 
 def _between(low: Dim, high: Dim, is_open: Callable[[Symbol], bool]) -> Count:
+    if not any(map(is_open, symbols_of(low) | symbols_of(high))):
+        return _count(low, high)
     limits = _Limits(is_open)
     least, most = limits.of(low, upper=False), limits.of(high, upper=True)
     return _count(max(least, 0) if isinstance(least, int) else least, most)

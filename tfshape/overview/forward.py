@@ -26,7 +26,7 @@ def forward_entry(entry: Entry, saver_nodes: list[str]) -> Entry | None:
     for node in graph.nodes:
         follows = any(graph.producers[slot] in forward for slot in node.inputs)
         is_layer = node.op in FORMULAS or node in entry.summary.calls or _is_lookup(entry, node)
-        if (follows or is_layer) and not (node in training or node.op in MEASURING or _SIDE_EFFECT.search(node.op)):
+        if (follows or is_layer) and node not in training and node.op not in MEASURING and not _is_effect(node):
             forward.add(node)
     used = {graph.producers[slot] for node in forward if node for slot in node.inputs}
     ends = [node for node in graph.nodes if node in forward and node not in used and node.count]
@@ -41,6 +41,10 @@ def forward_entry(entry: Entry, saver_nodes: list[str]) -> Entry | None:
 
 def _is_lookup(entry: Entry, node: Node) -> bool:
     return node.op in GATHERS and bool(node.count) and "float" in (entry.summary.types[node.first].dtype or "")
+
+
+def _is_effect(node: Node) -> bool:
+    return bool(_SIDE_EFFECT.search(node.op)) or "AssignMovingAvg" in node.name
 
 
 def _is_training(node: Node) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tfshape.model.ops import LOOPS
+from tfshape.model.ops import LOOPS, MODULE_OPS
 from tfshape.overview.macs import FORMULAS
 from tfshape.overview.unfold import FORWARDING, GATHERS, Operation, Source
 
@@ -16,14 +16,26 @@ ATTENTION = "Attention"
 RECURRENT = frozenset({"LSTM", "GRU", "RNN", "ConvLSTM"})
 # What a layer does only if it does nothing else
 REARRANGING = FORWARDING | {"Cast", "Reshape", "ExpandDims", "Squeeze", "Transpose", "StridedSlice"}
-REARRANGING |= {"QuantizeV2", "Dequantize", "Requantize", "RequantizationRange"}
+REARRANGING |= {"QuantizeV2", "Dequantize", "Requantize", "RequantizationRange", "XlaSharding"}
 
 _CELL = re.compile(r"cell|lstm|gru|rnn", re.IGNORECASE)
 _DIRECTION = re.compile(r"forward|backward|fw$|bw$")
 _ROOTS = frozenset({"Rsqrt", "Sqrt"})
 _NAMES = {"AddV2": "Add", "AddN": "Add", "ConcatV2": "Concat", "RealDiv": "Div", "SelectV2": "Select", "Erfc": "Gelu"}
 _NAMES |= {"Erf": "Gelu", "GatherV2": "Gather", "PadV2": "Pad", "StridedSlice": "Slice", "StatelessIf": "If"}
+_STABLEHLO = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "convert": "Cast", "slice": "StridedSlice"}
+_STABLEHLO |= {"broadcast_in_dim": "ExpandDims", "reduce_window": "Pool", "exponential": "Exp", "logistic": "Sigmoid"}
 _ARITHMETIC = frozenset({"Add", "Sub", "Mul", "Div", "Neg", "Select", "Less", "Greater", "Maximum", "Minimum"})
+_ARITHMETIC |= {"Compare"}
+
+
+def op_of(operation: Operation) -> str:
+    """The op, with StableHLO's under the names that TensorFlow has for them."""
+    op = operation.node.op
+    if not op.startswith(MODULE_OPS):
+        return op
+    name = op.partition(".")[2].removeprefix("real_").removeprefix("dynamic_")
+    return _STABLEHLO.get(name) or name.title().replace("_", "")
 
 
 def is_product(operation: Operation) -> bool:
@@ -32,7 +44,7 @@ def is_product(operation: Operation) -> bool:
 
 def kind_of(operations: Sequence[Operation], parts: Sequence[tuple[str, str]], rank: int | None) -> str:
     """`parts` has the name and kind of each layer inside with weights or costs. `rank` is the output's."""
-    ops = Counter(each.node.op for each in operations if each.source is Source.DATA)
+    ops = Counter(op_of(each) for each in operations if each.source is Source.DATA)
     products = [each for each in operations if is_product(each)]
     kinds = [kind for _, kind in parts]
     if len(parts) == 2 and RECURRENT.issuperset(kinds) and all(_DIRECTION.search(name) for name, _ in parts):
@@ -87,7 +99,7 @@ def _functions(operation: Operation) -> list[str]:
 def _is_attention(products: list[Operation], ops: Counter[str]) -> bool:
     """Scores from two activations, one softmax, and a sum weighted by it. Six products with all the projections."""
     between_activations = sum(not product.reads for product in products)
-    return ops["Softmax"] == 1 and between_activations >= 2 and len(products) - between_activations <= 4
+    return (ops["Softmax"] or ops["Exp"]) == 1 and between_activations >= 2 and len(products) - between_activations <= 4
 
 
 def _product_kind(product: Operation, rank: int | None) -> str:
@@ -112,14 +124,14 @@ def _elementwise_kind(operations: Sequence[Operation], ops: Counter[str]) -> str
     if any("BatchNorm" in op for op in ops):  # Keras 2 also normalizes layers with the fused op, in training mode
         fused = next(each for each in operations if "BatchNorm" in each.node.op)
         return "LayerNorm" if "Reshape" in ops and fused.node.spec.attrs.get("is_training") else "BatchNorm"
-    if any(each.node.op in _ROOTS for each in operations):
-        if "Mean" in ops:
+    if any(op_of(each) in _ROOTS for each in operations):
+        if "Mean" in ops or "Reduce" in ops:
             return "LayerNorm"
         if any(each.reads for each in operations):
             return "BatchNorm"
     names = [_NAMES.get(op, op) for op in ops if op not in REARRANGING]
     telling = [name for name in names if name not in _ARITHMETIC]
     if telling or names:
-        return "Gelu" if "Gelu" in telling else (telling or names)[-1]
+        return "Gelu" if "Gelu" in telling else "Softmax" if {"Exp", "Div"} <= set(names) else (telling or names)[-1]
     others = [_NAMES.get(op, op) for op in ops if op not in FORWARDING]
-    return others[-1] if others else "Identity" if ops else operations[-1].node.op
+    return others[-1] if others else "Identity" if ops else op_of(operations[-1])

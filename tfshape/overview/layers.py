@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from tfshape.model.names import MODEL_SCOPES, without_counters
 from tfshape.model.ops import ENTERS, SWITCHES
-from tfshape.overview.counts import ZERO, Count, add_up
-from tfshape.overview.kinds import BLOCK, BRANCH, CONTAINERS, LOOP, REARRANGING, RECURRENT, is_product, kind_of
+from tfshape.overview.counts import ZERO, Count
+from tfshape.overview.kinds import BLOCK, CONTAINERS, REARRANGING, RECURRENT, is_product, kind_of, op_of
 from tfshape.overview.unfold import FORWARDING, Operation, Path, Source, Tensor, Unfolded, total_macs
 from tfshape.overview.weights import Weight, parameters_of
 
 MAX_DEPTH = 32  # deeper name scopes stay with the layer around them
 
+_JIT = ("jit_", "jit(")  # JAX's scopes for a compiled function
 _ENTERING = ENTERS | SWITCHES  # they are named after the op that they bring a tensor to
 # The scopes that TensorFlow's own functions open. Nobody thinks of them as layers.
 _OP_SCOPE = re.compile(
@@ -23,21 +26,66 @@ _OP_SCOPE = re.compile(
 )
 
 
-class Layer:
-    """A part of a model. Its figures include those of the layers inside it."""
+class _Uses:
+    """Who uses each tensor and weight of an entry."""
 
-    def __init__(self, name: str, operations: list[Operation]) -> None:
+    def __init__(self, unfolded: Unfolded) -> None:
+        self.first_readers = {key: operation for key, (_, operation) in unfolded.weights.items()}
+        self.results = set(unfolded.outputs)
+        self.users: defaultdict[Tensor, list[Operation]] = defaultdict(list)
+        for operation in unfolded.operations:
+            for tensor in operation.inputs:
+                self.users[tensor].append(operation)
+
+
+class Layer:
+    """A part of a model. Its figures include those of the layers inside it, and are worked out on demand."""
+
+    def __init__(self, name: str, operations: list[Operation], uses: _Uses, is_named: bool = True) -> None:
         self.name = name  # within its parent
         self.operations = operations  # all that lie in it, in execution order
-        self.children: list[Layer] = []  # in execution order; what they leave out has no weights and no cost
+        self.is_named = is_named  # by its author; else it is a run of ops that lie directly in a scope
         self.parent: Layer | None = None
-        self.kind = BLOCK
-        self.outputs: list[Tensor] = []  # what is used outside it
-        self.weights: list[Weight] = []  # those that no earlier layer reads
-        self.shares_weights = False  # it also reads weights that an earlier layer does
-        self.parameters: Count = ZERO
-        self.macs: Count = ZERO
-        self.is_named = True  # by its author; else it is a run of ops that lie directly in a scope
+        self.inner: list[Layer] = []  # in execution order; what they leave out has no weights and no cost
+        self._uses = uses
+
+    @cached_property
+    def children(self) -> list[Layer]:
+        """The layers inside, unless they are only the steps of this one."""
+        return self.inner if self.inner and (self.parent is None or _has_layers(self)) else []
+
+    @cached_property
+    def kind(self) -> str:
+        shape = self.outputs[0].type.shape if self.outputs else None
+        parts = [(each.name, each.kind) for each in self.inner if _is_part(each)]
+        return kind_of(self.operations, parts, None if shape is None else len(shape)) if self.operations else BLOCK
+
+    @cached_property
+    def outputs(self) -> list[Tensor]:
+        """What is used outside it."""
+        inside, results, users = set(self.operations), self._uses.results, self._uses.users
+        makers = [each for each in self.operations if each.source is Source.DATA] or self.operations
+        leaving = [t for each in makers for t in each.outputs if t in results or not inside.issuperset(users[t])]
+        return [tensor for tensor in leaving if tensor.source is Source.DATA and not tensor.type.handle] or leaving
+
+    @cached_property
+    def weights(self) -> list[Weight]:
+        """Those that it is the first to read."""
+        first = self._uses.first_readers
+        return list({w.key: w for each in self.operations for w in each.reads if first[w.key] is each}.values())
+
+    @property
+    def shares_weights(self) -> bool:
+        """Whether it also reads weights that an earlier layer does."""
+        return len({weight.key for each in self.operations for weight in each.reads}) > len(self.weights)
+
+    @cached_property
+    def parameters(self) -> Count:
+        return parameters_of(self.weights)
+
+    @cached_property
+    def macs(self) -> Count:
+        return total_macs(self.operations)
 
     @property
     def full_name(self) -> str:
@@ -46,12 +94,13 @@ class Layer:
 
     @property
     def is_substantial(self) -> bool:
-        return bool(self.weights) or self.shares_weights or not self.macs.is_zero
+        return any(each.reads or each.macs is not ZERO for each in self.operations)
 
     @property
-    def start(self) -> int:
-        """The position of its first operation on data."""
-        return next((each for each in self.operations if each.source is Source.DATA), self.operations[0]).position
+    def position(self) -> int:
+        """When it runs: at its first product, or else at its last operation on data."""
+        data = [each for each in self.operations if each.source is Source.DATA] or self.operations
+        return next(filter(is_product, data), data[-1]).position
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.full_name}>"
@@ -70,7 +119,7 @@ def layer_tree(unfolded: Unfolded) -> Layer:
     builder = _Builder(unfolded)
     root = builder.layer("", unfolded.operations, 0)
     _open_models(root, unfolded.functions)
-    _finish(root)
+    _link(root)
     return root
 
 
@@ -97,13 +146,7 @@ def edges_between(layers: list[Layer], unfolded: Unfolded) -> list[Edge]:
 
 class _Builder:
     def __init__(self, unfolded: Unfolded) -> None:
-        self._first_readers = {key: operation for key, (_, operation) in unfolded.weights.items()}
-        self._functions = unfolded.functions
-        self._results = set(unfolded.outputs)
-        self._users: dict[Tensor, list[Operation]] = {}
-        for operation in unfolded.operations:
-            for tensor in operation.inputs:
-                self._users.setdefault(tensor, []).append(operation)
+        self._uses, self._functions = _Uses(unfolded), unfolded.functions
         self._paths = {path: _without_op_scopes(path) for path in {each.path for each in unfolded.operations}}
 
     def layer(self, name: str, operations: list[Operation], depth: int) -> Layer:
@@ -116,21 +159,18 @@ class _Builder:
             loose += scopes.pop(inner)
         is_wrapper = not depth or operations[0].path[:depth] in self._functions or _is_model_name(name)
         if not scopes and not is_wrapper and sum(map(is_product, operations)) < 2:
-            return self._measured(Layer(name, operations))
+            return Layer(name, operations, self._uses)
         loose = _adopt_results(scopes, sorted(loose, key=_position))
-        layer = Layer(name, operations)
-        layer.children = [self.layer(inner, members, depth + 1) for inner, members in scopes.items()]
-        layer.children += [self._run(members) for members in self._runs(loose)]
-        layer.children.sort(key=lambda child: child.start)
-        return self._measured(layer)
+        layer = Layer(name, operations, self._uses)
+        layer.inner = [self.layer(inner, members, depth + 1) for inner, members in scopes.items()]
+        layer.inner += [self._run(members) for members in self._runs(loose)]
+        layer.inner.sort(key=_position)
+        return layer
 
     def _run(self, operations: list[Operation]) -> Layer:
         named = next(filter(is_product, operations), None) or next(filter(_is_work, reversed(operations)))
         inner = named.path[len(self._paths[named.path]) :]
-        layer = self._measured(Layer(inner[0] if inner else named.node.name.rpartition("/")[2], operations))
-        layer.is_named = False
-        layer.macs = add_up(each.macs for each in operations)  # a branch node's overlap concerns its whole scope
-        return layer
+        return Layer(inner[0] if inner else named.node.name.rpartition("/")[2], operations, self._uses, is_named=False)
 
     def _runs(self, loose: list[Operation]) -> list[list[Operation]]:
         """Ops without a scope of their own, as runs. Each begins at a product, a pooling or a layer's output."""
@@ -142,15 +182,15 @@ class _Builder:
                 earlier = [each.producer for each in operation.inputs if each.source is Source.DATA and each.producer]
                 op_scope = operation.path[: len(self._paths[operation.path]) + 1]
                 run = run_of.get(max(earlier, key=_position, default=None)) or by_op_scope.get(op_scope)
-                if run is None or is_product(operation) or "Pool" in operation.node.op:
+                if run is None or is_product(operation) or "Pool" in op_of(operation):
                     runs.append(run := [])
                 run.append(operation)
                 run_of[operation] = run
                 if op_scope != self._paths[operation.path]:
                     by_op_scope[op_scope] = run
         for operation in reversed(loose):
-            if operation not in run_of:
-                users = (user for tensor in operation.outputs for user in self._users.get(tensor, ()))
+            if operation not in run_of and operation.overlap is ZERO:  # an overlap concerns the whole scope
+                users = (user for tensor in operation.outputs for user in self._uses.users[tensor])
                 run = next(filter(None, map(run_of.get, users)), None)
                 if run is None and (operation.reads or not operation.macs.is_zero):
                     runs.append(run := [])
@@ -159,33 +199,9 @@ class _Builder:
                     run_of[operation] = run
         return [sorted(run, key=_position) for run in runs if any(map(_is_work, run))]
 
-    def _measured(self, layer: Layer) -> Layer:
-        operations = layer.operations
-        inside = set(operations)
-        reads = {weight.key: weight for each in operations for weight in each.reads}
-        layer.weights = [weight for key, weight in reads.items() if self._first_readers[key] in inside]
-        layer.shares_weights = len(layer.weights) < len(reads)
-        layer.parameters, layer.macs = parameters_of(layer.weights), total_macs(operations)
-        layer.outputs = self._outputs(operations, inside)
-        if operations:
-            shape = layer.outputs[0].type.shape if layer.outputs else None
-            parts = [(each.name, each.kind) for each in layer.children if _is_part(each)]
-            layer.kind = kind_of(operations, parts, None if shape is None else len(shape))
-        return layer
 
-    def _outputs(self, operations: list[Operation], inside: set[Operation]) -> list[Tensor]:
-        data = [tensor for each in operations if each.source is Source.DATA for tensor in each.outputs]
-        leaving = [
-            tensor
-            for tensor in data or [tensor for each in operations for tensor in each.outputs]
-            if tensor in self._results or not inside.issuperset(self._users.get(tensor, ()))
-        ]
-        arrays = [tensor for tensor in leaving if tensor.source is Source.DATA and tensor.type.handle is None]
-        return arrays or leaving
-
-
-def _position(operation: Operation) -> int:
-    return operation.position
+def _position(item: Operation | Layer) -> int:
+    return item.position
 
 
 def _is_telling(operation: Operation) -> bool:
@@ -195,7 +211,7 @@ def _is_telling(operation: Operation) -> bool:
 
 
 def _is_work(operation: Operation) -> bool:
-    op = operation.node.op
+    op = op_of(operation)
     is_plumbing = op in REARRANGING or op.startswith(("TensorList", "TensorArray", "Assert"))
     is_plumbing = is_plumbing or operation.node in operation.scope.summary.calls
     is_plumbing = is_plumbing or any(scope.startswith("assert_") for scope in operation.path)
@@ -228,40 +244,45 @@ def _open_models(root: Layer, functions: set[Path]) -> None:
     path: Path = ()
     is_in_model = False
     while True:
-        candidates = [child for child in root.children if child.is_substantial] or root.children
+        candidates = [child for child in root.inner if child.is_substantial] or root.inner
         if len(candidates) != 1 or not (wrapper := candidates[0]).is_named:
             return
         path = (*path, wrapper.name)
-        named = [child for child in wrapper.children if child.is_named and child.kind not in (LOOP, BRANCH)]
-        is_layer = wrapper.kind in RECURRENT and not any(child.name != "while" for child in named)
-        is_model = _is_model_name(wrapper.name) or wrapper.kind == BLOCK
-        if is_in_model:
-            is_model = is_model and len(root.children) == 1
-        else:
-            is_model = is_model or (not is_layer and any(child.kind == wrapper.kind for child in named))
-        if not wrapper.children or not (is_model or path in functions):
+        if not wrapper.inner or not (
+            path in functions or wrapper.name.startswith(_JIT) or _is_model(wrapper, is_in_model, len(root.inner) == 1)
+        ):
             return
-        is_in_model = path not in functions
-        others = [child for child in root.children if child is not wrapper]
-        root.children = sorted([*others, *wrapper.children], key=lambda child: child.start)
+        is_in_model = path not in functions and not wrapper.name.startswith(_JIT)
+        others = [child for child in root.inner if child is not wrapper]
+        root.inner = sorted([*others, *wrapper.inner], key=_position)
+
+
+def _is_model(layer: Layer, is_in_model: bool, is_alone: bool) -> bool:
+    """Whether the one layer with weights or costs is the model itself. One that is nested in it stays a row."""
+    if _is_model_name(layer.name) or layer.kind == BLOCK:
+        return is_alone or not is_in_model
+    named = [child for child in layer.inner if child.is_named and not child.name.startswith(("while", "cond"))]
+    return not is_in_model and any(child.kind == layer.kind for child in named)
 
 
 def _is_model_name(name: str) -> bool:
     return without_counters(name) in MODEL_SCOPES
 
 
-def _finish(layer: Layer) -> None:
-    """Links the tree, and closes the layers whose insides are one layer at most."""
-    for child in layer.children:
+def _link(layer: Layer) -> None:
+    """Gives each layer its parent, and a name that none of its siblings has."""
+    namesakes = Counter(child.name for child in layer.inner if child.is_named)
+    for child in layer.inner:
+        if not child.is_named:
+            namesakes[name := child.name] += 1
+            child.name = name if namesakes[name] == 1 else f"{name}#{namesakes[name]}"
         child.parent = layer
-        _finish(child)
-    if layer.parent and not _has_layers(layer):
-        layer.children = []
+        _link(child)
 
 
 def _has_layers(layer: Layer) -> bool:
-    if any(each.kind in CONTAINERS for each in (layer, *layer.children)) or _is_model_name(layer.name):
+    if any(each.kind in CONTAINERS for each in (layer, *layer.inner)) or _is_model_name(layer.name):
         return True
     if layer.kind in RECURRENT or layer.kind.startswith("Separable"):
-        return any(child.children for child in layer.children)
-    return sum(child.is_named or _is_part(child) for child in layer.children) > 1
+        return any(child.children for child in layer.inner)
+    return sum(child.is_named or _is_part(child) for child in layer.inner) > 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -66,13 +66,18 @@ def _fullest(buffers: list[_Buffer], sizes: list[int], moments: int) -> int:
 
 
 def _buffers(unfolded: Unfolded, costs: Costs) -> _Buffers:
-    positions: dict[Type, int] = {}
+    positions: dict[Hashable, int] = {}
+    types: list[Type] = []
     held: dict[Tensor, _Buffer] = {}
     buffers: list[_Buffer] = []
 
     def allocate(tensor: Tensor, moment: int) -> None:
         if tensor.source and tensor.type.value is None:  # sizes take no room to speak of
-            held[tensor] = _Buffer(positions.setdefault(tensor.type, len(positions)), moment)
+            kind = tensor.type if tensor.type.handle else tensor.type[:2]
+            if kind not in positions:
+                positions[kind] = len(types)
+                types.append(tensor.type)
+            held[tensor] = _Buffer(positions[kind], moment)
             buffers.append(held[tensor])
 
     for tensor in unfolded.inputs:
@@ -94,7 +99,7 @@ def _buffers(unfolded: Unfolded, costs: Costs) -> _Buffers:
     for tensor in unfolded.outputs:
         if buffer := held.get(tensor):
             buffer.end = len(unfolded.operations)
-    return _Buffers(buffers, [_size(tensor, costs) for tensor in positions])
+    return _Buffers(buffers, [_size(tensor, costs) for tensor in types])
 
 
 def _shares_buffer(operation: Operation, output: Tensor) -> bool:

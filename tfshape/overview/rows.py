@@ -77,14 +77,15 @@ def _fitting(overview: Overview) -> tuple[set[Layer], list[Row]]:
     rows = list(_rows(root, opened, folding))
 
     def is_worth_opening(layer: Layer) -> bool:
+        if not layer.children or layer.kind not in CONTAINERS or _level(layer) >= _DEEPEST:
+            return False
         counts = (layer.macs, root.macs), (layer.parameters, root.parameters)
         shares = [(part.at(overview.example), whole.at(overview.example)) for part, whole in counts]
-        is_large = any(part * _SMALL_BLOCK > whole for part, whole in shares) or not root.is_substantial
-        return is_large and bool(layer.children) and layer.kind in CONTAINERS and _level(layer) < _DEEPEST
+        return any(part * _SMALL_BLOCK > whole for part, whole in shares) or not root.is_substantial
 
     while blocks := set(filter(is_worth_opening, _innermost(root, opened))):
         # Where not all blocks fit, the one with most of the work may.
-        largest = max(blocks, key=lambda block: (block.macs.at(overview.example), -block.start))
+        largest = max(blocks, key=lambda block: (block.macs.at(overview.example), -block.position))
         dominant = {largest} if 2 * largest.macs.at(overview.example) > root.macs.at(overview.example) else set()
         for more in filter(None, (blocks, dominant)):
             if len(longer := list(_rows(root, opened | more, folding))) <= MAX_ROWS:

@@ -9,7 +9,7 @@ from enum import IntEnum
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.names import is_wrapper, readable_function
-from tfshape.model.ops import BACK_EDGES, ENTERS, EXITS, MERGES, PARTITIONED_CALLS, SWITCHES
+from tfshape.model.ops import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
 from tfshape.overview.costs import Costs, needed_nodes, running_calls
 from tfshape.overview.counts import ZERO, Count, add_up, excess
 from tfshape.overview.macs import FORMULAS
@@ -140,6 +140,9 @@ class Unfolded:
                 if node.op in FORMULAS or not operation.macs.is_zero:
                     operation.source = Source.DATA
             operation.outputs = [Tensor(types[slot], operation, operation.source, weights) for slot in node.outputs]
+            if node.op == "IdentityN":
+                for given, tensor in zip(inputs, operation.outputs, strict=False):
+                    tensor.source, tensor.weights = given.source, given.weights
             for slot, tensor in enumerate(operation.outputs, node.first):
                 tensors.setdefault(slot, tensor)  # one that is fed stays
 
@@ -154,7 +157,8 @@ class Unfolded:
             return False
         self._allowance -= again
         self._unfolded.update(call.summary for call in calls)
-        start, path = len(self.operations), self._inner_path(node, calls[0], path)
+        is_stand_in = node in scope.analysis.meta.added_nodes  # for Python's call of a model without signatures
+        start, path = len(self.operations), () if is_stand_in else self._inner_path(node, calls[0], path)
         results = [self._callee(scope.enter(node, call), node, call, path, tensors) for call in calls]
         if calls[0].role == "call":
             tensors.update({node.first + position: tensor for position, tensor in results[0].items()})
@@ -186,7 +190,7 @@ class Unfolded:
                     source = Source.SIZES if call.summary.types[position].value else Source.DATA
                     tensor = Tensor(tensor.type, tensor.producer, source, tensor.weights)
                 tensors[position] = tensor
-        self._graph(scope, path, "" if node.op in PARTITIONED_CALLS else f"{node.name}/", tensors)
+        self._graph(scope, path, "" if call.role == "call" else f"{node.name}/", tensors)
         return {position: tensors[slot] for position, slot in enumerate(graph.results) if slot in tensors}
 
     def _close(
@@ -262,12 +266,12 @@ def _follow_inputs(operation: Operation) -> tuple[Weight, ...]:
         source = Source.DATA
     elif op in MERGES and len(inputs) < len(node.inputs):  # a TF1 loop's variable, whose next value is still to come
         source = max(source, Source.SIZES if summary.types[node.first].value else Source.DATA)
-    operation.source = Source.CONSTANTS if weights and op in _PREPARING else source
+    operation.source = Source.CONSTANTS if weights and op in _PREPARING and op != "IdentityN" else source
     if op in _NOT_READING:
         return ()
     others = [weight for tensor in inputs[1:] for weight in tensor.weights]
     if op in _PREPARING:
-        return (*weights, *others) if op in MERGES or op == "IdentityN" else weights
+        return (*weights, *others) if op in MERGES else weights
     operation.reads = (*weights, *others)
     return ()
 

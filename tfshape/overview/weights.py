@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary
@@ -13,7 +14,7 @@ from tfshape.overview.counts import Count, add_up, count_of, repeated
 from tfshape.types.dtypes import dtype_bits
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Resource
-from tfshape.types.shapes import element_count
+from tfshape.types.shapes import Shape, element_count
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
@@ -32,13 +33,19 @@ class Weight(NamedTuple):
 
     @property
     def parameters(self) -> Count:
-        return count_of(element_count(self.tensor.shape))
+        return _elements(self.tensor.shape)
 
     @property
     def bytes(self) -> Count:
         return bytes_of(self.tensor.dtype, self.parameters)
 
 
+@lru_cache(maxsize=1024)
+def _elements(shape: Shape) -> Count:
+    return count_of(element_count(shape))
+
+
+@lru_cache(maxsize=1024)
 def bytes_of(dtype: str | None, elements: Count) -> Count:
     """TensorFlow gives each element a whole number of bytes. Strings and handles have no fixed size."""
     bits = dtype_bits(dtype)
