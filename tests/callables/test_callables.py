@@ -1,6 +1,7 @@
 """SavedModels without signatures, whose interface is what Python can call."""
 
 import collections
+import random
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from tfshape.diff.snapshot import snapshot_text
 from tfshape.driver.session import check_model
 from tfshape.engine.options import Options
 from tfshape.files.reader import read_model
+from tfshape.model.schema import quick
 
 Pair = collections.namedtuple("Pair", ["second", "first"])
 
@@ -257,3 +259,14 @@ def test_a_verdict_is_what_pythons_callers_find(case, tmp_path):
         except (ValueError, TypeError):
             works = False
     assert works == (verdict == "compatible")
+
+
+def test_a_damaged_object_graph_ends_in_no_crash(model):
+    saved_model = quick("SavedModel").FromString((Path(model) / "saved_model.pb").read_bytes())
+    whole, chance, counts = saved_model.meta_graphs[0].object_graph_def, random.Random(0), set()
+    for _ in range(40):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(len(whole))] = chance.randrange(128)
+        saved_model.meta_graphs[0].object_graph_def = bytes(damaged)
+        counts.add(sum(map(len, tfshape.infer(saved_model.SerializeToString()).callables.values())))
+    assert {0, 3} <= counts

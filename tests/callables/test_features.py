@@ -7,6 +7,7 @@ import tfshape
 from tests.callables.exports import function, saved, spec
 from tests.cli.commands import document, run
 from tests.graphs import Analysed, built_v1, traced
+from tfshape.oracle.verify import verify
 from tfshape.query.features import features_of
 from tfshape.query.interface import entries_of
 
@@ -135,3 +136,9 @@ def test_the_text_the_json_and_the_api_show_them(tmp_path):
     assert "   features of examples\n       age: int64[2], required\n" in run("infer", path).stdout
     tags = tfshape.infer(path).signatures["serve"].features["examples"]["tags"]
     assert (tags.kind, tags.shape, tags.required) == ("sparse", (None,), False)
+
+
+@pytest.mark.parametrize("parse", [age, SEQUENCES["ParseSequenceExampleV2"]], ids=["examples", "sequences"])
+def test_verify_makes_up_examples_with_the_required_features(parse):
+    result = verify(Analysed(traced(parse, x=STRINGS)).analysis, "", rounds=1)
+    assert result.runs and (result.unrun, result.contradictions) == ([], [])

@@ -143,3 +143,9 @@ def test_outputs_is_a_table_for_a_whole_model():
     assert "outputs must be a table" in refusal("check", TAGGER)
     configure('logits = "5"', 'nodes = "lstm/*"')
     assert "cannot go with nodes" in refusal("check", TAGGER)
+
+
+def test_an_empty_input_breaks_a_promise_if_the_model_takes_it():
+    configure('Identity = "1"', 'inputs = { x = "n" }')
+    ((code, message),) = verdicts(graph(lambda x: x[:1], x=[None]), status=1)
+    assert code == "contract-broken" and message.endswith("axis 0 is 0, not 1, for n = 0")

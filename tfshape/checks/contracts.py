@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from tfshape.checks.findings import located
 from tfshape.checks.promised import Subject, sizes_by_name, subjects_of
-from tfshape.engine.analysis import Analysis
+from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.model import MetaGraph
 from tfshape.model.names import suggestion
-from tfshape.query.constraints import requirements
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Scope, Step, Value
 from tfshape.types.compare import Condition, Truth, at_least, equal
@@ -58,7 +58,8 @@ def _unknown_size(promise: Promise, sizes: dict[str, list[Dim]]) -> TfshapeError
 
 
 def _breaches(analysis: Analysis, subject: Subject, promise: Promise, sizes: dict[str, list[Dim]]) -> Iterator[_Breach]:
-    tensor = subject.entry.summary.types[subject.slot]
+    constraints = EntryConstraints(Paths(analysis), subject.entry)
+    tensor = constraints.type_at(subject.slot)
     if promise.dtype not in (None, tensor.dtype):
         yield _Breach(True, "the dtypes differ") if tensor.dtype else _Breach(False, "its dtype is not known")
     if promise.dims is None:
@@ -66,9 +67,9 @@ def _breaches(analysis: Analysis, subject: Subject, promise: Promise, sizes: dic
     if tensor.shape is None or len(tensor.shape) != len(promise.dims):
         yield _Breach(False, "its rank is not known") if tensor.shape is None else _Breach(True, "the ranks differ")
         return
-    domain = _valid_sizes(analysis, subject, sizes)
+    domain = _valid_sizes(subject.entry, constraints, sizes)
     for axis, (actual, text) in enumerate(zip(tensor.shape, promise.dims, strict=True)):
-        if text != "?" and (breach := _dim_breach(domain, actual, _promised_dim(text, sizes))):
+        if text != "?" and (breach := _dim_breach(domain, constraints, actual, _promised_dim(text, sizes))):
             yield breach._replace(reason=f"axis {axis} {breach.reason}")
 
 
@@ -79,17 +80,16 @@ def _promised_dim(text: str, sizes: dict[str, list[Dim]]) -> Dim:
         return UNKNOWN
 
 
-def _valid_sizes(analysis: Analysis, subject: Subject, sizes: dict[str, list[Dim]]) -> Domain:
+def _valid_sizes(entry: Entry, constraints: EntryConstraints, sizes: dict[str, list[Dim]]) -> Domain:
     """Those that meet the signature's requirements, and have one size for each name."""
-    entry = subject.entry
-    required: list[Truth] = [requirement.condition for requirement in requirements(Paths(analysis), entry)]
+    required: list[Truth] = [*constraints.conditions]
     required += [equal(first, other) for first, *rest in sizes.values() for other in rest]
     fed = [entry.summary.types[slot] for slot in entry.inputs.values()]
     symbols = symbols_in(fed) | {symbol for truth in required for symbol in mentioned(truth)}
     return Domain(by_age(symbols), [truth for truth in required if isinstance(truth, Condition)])
 
 
-def _dim_breach(domain: Domain, actual: Dim, promised: Dim) -> _Breach | None:
+def _dim_breach(domain: Domain, constraints: EntryConstraints, actual: Dim, promised: Dim) -> _Breach | None:
     if UNKNOWN in (actual, promised):
         return _Breach(False, "is not known")
     if isinstance(actual, int) and isinstance(promised, int):
@@ -103,7 +103,8 @@ def _dim_breach(domain: Domain, actual: Dim, promised: Dim) -> _Breach | None:
     if answer is None:
         return _Breach(False, f"may not be {promised}" if _is_from_inputs(actual) else "depends on the data")
     contrast = f"is {substitute(actual, answer)}, not {substitute(promised, answer)}, for {_sizes_text(answer)}"
-    if any(size == 0 for symbol, size in answer.items() if symbol.kind == "input") and claim is not False:
+    is_empty = any(size == 0 for symbol, size in answer.items() if symbol.kind == "input")
+    if is_empty and claim is not False and not constraints.complete:
         return _Breach(False, f"{contrast}, if the model takes such an empty input")
     return _Breach(True, contrast)
 

@@ -13,9 +13,11 @@ from tfshape.model.graph import Graph
 from tfshape.model.model import MetaGraph
 from tfshape.model.ops import VARIABLES
 from tfshape.model.schema import full
+from tfshape.oracle.examples import made_up_example
 from tfshape.oracle.instrument import Probe, instrument
 from tfshape.oracle.isolation import Guard, unguarded
 from tfshape.oracle.runtime import one_line, tensorflow
+from tfshape.query.features import Feature
 from tfshape.types.findings import TfshapeError
 
 Shapes: TypeAlias = "tuple[tuple[int, tuple[int, ...]], ...]"  # by output index; a dead output is left out
@@ -28,6 +30,7 @@ class Feed(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
     value: int | None = None  # for an integer scalar that stands for a symbol
+    features: tuple[Feature, ...] = ()  # for strings that are parsed as tf.Examples
 
 
 class RunFailed(Exception):
@@ -123,6 +126,8 @@ class Runner:
         import numpy as np
 
         dtype = self._tf.as_dtype(feed.dtype)
+        if feed.features:
+            return np.full(feed.shape, np.array(made_up_example(self._tf, feed.features, plain), object), object)
         if feed.dtype == "string":
             return np.full(feed.shape, b"" if plain else b"1", object)
         if feed.value is not None or plain or dtype.is_quantized:

@@ -23,6 +23,7 @@ from tfshape.oracle.plan import Preparation, entry_targets, plan_preparation, re
 from tfshape.oracle.runner import Crashed, Feed, RunFailed, Runner
 from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
 from tfshape.query.constraints import requirements
+from tfshape.query.features import parsed_features
 from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 from tfshape.types.compare import Condition, negate
@@ -135,6 +136,7 @@ class _Trial:
             for slot, tensor in summary.fed.items()
             if slot in needed and not _keeps_default(meta.top.producers[slot], slot, entry)
         }
+        self._features = {entry.inputs[name]: tuple(found) for name, found in parsed_features(analysis, entry).items()}
         symbols = sorted(symbols_in(self.inputs.values()), key=lambda symbol: symbol.serial)
         self._is_batch: dict[Symbol, bool] = {
             symbol: any(place.axis == 0 for place in analysis.places.get(symbol, ())) for symbol in symbols
@@ -186,7 +188,10 @@ class _Trial:
         unranked = [self._top.tensor_name(slot) for slot, tensor in self.inputs.items() if tensor.shape is None]
         failures = []
         for rank, plain in itertools.product(_GUESSED_RANKS if unranked else (0,), (False, True)):
-            feeds = {self._top.tensor_name(slot): _feed(tensor, sizes, rank) for slot, tensor in self.inputs.items()}
+            feeds = {
+                self._top.tensor_name(slot): _feed(tensor, sizes, rank)._replace(features=self._features.get(slot, ()))
+                for slot, tensor in self.inputs.items()
+            }
             if any(math.prod(feed.shape) > _MAX_INPUT_ELEMENTS for feed in feeds.values()):
                 return run._replace(failure=f"an input would have more than {_MAX_INPUT_ELEMENTS} elements")
             try:

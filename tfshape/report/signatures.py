@@ -31,9 +31,7 @@ def signature_lines(
     limit = None if whole or entry.key is not None else _MOST_ENDS
     inputs, outputs = (_ends(analysis, requires, ends, limit) for ends in (entry.inputs, entry.outputs))
     yield from call_lines(name, inputs, outputs, paint, width)
-    wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
-    dense = [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
-    yield from _labelled("where", dense + _made_sizes(entry)[:limit], width)
+    yield from _labelled("where", dense_shape_texts(analysis, entry) + _made_sizes(entry)[:limit], width)
     for key, features in features_of(analysis, entry).items():
         texts = [feature_text(*each) for each in features.items()]
         if not whole and len(texts) > _MOST_FEATURES:
@@ -66,6 +64,11 @@ def _residual_texts(requires: EntryConstraints) -> list[str]:
     ]
     more = len(requires.residuals) - len(texts)
     return texts + [f"and {more:,} more checks"] * (more > 0)
+
+
+def dense_shape_texts(analysis: Analysis, entry: Entry) -> list[str]:
+    wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
+    return [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
 
 
 def feature_text(key: str, feature: Feature) -> str:

@@ -33,8 +33,14 @@ class Simplest(NamedTuple, Generic[Origin]):
 
 def simplest(clauses: Mapping[Clause, Origin]) -> Simplest[Origin]:
     """Clauses that admit the same sizes, each with the origin of the first that it came from."""
-    found: dict[Clause, Origin] = {}
-    for clause, origin in clauses.items():
+    origins, (kept, conflict) = list(clauses.values()), _simplest_by_position(tuple(clauses))
+    return Simplest({clause: origins[position] for clause, position in kept.items()}, list(conflict))
+
+
+@lru_cache(maxsize=64)  # the traces of a model's callables need the same of the same symbols
+def _simplest_by_position(clauses: tuple[Clause, ...]) -> Simplest[int]:
+    found: dict[Clause, int] = {}
+    for origin, clause in enumerate(clauses):
         for part in _solved_clause(clause):
             found.setdefault(part, origin)
     found = _with_remainders(_tightest_bounds(found))
