@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from tfshape.checks.loading.assets import file_reads, missing_assets, outside_files
-from tfshape.checks.loading.calls import missing_loader_ops, python_callbacks, unfed_placeholders
+from tfshape.checks.loading.calls import missing_loader_ops, python_callbacks
 from tfshape.checks.loading.effects import TooManySteps
+from tfshape.checks.loading.feeds import unfed_placeholders
 from tfshape.checks.loading.findings import split_by_loader, unfrozen, uninitialized
 from tfshape.checks.loading.state import Read, unfilled_state
 from tfshape.engine.analysis import Analysis
