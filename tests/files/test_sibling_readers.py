@@ -95,14 +95,20 @@ def test_an_oversized_index_is_a_warning(monkeypatch):
     assert found(TAGGER, status=0) == found(TAGGER, "--strict") == [(TAGGER, "checkpoint-damaged")]
 
 
+def test_requests_beyond_the_limit_on_fields_are_counted(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WARMUP_FIELDS", 100)
+    requests, unread = parse_warmup(framed(predict_log({"x": np.ones(2)})) * 10)
+    assert 0 < unread == 10 - len(requests) < 10
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("parse", "write"),
     [
         (parse_index, lambda: table(HEADER + entry(b"", b"") * (limits.MAX_INDEX_BYTES // 3 - 100))),
         (parse_index, lambda: table(HEADER + entry(b"w", field(7, b"") * (limits.MAX_INDEX_BYTES // 2 - 100)))),
-        (parse_warmup, lambda: framed(field(6, field(1, field(2, b"") * 1_400_000)))),
-        (parse_warmup, lambda: framed(field(4, field(1, field(1, b"") * 1_400_000)))),
+        (parse_warmup, lambda: framed(field(6, field(1, field(2, b"") * 250_000)))),
+        (parse_warmup, lambda: framed(field(4, field(1, field(1, b"") * 250_000)))),
     ],
 )
 def test_the_worst_files_take_seconds(parse, write):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
+from tfshape.model.opdefs import builtin_op
 from tfshape.model.ops import CALL_MODULE
 from tfshape.query.constraints import Requirement
 from tfshape.types.assume import only_size, when_nonempty
@@ -15,6 +16,10 @@ from tfshape.types.findings import Finding, Related
 from tfshape.types.symbols import Symbol, by_age
 
 _MAX_SYMBOLS = 16
+_CUSTOM_OP_HELP = (
+    "it is not one of TensorFlow's own ops, so whatever loads the model needs the op's library; give it a rule with "
+    "--plugin, ask TensorFlow with --op-library, or accept it with --ignore unknown-op"
+)
 
 
 def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tuple[Requirement, Finding]]:
@@ -60,7 +65,8 @@ def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
     for op, sites in nodes_without_rule(analysis).items():
         count = f" ({len(sites)} nodes)" if len(sites) > 1 else ""
         message = f"there is no rule for {op}, so its inputs are unchecked and its outputs unknown{count}"
-        yield Finding("unknown-op", "warning", message, sites[0][0].site(sites[0][1]))
+        help = None if builtin_op(op) else _CUSTOM_OP_HELP
+        yield Finding("unknown-op", "warning", message, sites[0][0].site(sites[0][1]), help)
     for graph, node in unread_modules(analysis):
         message = f"the StableHLO module is unchecked, and its outputs are as declared: {node.spec.attrs['_unread']}"
         yield Finding("precision-lost", "note", message, graph.site(node), "update tfshape, or export the model again")

@@ -135,7 +135,10 @@ def _serving(analysis: Analysis, plan: LoadPlan, files: ModelFiles, python_only:
     else:
         from tfshape.checks.serving.warmup import failing_requests
 
-        yield from failing_requests(analysis, parsed.content)
+        yield from failing_requests(analysis, parsed.content.requests)
+        if unread := parsed.content.unread:
+            message = f"the warm-up file has so many fields that its last {unread:,} requests were not checked"
+            yield Finding("precision-lost", "note", message, Site(None, "", ""), "check a file with fewer requests")
 
 
 def _unreadable(code: FindingCode, parsed: Parsed[Any]) -> Finding:

@@ -45,7 +45,7 @@ class CheckpointIndex(NamedTuple):
 
 def parse_index(data: bytes) -> CheckpointIndex:
     """Raises Damaged, OverLimit or Compressed."""
-    entries, budget = _table(memoryview(data)), Budget(limits.MAX_SIBLING_FIELDS)
+    entries, budget = _table(memoryview(data)), Budget(limits.MAX_INDEX_FIELDS)
     key, header = next(entries, (None, memoryview(b"")))
     if key != b"":
         raise Damaged("it has no header")

@@ -15,7 +15,7 @@ from tfshape.model.siblings import is_pointer
 
 if TYPE_CHECKING:
     from tfshape.files.checkpoint_index import CheckpointIndex
-    from tfshape.files.warmup import WarmupRequest
+    from tfshape.files.warmup import Warmup
 
 Content = TypeVar("Content")
 
@@ -60,7 +60,7 @@ class ModelFiles:
             return Parsed(name, None, "is compressed, which tfshape cannot read")
 
     @cached_property
-    def warmup(self) -> Parsed[list[WarmupRequest]] | None:
+    def warmup(self) -> Parsed[Warmup] | None:
         if not self.is_saved_model or self._siblings.size(WARMUP_FILE) is None:
             return None
         from tfshape.files.warmup import parse_warmup

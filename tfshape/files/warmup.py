@@ -11,7 +11,7 @@ from tfshape.files.crc32c import masked_crc32c
 from tfshape.files.wire import Budget, Fields
 from tfshape.model import limits
 from tfshape.model.constants import decode_tensor
-from tfshape.model.limits import Damaged
+from tfshape.model.limits import Damaged, OverLimit
 from tfshape.model.schema import quick
 from tfshape.types.tensor import Type
 
@@ -32,18 +32,27 @@ class WarmupRequest(NamedTuple):
     outputs: tuple[str, ...] = ()  # those that it asks for; none stands for all
 
 
-def parse_warmup(data: bytes) -> list[WarmupRequest]:
-    """One for each signature that each record calls. Raises Damaged or OverLimit."""
+class Warmup(NamedTuple):
+    requests: list[WarmupRequest]  # one for each signature that each record calls
+    unread: int  # how many records at the end lie beyond the limit on fields
+
+
+def parse_warmup(data: bytes) -> Warmup:
+    """Raises Damaged or OverLimit."""
     requests: list[WarmupRequest] = []
-    budget = Budget(limits.MAX_SIBLING_FIELDS)
+    budget, unread = Budget(limits.MAX_WARMUP_FIELDS), 0
     for number, record in enumerate(_records(memoryview(data)), 1):
         if number > MAX_RECORDS:
             raise Damaged(f"it has more than the {MAX_RECORDS:,} records that a server takes")
         try:
-            requests += _requests(number, Fields(record, budget))
+            requests += list(_requests(number, Fields(record, budget)))
         except (Damaged, DecodeError):
             raise Damaged(f"record {number} is no PredictionLog") from None
-    return requests
+        except OverLimit:
+            if number == 1:
+                raise
+            unread += 1
+    return Warmup(requests, unread)
 
 
 def _records(data: memoryview) -> Iterator[memoryview]:

@@ -10,6 +10,7 @@ VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
 FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 
 _MALFORMED = "it is not valid protobuf"
+_MESSAGE_COST = 3  # opening one takes as long as visiting this many fields
 _SHORT_VARINTS = [bytes([number]) for number in range(0x80)]
 
 
@@ -38,10 +39,13 @@ class Fields:
         self._numbers: dict[int, int] = {}
         self._contents: dict[int, list[memoryview]] = {}
         position, end = 0, len(data)
-        while position < end:
+        budget.left -= _MESSAGE_COST
+        while True:
             budget.left -= 1
             if budget.left < 0:
                 raise OverLimit(f"{budget.fields:,} fields")
+            if position >= end:
+                break
             key, position = _varint_at(data, position)
             if key & 7 in FIXED_SIZES:
                 position += FIXED_SIZES[key & 7]

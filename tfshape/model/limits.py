@@ -16,11 +16,12 @@ MAX_TENSORS = 2_000_000  # of one MetaGraph; a node of a few bytes can claim any
 MAX_FIELDS = 5_000_000  # that we visit one by one
 MAX_NESTING = 100  # protobuf's own limit
 
-MAX_INDEX_BYTES = 16 * MB  # of a checkpoint's index
-MAX_INDEX_ENTRIES = 250_000
+MAX_INDEX_BYTES = 8 * MB  # of a checkpoint's index
+MAX_INDEX_ENTRIES = 100_000
+MAX_INDEX_FIELDS = 1_200_000
 MAX_KEY_BYTES = 65_536
 MAX_WARMUP_BYTES = 256 * MB
-MAX_SIBLING_FIELDS = 1_500_000  # of an index or a warm-up file
+MAX_WARMUP_FIELDS = 600_000  # later requests are passed over
 
 
 class OverLimit(Exception):

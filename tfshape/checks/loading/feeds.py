@@ -11,10 +11,11 @@ from tfshape.engine.liveness import Liveness
 from tfshape.files.discovery import some_of
 from tfshape.model.graph import Node
 from tfshape.model.loader import LoadPlan
-from tfshape.model.ops import VARIABLES
+from tfshape.model.ops import PLACEHOLDERS, VARIABLES
 from tfshape.model.walk import ancestors, dependents
 from tfshape.types.findings import Finding
 
+_VARYING = PLACEHOLDERS | VARIABLES
 _WITHOUT_DEFAULT = ("Placeholder", "PlaceholderV2")
 
 
@@ -24,7 +25,7 @@ class _AfterFolding(Liveness):
     def __init__(self, summary: FunctionSummary, offered: Container[int]) -> None:
         super().__init__()
         graph = summary.graph
-        varying = dependents(graph, lambda node: node.op in VARIABLES or any(slot in offered for slot in node.outputs))
+        varying = dependents(graph, lambda node: node.op in _VARYING or node.first in offered)
         self._foldable = {
             node for node in summary.calls if node.inputs and graph.producers[node.inputs[0]] not in varying
         }
