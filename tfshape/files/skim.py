@@ -15,11 +15,15 @@ from tfshape.files.wire import FIXED_SIZES, SIZED, VARINT, tag, varint
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit, size_text
 from tfshape.model.schema import quick
+from tfshape.types.dtypes import dtype_number
+from tfshape.types.ranges import MAX_RANGE_SIZE
 from tfshape.types.tensor import MAX_VALUE_SIZE
 
 SMALL = 1024  # a field of up to this many bytes is copied unopened
 MAX_PAYLOAD = 64 * 1024  # of a tensor with few elements: a string can hold a whole file
 MAX_STRING = limits.MB  # of an attr; a longer one may be a StableHLO module with weights in it
+_MAX_INDEX_BYTES = 16 * limits.MB  # of all the long integer constants that are kept for their ranges
+_INDEX_DTYPES = (dtype_number("int32"), dtype_number("int64"))
 # A tensor_content whose length fits no tensor that we decode, and which overrides the typed fields.
 UNKNOWN_CONTENT = tag(4, SIZED) + varint(MAX_VALUE_SIZE * 8 + 1) + bytes(MAX_VALUE_SIZE * 8 + 1)
 
@@ -58,6 +62,7 @@ def without_weights(stream: IO[bytes], kind: str) -> bytes:
 class _Skimmer:
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream, self.out, self.fields_left = stream, bytearray(), limits.MAX_FIELDS
+        self.index_bytes_left = _MAX_INDEX_BYTES
         self.end: int | None = None
         if stream.seekable():
             start = stream.tell()
@@ -73,6 +78,7 @@ class _Skimmer:
         read, out, routes = self.stream.read, self.out, _ROUTES[kind]
         left = limits.MAX_FILE_BYTES + 1 if size is None else size
         is_tensor, has_dtype, shape, lost = kind == "TensorProto", False, b"", False
+        dtype = 0
         while left > 0:
             header = read(2)  # nearly always a whole tag, and the start of a number
             if len(header) < 2:
@@ -100,10 +106,12 @@ class _Skimmer:
                 continue
             if is_tensor and number > _VERSION and number not in routes:
                 described = has_dtype and bool(shape)
-                if described and is_large(shape):
+                if described and may_be_indices(dtype, shape) and length <= self.index_bytes_left:
+                    self.index_bytes_left -= length
+                elif described and is_large(shape):
                     self._skip(length + left)
                     return
-                if size and size > MAX_PAYLOAD:
+                elif size and size > MAX_PAYLOAD:
                     self._skip(length + left if described else length)
                     lost, left = True, 0 if described else left
                     continue
@@ -119,6 +127,7 @@ class _Skimmer:
                 routes = {}
             elif is_tensor:
                 has_dtype = has_dtype or number == _DTYPE
+                dtype = header[1] if number == _DTYPE else dtype
                 shape += content if number == _SHAPE and key & 7 == SIZED else b""
         if lost:
             out += UNKNOWN_CONTENT
@@ -184,7 +193,16 @@ def _padded_varint(number: int) -> bytes:
     return bytes([number >> shift & 0x7F | 0x80 for shift in (0, 7, 14, 21)] + [number >> 28])
 
 
-@lru_cache(maxsize=4096)
 def is_large(shape: bytes) -> bool:
-    """Whether a serialized shape has more elements than we ever decode."""
-    return math.prod([dim.size for dim in quick("TensorShapeProto").FromString(shape).dim[:256]]) > MAX_VALUE_SIZE
+    """Whether a serialized shape has more elements than we follow one by one."""
+    return _element_count(shape) > MAX_VALUE_SIZE
+
+
+def may_be_indices(dtype: int, shape: bytes) -> bool:
+    """Whether a large tensor is one whose range we read."""
+    return dtype in _INDEX_DTYPES and MAX_VALUE_SIZE < _element_count(shape) <= MAX_RANGE_SIZE
+
+
+@lru_cache(maxsize=4096)
+def _element_count(shape: bytes) -> int:
+    return math.prod([dim.size for dim in quick("TensorShapeProto").FromString(shape).dim[:256]])

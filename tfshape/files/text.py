@@ -13,7 +13,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tfshape.files.skim import MAX_PAYLOAD, UNKNOWN_CONTENT, is_large
+from tfshape.files.skim import MAX_PAYLOAD, UNKNOWN_CONTENT, is_large, may_be_indices
 from tfshape.files.text_scanner import MESSAGE, STRING, WORD, Scanner, Token, string_value
 from tfshape.files.wire import FIXED32, FIXED64, SIZED, VARINT, tag, varint
 from tfshape.model.limits import Damaged, OverLimit
@@ -28,6 +28,7 @@ _KINDS: dict[bytes, FileKind] = {
 }
 _FIELDS_TO_TELL = 200  # at the top level
 _MAX_CACHED_ATTR = 2000
+_DTYPE_TAG = b"\x08"
 _MAX_KEPT = 4 * MAX_PAYLOAD  # of a tensor's text, where a byte takes up to four
 _UNKNOWN_ENUM = 99  # no dtype has this number
 _TRUTHS = {b"true": 1, b"True": 1, b"t": 1, b"1": 1, b"false": 0, b"False": 0, b"f": 0, b"0": 0}
@@ -97,7 +98,8 @@ class TextEncoder:
                 content = (
                     self._attr(field, token) if is_node and name == b"attr" else self._message(field.message, token)
                 )
-                large = large or (sheds_weights and name == b"tensor_shape" and is_large(content))
+                if sheds_weights and name == b"tensor_shape" and is_large(content):
+                    large = large or not may_be_indices(out[1] if out[:1] == _DTYPE_TAG else 0, content)
             elif sheds_weights and name != b"dtype" and (large or len(out) + token.end() - token.start() > _MAX_KEPT):
                 lost = not large
                 while token[1] and (run := _NUMBER_LINES(scanner.text, scanner.position)):

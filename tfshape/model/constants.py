@@ -11,6 +11,7 @@ from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import base_dtype, dtype_name
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, Slot, TensorListType, declare
+from tfshape.types.ranges import CERTAIN, MAX_RANGE_SIZE, Range, between, progression
 from tfshape.types.shapes import MAX_RANK, Shape, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
@@ -54,6 +55,8 @@ def decode_tensor(tensor: Message) -> Type:
     if dtype == "variant" and not dims:
         return Type(dtype, shape, handle=_list_constant(tensor))
     count = math.prod(dims)
+    if dtype in ("int32", "int64") and MAX_VALUE_SIZE < count <= MAX_RANGE_SIZE:
+        return Type(dtype, shape, range=_range(tensor, dtype, count))
     if dtype not in _ENCODINGS or count > (MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):
         return Type(dtype, shape)
     return valued(shape, _elements(tensor, dtype, count), dtype)
@@ -64,6 +67,22 @@ def elements_of_constant(node_def: Message) -> tuple[Element, ...]:
     entries = (quick("NodeDef.AttrEntry").FromString(entry) for entry in node_def.attr)
     tensor = next((entry.value.tensor for entry in entries if entry.key == "value"), None)
     return () if tensor is None else tuple(tensor.string_val or tensor.bool_val or map(bool, tensor.tensor_content))
+
+
+def _range(tensor: Message, dtype: str, count: int) -> Range | None:
+    """Of a long constant, such as a vocabulary's ids. One without a payload may have had it stripped."""
+    given = len(getattr(tensor, _ENCODINGS[dtype][0]))
+    elements = _elements(tensor, dtype, count) if tensor.tensor_content or given in (1, count) else None
+    if elements is None:
+        return None
+    first, step = elements[0], elements[1] - elements[0]
+    if (
+        step
+        and elements[-1] == first + step * (count - 1)
+        and elements == tuple(range(first, elements[-1] + step, step))
+    ):
+        return progression(first, step, count)
+    return between(min(elements), max(elements), CERTAIN)
 
 
 def _elements(tensor: Message, dtype: str, count: int) -> tuple[Element, ...] | None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from tfshape.model.graph import Node
 from tfshape.provenance.points import Point
-from tfshape.provenance.probes import culprits
+from tfshape.provenance.probes import Operand, culprits, failure_of
 from tfshape.provenance.trace import TraceStep, trace
 from tfshape.query.scopes import Scope
+from tfshape.types.assume import at_least_sizes
 from tfshape.types.findings import Related
+from tfshape.types.tensor import map_dims, substitution, symbols_in
 
 _MOST = 2
 _MAX_HOPS = 5_000  # a model can have many findings, and each should cost little
@@ -15,9 +17,23 @@ _MAX_HOPS = 5_000  # a model can have many findings, and each should cost little
 
 def suppliers(scope: Scope, node: Node, sizes: tuple[object, ...]) -> tuple[Related, ...]:
     """Where the clashing `sizes` come from. Without any, the operands' ranks are traced, if they are what fails."""
+    return _traced(scope, node, culprits(node.spec, scope.summary.inputs_of(node), sizes))
+
+
+def suppliers_if_nonempty(scope: Scope, node: Node) -> tuple[Related, ...]:
+    """The same for a node that fails unless an input is empty. The sizes that the caller chooses are not to blame."""
+    inputs = scope.summary.inputs_of(node)
+    grown = substitution(at_least_sizes([s for s in symbols_in(inputs) if s.kind == "input"], 1))
+    inputs = tuple(map_dims(tensor, grown) for tensor in inputs)
+    failure = failure_of(node.spec, inputs)
+    numbers = tuple(size for size in failure.sizes if isinstance(size, int)) if failure else ()
+    return _traced(scope, node, culprits(node.spec, inputs, numbers)) if numbers else ()
+
+
+def _traced(scope: Scope, node: Node, operands: list[Operand]) -> tuple[Related, ...]:
     names = {slot: key for key, slot in scope.entry.inputs.items()} if scope.entry else {}
     found: dict[str, Related] = {}
-    for position, part in culprits(node.spec, scope.summary.inputs_of(node), sizes):
+    for position, part in operands:
         point = Point(scope, node.inputs[position], part)
         subject = f"rank {point.size}" if part.kind == "rank" else str(point.size)
         # The finding itself says where a list or variable was declared.

@@ -16,6 +16,8 @@ POSSIBLE = 1  # one does for some data, by construction
 SWEPT = 2  # one does in some iteration of the loop that the range's `sweep` names
 CERTAIN = 3  # one does whenever the tensor has elements
 
+MAX_RANGE_SIZE = 2**18  # elements of a constant; that holds a multilingual vocabulary
+
 # The kinds of symbol that occur in ranges alone, never in a shape, a value or a constraint.
 RANGE_ONLY = ("element", "lines")
 

@@ -69,8 +69,9 @@ def model(x):
         "error",
         "an index lies outside a tensor, list or array",
         "This includes an index that leaves the range only on a loop's last iteration, such as `n + 1` writes into "
-        "`n` slots.",
-        "correct the index or the loop's bound; for a TensorArray, raise size= or pass dynamic_size=True",
+        "`n` slots. As a warning, some data gives such an index: a vocabulary, a number of hash buckets or an argmax "
+        "has more values than the table has rows, and nothing clips, masks or guards them.",
+        "correct the index, or make what it addresses large enough",
         """\
 @tf.function(input_signature=[tf.TensorSpec([None, 4])])
 def model(x):

@@ -55,7 +55,13 @@ def _require_fit(op: Op, fits: Truth, shape: Shape, target: Dims) -> None:
         return f"{shape_text(shape)}{counted} cannot be reshaped to {shape_text(target)}"
 
     if isinstance(fits, bool) or fits.exact:
-        op.require(fits, failure, "reshape-mismatch", sizes=(*(shape or ()), *target))
+        op.require(fits, failure, "reshape-mismatch", sizes=() if fits is not False else _suspects(shape or (), target))
+
+
+def _suspects(source: Dims, target: Dims) -> Dims:
+    """The sizes to blame: those that only one side has, and first the numbers, which no caller can change."""
+    odd = [dim for dim in (*source, *target) if dim != 1 and source.count(dim) != target.count(dim)]
+    return tuple(sorted(odd or (*source, *target), key=lambda dim: not isinstance(dim, int)))
 
 
 def _cancel(source: Dims, target: Dims) -> tuple[Dim, Dim, list[Dim]]:
