@@ -12,7 +12,7 @@ from tfshape.query.scopes import Scope
 from tfshape.query.xla import is_tolerated
 from tfshape.rules.index_check import IndexCheck
 from tfshape.types.assume import when_nonempty
-from tfshape.types.compare import Condition, at_least, greater
+from tfshape.types.compare import Truth, at_least, greater, negate
 from tfshape.types.dims import ceil_divide, linear_in, maximum, mentioned, minimum
 from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, sole_atom, terms_of
 from tfshape.types.ranges import CERTAIN, SWEPT, End, Sweep
@@ -96,7 +96,7 @@ def _runs_in_every_call(paths: Paths, placed: PlacedCheck) -> bool:
     scope, node, check = placed
     if paths.is_conditional(scope.summary, node) or is_tolerated(scope, node, "index-out-of-range"):
         return False
-    if isinstance(check.excused, Condition) and when_nonempty(check.excused) is not False:
+    if not _holds_if_nonempty(negate(check.excused)):
         return False
     sweep = check.indices.sweep
     for caller, at, call in scope.chain:
@@ -105,9 +105,13 @@ def _runs_in_every_call(paths: Paths, placed: PlacedCheck) -> bool:
             return False
         if loop and call.role == "body" and loop.index and sweep == Sweep(as_dim(loop.index), loop.trips):
             sweep = None
-        elif not (call.certain or (loop and call.role == "body" and when_nonempty(greater(loop.trips, 0)) is True)):
+        elif not (call.certain or (loop and call.role == "body" and _holds_if_nonempty(greater(loop.trips, 0)))):
             return False
     return sweep is None
+
+
+def _holds_if_nonempty(truth: Truth) -> bool:
+    return truth if isinstance(truth, bool) else when_nonempty(truth) is True
 
 
 def _solved(end: End, sign: int, limit: Dim) -> list[tuple[Symbol, bool, Dim]] | None:
@@ -117,7 +121,7 @@ def _solved(end: End, sign: int, limit: Dim) -> list[tuple[Symbol, bool, Dim]] |
     bounds = []
     for part in _alternatives(sign * end.dim):
         symbols = [symbol for symbol in mentioned(part) if symbol.kind != "input"]
-        if not symbols and (_is_required(end) or when_nonempty(at_least(sign * limit, part)) is True):
+        if not symbols and (_is_required(end) or _holds_if_nonempty(at_least(sign * limit, part))):
             continue
         if len(symbols) != 1 or symbols[0].kind not in ("element", "value"):
             return None
