@@ -1,7 +1,6 @@
 """Indices into variables and out of lookup tables, in SavedModels that TensorFlow also runs."""
 
 import io
-import json
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ import tensorflow as tf
 
 import tfshape
 from tests.checks.test_indices import count, pick, positions, table
-from tests.cli.commands import run
+from tests.cli.commands import document, run
 from tests.graphs import Analysed, built_v1, traced
 from tfshape.checks.indices import reachable_overruns
 from tfshape.files.skim import without_weights
@@ -60,7 +59,8 @@ def test_variables_are_checked_as_constants_are(tmp_path):
     for key in uses:
         assert [works(functions[key], [i]) for i in (-1, 0, 7, 8)] == [False, True, True, False]
         assert result.signatures[key].values == {"i": (0, 7)}
-    assert sorted((f.signature, f.severity, f.code) for f in result.findings) == [
+    findings = document("check", str(tmp_path), status=1)["findings"]
+    assert sorted((f["signature"], f["severity"], f["code"]) for f in findings) == [
         (key, "error", "index-out-of-range") for key in sorted(past_end)
     ]
 
@@ -89,10 +89,10 @@ def test_a_vocabulary_must_fit_its_embedding(tmp_path):
     parts = {key: lookup for key, (lookup, _) in tables.items()}
     functions = saved(tmp_path / "m", tf.TensorSpec([None], tf.string, "words"), models, n=unknown_is_negative, **parts)
     result = tfshape.infer(tmp_path / "m")
-    warned = {finding.signature: finding for finding in result.findings if finding.severity == "warning"}
+    warned = {finding["signature"]: finding for finding in document("check", str(tmp_path / "m"))["findings"]}
     assert set(warned) == {key for key, function in functions.items() if not works(function, ALL_WORDS)}
     assert len(warned) == len(result.findings) == 5
-    assert "index 299" in warned["plain_1"].message and "size 299" in warned["plain_1"].message
+    assert "index 299" in warned["plain_1"]["message"] and "size 299" in warned["plain_1"]["message"]
     assert "300 entries" in str(warned["plain_1"])
     assert result.signatures["one_hot"].outputs["output_0"].shape == (1, 300)
 
@@ -104,7 +104,7 @@ def test_a_file_of_unknown_length_is_bounded_by_its_line_count(lines, warnings):
         return pick(tf.lookup.StaticVocabularyTable(initializer, 2).lookup(words))
 
     analysis = Analysed(built_v1(model, words=([None], tf.string))).analysis
-    assert len(list(reachable_overruns(Paths(analysis), lambda site: lines))) == warnings
+    assert len({finding for _, finding in reachable_overruns(Paths(analysis), lambda site: lines)}) == warnings
 
 
 def test_a_long_constant_keeps_its_range_in_text_and_when_weights_are_skipped():
@@ -121,13 +121,12 @@ def test_values_are_shown_in_json_and_text(tmp_path):
     path = tmp_path / "model.pb"
     inputs = {"ids": ([None], tf.int32), "row": ([], tf.int32), "x": [None]}
     path.write_bytes(traced(lambda ids, row, x: (pick(tf.maximum(ids, 0)), x[row]), **inputs).SerializeToString())
-    document = json.loads(run("infer", path, "--format", "json").stdout)
-    assert {key: end.get("values") for key, end in document["ends"]["inputs"].items()} == {
+    assert {key: end.get("values") for key, end in document("infer", str(path))["ends"]["inputs"].items()} == {
         "ids": {"min": None, "max": 7},
         "row": {"min": "-x_0", "max": "x_0 - 1"},
         "x": None,
     }
-    assert "values ids: up to 7" in run("infer", path).stdout
+    assert "values ids: up to 7" in run("infer", str(path)).stdout
 
 
 def test_help_fits_the_graph():
@@ -145,4 +144,4 @@ def test_help_fits_the_graph():
         return tf.reshape(scores, [*tf.unstack(tf.shape(scores))[:3], 20])
 
     classes = advice(head, image=[None, None, None, 3])
-    assert "the 21 " in str(classes) and "of this input" not in str(classes) and "--input" not in classes.help
+    assert "the 21 " in str(classes.related) and "image" not in str(classes.related) and "--input" not in classes.help

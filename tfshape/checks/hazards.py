@@ -39,11 +39,11 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
             if if_nonempty is False:
                 if substitute_truth(condition, {symbol: 0}) is False:
                     continue
-                code, message = (
-                    "fixed-size",
-                    f"{symbol} may be any size, but only empty inputs work: {constraint.failure}",
-                )
-            elif only is not None and only[0] is symbol:
+                if ("fixed-size", symbol) not in reported:
+                    reported.update(("fixed-size", each) for each in condition.symbols)
+                    yield requirement, _only_empty_inputs(requirement)
+                break
+            if only is not None and only[0] is symbol:
                 code, message = (
                     "fixed-size",
                     f"{symbol} may be any size, but only {only[1]} works: {constraint.failure}",
@@ -58,6 +58,21 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
                 related = (Related(analysis.top.graph.site(source), f"{symbol} is axis {axis} of this input"),)
                 site = scope.summary.graph.site(node)
                 yield requirement, Finding(code, "warning", message, site, related=related + constraint.related)
+
+
+def _only_empty_inputs(requirement: Requirement) -> Finding:
+    """The fault lies in the graph, as with a wrong number of classes; no size of an input is to blame."""
+    from tfshape.provenance.suppliers import suppliers_if_nonempty  # a sound model never pays for the import
+
+    scope, node, constraint = requirement.scope, requirement.node, requirement.constraint
+    return Finding(
+        "fixed-size",
+        "warning",
+        f"only empty inputs work: {constraint.failure}",
+        scope.summary.graph.site(node),
+        "make the sizes in the graph agree, since no size of an input can; `tfshape why` shows where each comes from",
+        constraint.related + suppliers_if_nonempty(scope, node),
+    )
 
 
 def unchecked_ops(analysis: Analysis) -> Iterator[Finding]:
