@@ -17,12 +17,15 @@ __all__ = [
     "Follower",
     "Handle",
     "InferResult",
+    "Layer",
     "Node",
     "Op",
     "Related",
     "ShapeError",
     "Signature",
+    "SignatureSummary",
     "Size",
+    "SummaryResult",
     "Tensor",
     "TfshapeError",
     "check",
@@ -30,6 +33,7 @@ __all__ = [
     "infer",
     "infer_op",
     "rule",
+    "summary",
 ]
 
 _HOMES = {
@@ -37,6 +41,7 @@ _HOMES = {
     "api.graphs": ("check", "infer"),
     "api.results": ("CheckResult", "Feature", "Finding", "InferResult", "Node", "Related", "ShapeError", "Signature"),
     "api.single": ("infer_op",),
+    "api.summarizing": ("Layer", "SignatureSummary", "SummaryResult", "summary"),
     "api.tensors": ("Handle", "Tensor"),
     "rules.custom": ("Op", "Size", "rule"),
     "types.findings": ("TfshapeError",),
@@ -48,6 +53,7 @@ if TYPE_CHECKING:
     from tfshape.api.graphs import check, infer
     from tfshape.api.results import CheckResult, Feature, Finding, InferResult, Node, Related, ShapeError, Signature
     from tfshape.api.single import infer_op
+    from tfshape.api.summarizing import Layer, SignatureSummary, SummaryResult, summary
     from tfshape.api.tensors import Handle, Tensor
     from tfshape.rules.custom import Op, Size, rule
     from tfshape.types.findings import TfshapeError

@@ -37,9 +37,7 @@ def infer(
     whether shapes stored in the model fill gaps. A fault in the graph is a finding; TfshapeError means that the model
     cannot be read, or that an argument doesn't fit it.
     """
-    if isinstance(recorded, str):  # the command's "ignore" would count as true
-        raise TfshapeError(f"recorded must be True or False, not {recorded!r}")
-    request = Request(Options(given_inputs(inputs), signature, recorded), None if tags is None else names(tags))
+    request = request_of(inputs, signature, tags, recorded)
     loaded = load(model)
     analysis = request.analyse(loaded)
 
@@ -60,6 +58,12 @@ def infer(
     show_restored_shapes(loaded, analysis)
     nodes = tuple(_nodes(analysis, describe))
     return InferResult(path=loaded.path, signatures=signatures, nodes=nodes, findings=findings, callables=callables)
+
+
+def request_of(inputs: Inputs | None, signature: str | None, tags: Names | None, recorded: bool) -> Request:
+    if isinstance(recorded, str):  # the command's "ignore" would count as true
+        raise TfshapeError(f"recorded must be True or False, not {recorded!r}")
+    return Request(Options(given_inputs(inputs), signature, recorded), None if tags is None else names(tags))
 
 
 def check(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from tfshape.overview.totals import Totals
 
 Verdict = Literal["same", "compatible", "breaking"]
 Section = Literal["interface", "cause", "finding"]
@@ -36,11 +38,20 @@ class Change:
     followers: tuple[Follower, ...] = ()
 
 
+class CostChange(NamedTuple):
+    """One signature's parameters and multiply-adds in both versions."""
+
+    signature: str | None
+    old: Totals
+    new: Totals
+
+
 @dataclass(frozen=True, slots=True)
 class DiffResult:
     """The changes from one version to another: those to the interface, then their causes, then findings."""
 
     changes: tuple[Change, ...]
+    costs: CostChange | None = field(default=None, compare=False, repr=False)  # a snapshot has none
 
     @property
     def verdict(self) -> Verdict:

@@ -14,6 +14,7 @@ from tfshape.diff.calls import Calls, Evidence, paired_keys
 from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.diff.composites import dense_shape_changes
+from tfshape.diff.costs import cost_change
 from tfshape.diff.description import INPUT_MARK, Description, Fault, GraphDescription, Interface, Port, StoredFinding
 from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.guards import changed_guards
@@ -47,7 +48,7 @@ def compare(old: Description, new: Description) -> DiffResult:
         changes += [replace(change, tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
     changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
-    return DiffResult(tuple(changes))
+    return DiffResult(tuple(changes), cost_change(pairs))
 
 
 def _part_changes(

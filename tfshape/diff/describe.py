@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
+from tfshape.diff.costs import costs_of
 from tfshape.diff.description import INPUT_MARK, RETURN, Description, GraphDescription, Interface, Port, StoredFinding
 from tfshape.diff.flatten import Expansion, Flattener, Vertex
 from tfshape.diff.functions import Functions
@@ -39,7 +40,7 @@ def describe(model: Model, options: Options = Options()) -> Description:
         tags = tuple(sorted(set(meta.tags)))
         if tags not in parts:  # TensorFlow loads the first
             analysis = analyse_in(model, meta, options._replace(recorded=False))
-            parts[tags] = _part(tags, analysis, options.recorded)
+            parts[tags] = _part(tags, analysis, options.recorded)._replace(costs=costs_of(analysis))
     return Description([parts[tags] for tags in sorted(parts)], notes=model.notes)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from tfshape.model.ops import VARIABLES
+from tfshape.overview.totals import Totals
 from tfshape.types.compare import Truth
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.parse import parse_condition, parse_expression
@@ -158,6 +159,7 @@ class GraphDescription(NamedTuple):
     specialised: Callable[[str | None, Mapping[str, Port]], Interface | None] | None = None
     # Describes it again with the public callables, or with none. None in a snapshot.
     again: Callable[[Literal["public", "none"]], GraphDescription] | None = None
+    costs: Mapping[str | None, Totals] | None = None  # by signature; None in a snapshot
 
 
 class Description(NamedTuple):

@@ -70,6 +70,11 @@ class Overview:
         examples = [self.example, self._example(64, 16), self._example(1, 2048)]
         return peak_bytes(self.unfolded, self._costs, examples if self.example else examples[:1])
 
+    @property
+    def totals(self) -> dict[str, Count]:
+        """By their names in JSON and the API."""
+        return {name: getattr(self, name) for name in ("parameters", "parameter_bytes", "macs", "peak_bytes")}
+
     @cached_property
     def uncounted(self) -> list[Operation]:
         """The operations whose work has no bound."""

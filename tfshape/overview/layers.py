@@ -12,7 +12,7 @@ from tfshape.model.names import MODEL_SCOPES, without_counters
 from tfshape.model.ops import ENTERS, SWITCHES
 from tfshape.overview.counts import ZERO, Count
 from tfshape.overview.kinds import BLOCK, CONTAINERS, REARRANGING, RECURRENT, is_product, kind_of, op_of
-from tfshape.overview.unfold import FORWARDING, Operation, Path, Source, Tensor, Unfolded, total_macs
+from tfshape.overview.unfold import FORWARDING, GATHERS, Operation, Path, Source, Tensor, Unfolded, total_macs
 from tfshape.overview.weights import Weight, parameters_of
 
 MAX_DEPTH = 32  # deeper name scopes stay with the layer around them
@@ -158,7 +158,7 @@ class _Builder:
         for inner in [inner for inner, members in scopes.items() if not any(map(_is_telling, members))]:
             loose += scopes.pop(inner)
         is_wrapper = not depth or operations[0].path[:depth] in self._functions or _is_model_name(name)
-        if not scopes and not is_wrapper and sum(map(is_product, operations)) < 2:
+        if not scopes and not is_wrapper and sum(map(_begins_layer, operations)) < 2:
             return Layer(name, operations, self._uses)
         loose = _adopt_results(scopes, sorted(loose, key=_position))
         layer = Layer(name, operations, self._uses)
@@ -168,7 +168,7 @@ class _Builder:
         return layer
 
     def _run(self, operations: list[Operation]) -> Layer:
-        named = next(filter(is_product, operations), None) or next(filter(_is_work, reversed(operations)))
+        named = next(filter(_begins_layer, operations), None) or next(filter(_is_work, reversed(operations)))
         inner = named.path[len(self._paths[named.path]) :]
         return Layer(inner[0] if inner else named.node.name.rpartition("/")[2], operations, self._uses, is_named=False)
 
@@ -182,7 +182,7 @@ class _Builder:
                 earlier = [each.producer for each in operation.inputs if each.source is Source.DATA and each.producer]
                 op_scope = operation.path[: len(self._paths[operation.path]) + 1]
                 run = run_of.get(max(earlier, key=_position, default=None)) or by_op_scope.get(op_scope)
-                if run is None or is_product(operation) or "Pool" in op_of(operation):
+                if run is None or _begins_layer(operation) or "Pool" in op_of(operation):
                     runs.append(run := [])
                 run.append(operation)
                 run_of[operation] = run
@@ -218,9 +218,15 @@ def _is_work(operation: Operation) -> bool:
     return bool(operation.reads) or not operation.macs.is_zero or (operation.source is Source.DATA and not is_plumbing)
 
 
+def _begins_layer(operation: Operation) -> bool:
+    return (
+        operation.macs is not ZERO or is_product(operation) or (bool(operation.reads) and operation.node.op in GATHERS)
+    )
+
+
 def _is_part(layer: Layer) -> bool:
     """Whether it tells of the layer around it that it is made of layers. A bias that is added apart does not."""
-    return layer.is_substantial and (layer.is_named or not layer.macs.is_zero)
+    return layer.is_substantial and (layer.is_named or any(map(_begins_layer, layer.operations)))
 
 
 def _without_op_scopes(path: Path) -> Path:

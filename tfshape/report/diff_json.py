@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from tfshape.diff.changes import Change, DiffResult
 from tfshape.driver.repository import Compared
 from tfshape.report.infer_json import SCHEMA_VERSION, Json
+from tfshape.report.overview_json import figures_json
 
 
 def diff_json(old: str, new: str, result: DiffResult, everything: bool) -> Json:
@@ -24,6 +25,7 @@ def against_json(revision: str, models: Sequence[Compared], everything: bool) ->
         "undecided": whole.undecided,
         "models": [
             {"path": path, "state": state, "verdict": None if result is None else result.verdict, "error": failure}
+            | _costs_json(result)
             for path, result, state, failure, _ in models
         ],
         "changes": [{"path": path, **_change_json(c, everything)} for path, result in results for c in result.changes],
@@ -32,7 +34,14 @@ def against_json(revision: str, models: Sequence[Compared], everything: bool) ->
 
 def _result_json(result: DiffResult, everything: bool) -> Json:
     changes = [_change_json(change, everything) for change in result.changes]
-    return {"verdict": result.verdict, "undecided": result.undecided, "changes": changes}
+    return {"verdict": result.verdict, "undecided": result.undecided, "changes": changes, **_costs_json(result)}
+
+
+def _costs_json(result: DiffResult | None) -> Json:
+    if result is None or result.costs is None:
+        return {}
+    key, old, new = result.costs
+    return {"costs": {"signature": key, "old": figures_json(old._asdict()), "new": figures_json(new._asdict())}}
 
 
 def _change_json(change: Change, everything: bool) -> Json:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 
 from tfshape.diff.changes import DiffResult
-from tfshape.report.diff_text import blocks, follower_text, summary
+from tfshape.report.diff_text import blocks, costs_text, follower_text, summary
 from tfshape.report.text import plain
 
 
 def diff_markdown(result: DiffResult, everything: bool, path: str) -> Iterator[str]:
     yield from (f"### {code(path)}: {result.verdict}", "", f"{summary(result).capitalize()}.")
+    if costs := costs_text(result):
+        yield from ("", code(costs))
     for heading, rows, hidden in blocks(result, everything):
         yield from ("", f"**{heading}**", "")
         for effect, text, followers, count in rows:

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change, DiffResult, Follower
+from tfshape.overview.totals import Figure
 from tfshape.report.colours import Paint
 from tfshape.report.layout import hanging, wrapped
+from tfshape.report.overview_cells import figure_text
 from tfshape.report.text import counted, plain
 
 _HEADINGS = {"interface": "Interface", "cause": "Causes", "finding": "Findings"}
 _SHOWN = 12  # rows of a section
 _SHOWN_SIGNATURES = 3
+_LONGEST_FORMULA = 48
 _ROLES = {"breaking": "error", "undecided": "warning", "compatible": "good", "same": "good"}
 
 
@@ -41,6 +44,28 @@ def summary(result: DiffResult) -> str:
     return "every call that worked gets the same dtypes and shapes"
 
 
+def costs_text(result: DiffResult) -> str | None:
+    """The parameters and multiply-adds, old and new. None where both sides have none, or are the same model."""
+    if result.costs is None or result.verdict == "same":
+        return None
+    _, old, new = result.costs
+    if all(figure.high == 0 for figure in (*old, *new)):
+        return None
+    return f"parameters {_from_to(old.parameters, new.parameters)}; multiply-adds {_from_to(old.macs, new.macs)}"
+
+
+def _from_to(old: Figure, new: Figure) -> str:
+    is_long = max(len(figure_text(figure, False)) for figure in (old, new)) > _LONGEST_FORMULA
+    before, after = figure_text(old, is_long), figure_text(new, is_long)
+    sizes = ", ".join(f"{name}={size}" for name, size in dict(old.example + new.example).items())
+    if old[:2] == new[:2] and old.high is not None:
+        return f"{after} (unchanged{f', for {sizes}' * is_long})"
+    is_comparable = old.typical and old.bound == new.bound != "at least"
+    remarks = [f"{new.typical / old.typical - 1:+.1%}"] if is_comparable else []
+    remarks += [f"for {sizes}"] if sizes and (remarks or is_long) else []
+    return f"{before} -> {after}" + (f" ({' '.join(remarks)})" if remarks else "")
+
+
 def blocks(result: DiffResult, everything: bool) -> Iterator[Block]:
     has_tag_sets = len({change.tags for change in result.changes if not change.kind.startswith("tags-")}) > 1
     for section, heading in _HEADINGS.items():
@@ -64,6 +89,8 @@ def follower_text(follower: Follower) -> str:
 def diff_text(result: DiffResult, everything: bool, paint: Paint, width: int | None, path: str = "") -> Iterator[str]:
     lead = f"{paint(plain(path), 'strong')}: " if path else ""
     yield f"{lead}{paint(result.verdict, _ROLES[result.verdict])}: {summary(result)}"
+    if costs := costs_text(result):
+        yield from wrapped(costs, width)
     has_more = False
     for heading, rows, hidden in blocks(result, everything):
         yield from ("", paint(heading, "strong"))

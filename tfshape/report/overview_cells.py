@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from tfshape.overview.counts import Count, formula_text
+from tfshape.overview.counts import Count
 from tfshape.overview.entry import Overview
 from tfshape.overview.macs import FORMULAS
 from tfshape.overview.rows import Listing, Row
+from tfshape.overview.totals import Figure, figure_of
 from tfshape.overview.unfold import Operation
 from tfshape.report.text import counted, handle_text, plain, type_text
 from tfshape.types.expr import UNKNOWN, Dim, symbols_of, terms_of
@@ -95,11 +96,15 @@ def title_of(overview: Overview) -> str:
 
 def count_text(count: Count, example: Mapping[Symbol, int] | None = None) -> str:
     """`at most 1,024`, or a formula. With an example, its value there."""
-    if count.high is UNKNOWN and count.low == 0:
+    return figure_text(figure_of(count, example or {}), as_number=example is not None)
+
+
+def figure_text(figure: Figure, as_number: bool) -> str:
+    if figure.high is None and figure.low == 0:
         return "unknown"
-    value = count.value if example is None else count.at(example)
-    words = "" if count.bound == "exact" else f"{count.bound} "
-    return words + (f"{value:,}" if isinstance(value, int) else formula_text(value))
+    value = figure.typical if as_number else figure.low if figure.high is None else figure.high
+    words = "" if figure.bound == "exact" else f"{figure.bound} "
+    return words + (f"{value:,}" if isinstance(value, int) else value)
 
 
 def total_lines(overview: Overview) -> Iterator[tuple[str, str]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tfshape.engine.analysis import Analysis
 from tfshape.overview.counts import Count, plain_count
 from tfshape.overview.entry import Overview
 from tfshape.overview.layers import Layer
 from tfshape.overview.rows import listing_of
+from tfshape.overview.totals import Figure, figure_of
 from tfshape.report.infer_json import SCHEMA_VERSION, Json, TypeWriter, site_json
 
 
@@ -27,24 +28,19 @@ def overview_json(path: str, analysis: Analysis, overviews: Sequence[Overview], 
     }
 
 
-def counts_json(**counts: Count) -> Json:
+def figures_json(figures: Mapping[str, Figure]) -> Json:
     """Each count, or its upper bound, or null. `bounds` has both ends of those that are not exact."""
-    written: Json = {name: plain_count(count.high) for name, count in counts.items()}
-    bounds = {
-        name: {"min": plain_count(count.low), "max": plain_count(count.high)}
-        for name, count in counts.items()
-        if count.bound != "exact"
-    }
+    written: Json = {name: figure.high for name, figure in figures.items()}
+    bounds = {name: {"min": each.low, "max": each.high} for name, each in figures.items() if each.bound != "exact"}
     return {**written, "bounds": bounds} if bounds else written
 
 
+def _counts_json(**counts: Count) -> Json:
+    return figures_json({name: figure_of(count, {}) for name, count in counts.items()})
+
+
 def _entry_json(writer: TypeWriter, overview: Overview, depth: int | None) -> Json:
-    totals = counts_json(
-        parameters=overview.parameters,
-        parameter_bytes=overview.parameter_bytes,
-        macs=overview.macs,
-        peak_bytes=overview.peak_bytes,
-    )
+    totals = _counts_json(**overview.totals)
     totals["parameter_bytes_by_dtype"] = {dtype: plain_count(n.high) for dtype, n in overview.bytes_by_dtype.items()}
     return {
         "layers": [_layer_json(writer, overview, layer) for layer in listing_of(overview, depth).layers],
@@ -59,6 +55,6 @@ def _layer_json(writer: TypeWriter, overview: Overview, layer: Layer) -> Json:
         "name": layer.full_name,
         "kind": layer.kind,
         "outputs": [writer.tensor(overview.type_of(tensor)) for tensor in layer.outputs],
-        **counts_json(parameters=layer.parameters, macs=layer.macs),
+        **_counts_json(parameters=layer.parameters, macs=layer.macs),
         "shares_weights": layer.shares_weights,
     }
