@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--tfshape", default="tfshape", help="the command to time; an editable install starts slower")
     parser.add_argument("--against", type=shlex.split, help="set each command on the models against this other tfshape")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=("models", "chains", "weights"))
+    parser.add_argument("--only", choices=("models", "chains", "weights", "checkpoint"))
     options = parser.parse_args()
     tfshape = shlex.split(options.tfshape)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -126,6 +126,13 @@ def main() -> None:
                 for label, width in (("4 KB of weights", 2), ("1 GB of weights", 1024))
             }
             report("`check`, 256 layers", {label: [*tfshape, "check", p] for label, p in frozen.items()}, options.runs)
+        if options.only in (None, "checkpoint"):
+            saved = {
+                label: writer.submit(graphs.write_saved, scratch / f"saved{width}", 256, width).result()
+                for label, width in (("4 KB checkpoint", 2), ("1 GB checkpoint", 1024))
+            }
+            commands = {label: [*tfshape, "check", path] for label, path in saved.items()}
+            report("`check`, 256 variables", commands, options.runs)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from functools import reduce
 from pathlib import Path
 
 from tfshape.model.schema import Message, full
@@ -74,3 +75,14 @@ def _node(name: str, op: str, *inputs: str, **attrs: dict[str, object]) -> bytes
     attr = {key: full("AttrValue")(**value) for key, value in attrs.items()}
     data: bytes = full("GraphDef")(node=[{"name": name, "op": op, "input": inputs, "attr": attr}]).SerializeToString()
     return data
+
+
+def write_saved(folder: Path, layers: int, width: int) -> Path:
+    """A SavedModel with one square float32 variable for each layer."""
+    import tensorflow as tf
+
+    module = tf.Module()
+    module.kernels = [tf.Variable(tf.zeros([width, width])) for _ in range(layers)]
+    serve = tf.function(lambda x: reduce(tf.matmul, module.kernels, x), autograph=False)
+    tf.saved_model.save(module, str(folder), serve.get_concrete_function(tf.TensorSpec([None, width])))
+    return folder

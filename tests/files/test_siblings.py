@@ -23,4 +23,4 @@ def test_a_model_knows_the_files_beside_it(place, tmp_path, monkeypatch):
         siblings = (read_model("m") if place == "folder" else parse_model(zipped(FILES), "m.zip")).siblings
     assert (siblings.graph_file, siblings.names()) == ("saved_model.pb", ["assets", "saved_model.pb"])
     assert (siblings.size("assets/words.txt"), siblings.size("assets"), siblings.read("absent", 9)) == (8, None, None)
-    assert place == "archive" or siblings.read("assets/words.txt", 3) == b"one"
+    assert siblings.read("assets/words.txt", 3) == b"one"

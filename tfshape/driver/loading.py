@@ -16,6 +16,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.files.model_files import ModelFiles, Parsed
 from tfshape.model.loader import LoadPlan, load_plan
 from tfshape.model.model import MetaGraph, Model
+from tfshape.model.ops import TABLE_FILLERS
 from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding
 from tfshape.types.symbols import Site
@@ -119,6 +120,10 @@ def _assets(analysis: Analysis, plan: LoadPlan, files: ModelFiles, serving: bool
         missing = {name for name in {read.path for read in reads if read.is_asset} if files.lacks(name)}
         yield from missing_assets(reads, missing, "missing-asset" if is_whole else "serving-missing-file")
         yield from outside_files(reads)
+        if tables := [read for read in reads if read.step.op.startswith(TABLE_FILLERS)]:
+            from tfshape.checks.loading.vocabularies import vocabulary_findings
+
+            yield from vocabulary_findings(analysis, tables, files.lines)
 
 
 def _serving(analysis: Analysis, plan: LoadPlan, files: ModelFiles, python_only: list[Read]) -> Iterator[Finding]:

@@ -30,7 +30,7 @@ class Parsed(Generic[Content]):
 
 
 class ModelFiles:
-    """Reads only the checkpoint's index and the warm-up file. Of the others it asks the size."""
+    """Of a checkpoint's data files it asks only the size."""
 
     def __init__(self, model: Model) -> None:
         self._siblings = siblings = model.siblings
@@ -69,6 +69,15 @@ class ModelFiles:
 
     def size(self, name: str) -> int | None:
         return self._siblings.size(name)
+
+    def lines(self, name: str) -> list[bytes] | None:
+        """As a table's initializer splits them. None for a file that is absent, a pointer, or too large."""
+        size = self.size(name)
+        data = self._siblings.read(name, size) if size is not None and size <= limits.MAX_VOCABULARY_BYTES else None
+        if data is None or is_pointer(data):
+            return None
+        lines = data.replace(b"\r", b"").split(b"\n")
+        return lines if lines[-1] else lines[:-1]
 
     def is_elsewhere(self, name: str) -> bool:
         """Whether Git LFS or DVC keeps the file, and it has not been fetched."""

@@ -47,11 +47,14 @@ class ArchiveSiblings(Siblings):
         checkpoint = checkpoint_prefix(self.graph_file)
         parsed = {f"{checkpoint}.index": limits.MAX_INDEX_BYTES, WARMUP_FILE: limits.MAX_WARMUP_BYTES}
         self._held: dict[str, bytes] = {}
+        room = limits.MAX_VOCABULARY_BYTES
         for name, size in self._sizes.items():  # in the archive's order, since gzip can only go forward
             may_be_pointer = size <= MAX_POINTER_BYTES and name.startswith((checkpoint, "assets/"))
+            is_held_asset = name.startswith("assets/") and size <= room
+            room -= size if is_held_asset else 0
             if name == debug_info_name(self.graph_file):
                 self._held[name] = read_whole(archive.open(prefix + name), "debug info")
-            elif may_be_pointer or size <= parsed.get(name, -1):
+            elif may_be_pointer or is_held_asset or size <= parsed.get(name, -1):
                 self._held[name] = archive.open(prefix + name).read(size)
 
     def size(self, name: str) -> int | None:

@@ -26,6 +26,7 @@ FindingCode = Literal[
     "input-count",
     "input-dtype-mismatch",
     "internal-error",
+    "invalid-asset",
     "invalid-attr",
     "invalid-value",
     "list-capacity",

@@ -44,12 +44,12 @@ def dense(folder, classes=3, dtype=tf.float32, name="head"):
     return export(folder, lambda module, x: x @ tf.cast(getattr(module, name), tf.float32), **weights)
 
 
-def vocabulary_table(folder):
+def vocabulary_table(folder, **options):
     path = Path(folder, "words.txt")
     path.write_text("1.000000\nb\nc\n")
     lines = tf.lookup.TextFileIndex
     return tf.lookup.StaticHashTable(
-        tf.lookup.TextFileInitializer(str(path), tf.string, lines.WHOLE_LINE, tf.int64, lines.LINE_NUMBER), 0
+        tf.lookup.TextFileInitializer(str(path), tf.string, lines.WHOLE_LINE, tf.int64, lines.LINE_NUMBER, **options), 0
     )
 
 

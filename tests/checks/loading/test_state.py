@@ -44,6 +44,38 @@ def test_a_missing_asset(write, tmp_path):
     assert ".txt, which is missing" in only_finding(model, "serving-missing-file", "serving")
 
 
+@pytest.fixture(scope="module")
+def embedders(tmp_path_factory):
+    """By vocab_size: a model whose three words index three rows."""
+
+    def write(size):
+        folder = tmp_path_factory.mktemp("embedder")
+        parts = {"table": vocabulary_table(folder, vocab_size=size), "rows": tf.Variable(tf.ones([3, 2]))}
+        return export(folder / "model", lambda module, x: tf.gather(module.rows, ids(module.table, x)), **parts)
+
+    return {size: write(size) for size in (None, 3)}
+
+
+@pytest.mark.parametrize(
+    ("size", "text", "code"),
+    [
+        (None, "a\r\nb\r\n1.000000", None),
+        (None, "a\nb\nc\n1.000000\n", "index-out-of-range"),
+        (None, "a\nb\n\n", "invalid-asset"),
+        (None, "a\nb\na\n", "invalid-asset"),
+        (None, "", "invalid-asset"),
+        (3, "a\nb\n", "invalid-asset"),
+        (3, "a\nb\nc\n\na\n1.000000\n", None),
+    ],
+)
+def test_a_vocabulary_that_was_replaced(embedders, tmp_path, size, text, code):
+    model = embedders[size]
+    (model / "assets/words.txt").write_bytes(text.encode())
+    assert bool(session_failure(model)) == bool(code)
+    for path in (model, shutil.make_archive(str(tmp_path / "packed"), "zip", model)):
+        assert [each.code for each in findings(path)] == [code] * bool(code)
+
+
 def test_an_asset_that_nothing_reads_may_be_missing(tmp_path):
     (tmp_path / "labels.txt").write_text("cat")
     model = export(tmp_path / "model", lambda _, x: x + 1, labels=tf.saved_model.Asset(str(tmp_path / "labels.txt")))

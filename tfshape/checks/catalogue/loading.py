@@ -35,6 +35,16 @@ CODES = (
         "text",
     ),
     Code(
+        "invalid-asset",
+        "error",
+        "a table refuses its vocabulary file",
+        "The file has fewer lines than the table's `vocab_size`, an empty line, or a word twice. It follows from "
+        "editing or replacing the file after the export.",
+        "correct the file, or export the model again with it",
+        "assets/vocabulary.txt  has 'the' on lines 1 and 812\n",
+        "text",
+    ),
+    Code(
         "unbundled-file",
         "warning",
         "the init op reads a file that is not one of the model's assets",

@@ -9,6 +9,7 @@ from tfshape.checks.loading.effects import maker, named_nodes, origin, resources
 from tfshape.engine.analysis import Analysis
 from tfshape.files.discovery import some_of
 from tfshape.model.loader import LoadPlan
+from tfshape.query.paths import Paths
 from tfshape.query.scopes import Step, Value
 from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding
@@ -33,6 +34,12 @@ class FileRead(NamedTuple):
     path: str  # from the model's folder if it is an asset, else as the graph spells it
     is_asset: bool
     on_loading: bool
+
+    def finding(self, code: FindingCode, message: str) -> Finding:
+        """An error, unless a branch or loop may pass the read by."""
+        scope = self.step.scope
+        is_certain = Paths(scope.analysis).is_certain(scope, self.step.node)
+        return Finding(code, "error" if is_certain else "warning", message, self.step.site, call_path=scope.call_path)
 
 
 def file_reads(analysis: Analysis, plan: LoadPlan) -> list[FileRead]:
@@ -71,9 +78,7 @@ def missing_assets(reads: list[FileRead], missing: Container[str], code: Finding
         first, names = failing[0], list(dict.fromkeys(read.path for read in failing))
         reader = "the init op" if first.on_loading else "a signature"
         message = f"{reader} reads {some_of(names)}, which {'is' if len(names) == 1 else 'are'} missing"
-        is_certain = all(call.certain for _, _, call in first.step.scope.chain)
-        severity = "error" if is_certain else "warning"
-        yield Finding(code, severity, message, first.step.site, call_path=first.step.scope.call_path)
+        yield first.finding(code, message)
 
 
 def outside_files(reads: list[FileRead]) -> Iterator[Finding]:
@@ -82,5 +87,4 @@ def outside_files(reads: list[FileRead]) -> Iterator[Finding]:
     if outside:
         names = some_of(dict.fromkeys(read.path for read in outside))
         message = f"the init op reads {names} by a fixed path, so the model loads only where that path exists"
-        step = outside[0].step
-        yield Finding("unbundled-file", "warning", message, step.site, call_path=step.scope.call_path)
+        yield outside[0].finding("unbundled-file", message)._replace(severity="warning")
