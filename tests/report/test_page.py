@@ -1,4 +1,4 @@
-"""Drives the HTML page in headless Chromium."""
+"""Drives the HTML page in headless Chromium, and with `-m slow` in Firefox."""
 
 import os
 import shutil
@@ -10,18 +10,22 @@ from playwright.sync_api import expect, sync_playwright
 
 from tfshape.cli.main import main
 
+PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox-esr", "firefox")}
 FLOAT = 'attr { key: "T" value { type: DT_FLOAT } }'
 INPUT = 'op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }'
 SHAPE = 'attr { key: "shape" value { shape { dim { size: -1 } dim { size: 3 } } } }'
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def browser(request):
+    program = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {request.param} on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        if request.param == "firefox":  # the channel drives a stock build, over WebDriver BiDi
+            browser = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
         yield browser
         browser.close()
 
@@ -29,7 +33,8 @@ def browser():
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a model's page offline. The test fails if the page logs anything or asks for another file."""
-    context = browser.new_context(viewport={"width": 1440, "height": 900}, offline=True)
+    unemulated = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")  # for Firefox
+    context = browser.new_context(viewport={"width": 1440, "height": 900}, offline=True, **unemulated)
     page, file, complaints = context.new_page(), tmp_path / "page.html", []
     page.on("pageerror", complaints.append)
     page.on("console", lambda message: complaints.append(message.text))
@@ -93,6 +98,7 @@ def test_the_drawing_has_shapes_on_its_edges(show):
 
 def test_stepping_into_calls_and_a_loop_and_out_again(show):
     page = show("testdata/tagger")
+    page.locator("#signatures").get_by_role("button", name="logits").click()
     for function in ("signature_wrapper_tag", "tag"):
         page.locator(".door").click()
         expect(page.locator("#trail strong")).to_have_text(function)
@@ -145,6 +151,7 @@ def test_twenty_thousand_nodes(show, tmp_path):
     model.write_text("\n".join(lines))
     page = show(model)
     expect(page.locator("#count")).to_have_text("20,000 rows")
+    page.locator("#signatures").get_by_role("button", name="n19999").click()
     expect(page.locator("#rows .row").last).to_contain_text("n19999")
     start = time.monotonic()
     pick(page, "/n0:0")
@@ -211,8 +218,9 @@ def test_a_loop_shows_its_real_input(show):
 
 def test_a_failing_node_is_marked_in_the_ordinary_body_too(show):
     page = show("testdata/list_faults")
-    page.fill("#search", "op:TensorListSetItem steps_")
-    assert page.locator("#rows .row").count() == page.locator("#rows .row.error").count() >= 2
+    page.fill("#search", "op:TensorListSetItem")
+    expect(page.locator("#rows .heading", has_text="iteration")).to_have_count(1)
+    assert page.locator("#rows .row").count() == page.locator("#rows .row.error").count() == 3
 
 
 def test_an_address_outlasts_a_new_export(show, tmp_path):
@@ -255,3 +263,24 @@ def test_keys_keep_the_search_and_the_focus(show, tmp_path):
         page.locator("#drawing .box", has_text=op).press(key)
         expect(page.locator("#drawing .box.selected")).to_contain_text(op)
         expect(page.locator("#drawing .box.selected")).to_be_focused()
+
+
+def test_it_opens_on_the_layers_and_a_layer_opens_into_its_nodes(show):
+    page = show("testdata/tagger")
+    expect(page.locator(".layer .op")).to_have_text(["embedding", "lstm", "dense"])
+    assert {"[tokens_0, tokens_1]", "[tokens_0, tokens_1, 5]"} <= set(page.locator(".label text").all_text_contents())
+    embedding, lstm, dense = (float(cost.get_attribute("opacity")) for cost in page.locator(".layer .cost").all())
+    assert embedding == 0 < dense < lstm == 1
+    page.locator(".layer", has_text="dense").click()
+    expect(page.locator("#rows .op", has_text="Einsum")).to_have_count(1)
+    expect(page.locator("#rows")).not_to_contain_text("lstm")
+    page.locator("#drawing .box", has_text="Einsum").first.click()
+    expect(page.locator("#details h3")).to_contain_text("Einsum")
+    page.go_back()
+    expect(page.locator("#trail")).to_have_text("serving_default>dense")
+    page.get_by_role("button", name="Layers").click()
+    expect(page.locator(".layer")).to_have_count(3)
+
+
+def test_a_layer_with_a_finding_is_marked(show):
+    expect(show("testdata/list_faults").locator(".box.error")).to_have_count(1)

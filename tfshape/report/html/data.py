@@ -10,10 +10,12 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.names import readable_function, site_steps
+from tfshape.overview.entry import overviews_of
 from tfshape.provenance.origins import of_symbol
 from tfshape.query.interface import entries_of
 from tfshape.query.listing import NodeFilter, computing_nodes
 from tfshape.report.findings_text import source_text
+from tfshape.report.html.layers import layers_data
 from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
 from tfshape.report.infer_text import summary_text
@@ -38,6 +40,7 @@ def page_data(
         "nodes": list(writer.nodes()),
         "signatures": [writer.signature(entry, requires[entry.key]) for entry in entries_of(analysis, "served")],
         "findings": list(map(writer.finding, findings)),
+        "overviews": list(writer.overviews()),
         "types": [_type_data(analysis, tensor) for tensor in writer.types],
     }
 
@@ -95,6 +98,11 @@ class _Writer:
                 }
                 outputs = list(map(self._type, summary.outputs_of(node)))
                 yield [plain(node.name), plain(node.op), outputs, inputs, {k: v for k, v in rest.items() if v}]
+
+    def overviews(self) -> Iterator[Json]:
+        for overview in overviews_of(self._analysis):
+            if overview.root.operations:
+                yield layers_data(overview, self._numbering, self._type)
 
     def signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
         summary = entry.summary

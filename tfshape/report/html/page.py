@@ -16,7 +16,20 @@ from tfshape.report.text import plain
 from tfshape.types.compare import Condition
 from tfshape.types.findings import Finding
 
-_SCRIPTS = ("dom", "graph", "address", "search", "table", "layout", "shapes", "neighbours", "drawing", "panels", "main")
+_SCRIPTS = (
+    "dom",
+    "graph",
+    "address",
+    "search",
+    "table",
+    "layout",
+    "shapes",
+    "neighbours",
+    "drawing",
+    "panels",
+    "overview",
+    "main",
+)
 
 
 def render_page(

@@ -17,7 +17,7 @@ function addressOf({ node, finding, layer }) {
     if (root !== contexts[0]) parts.push(["in", root.key]);
     parts.push(...calls.map((call) => ["via", stepOf(call)]), ["node", node.name]);
   }
-  if (layer) parts.push(["layer", layer]);
+  if (layer && layer !== overviews[0]) parts.push(["layer", layer.path]);
   if (finding) parts.push(["finding", nameOfFinding(finding)]);
   return new URLSearchParams(parts).toString().replaceAll("%2F", "/");
 }
@@ -29,7 +29,8 @@ function stateAt(address) {
   const path = finding ? pathOf(finding) : new Set();
   const roots = parts.has("in") ? contexts.filter((context) => context.key === parts.get("in")) : [contexts[0]];
   const node = roots.map((root) => nodeAt(root, parts.getAll("via"), parts.get("node"))).find(Boolean);
-  return { node: node ?? nodes[finding?.node] ?? null, finding, path, layer: parts.get("layer") };
+  const shown = node ?? nodes[finding?.node] ?? null;
+  return { node: shown, finding, path, layer: shown ? null : (layersByPath.get(parts.get("layer")) ?? overviews[0]) };
 }
 
 function nodeAt(root, steps, name) {

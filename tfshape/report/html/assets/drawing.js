@@ -34,7 +34,7 @@ class Drawing {
 
   box(node, place) {
     const { view } = this;
-    const isOutside = node.context !== view.node.context;
+    const isOutside = view.node !== null && node.context !== view.node.context;
     const entrance =
       node.calls.find((call) => call.role === "body") ?? node.calls.find((call) => !call.dead) ?? node.calls[0];
     const kind = `box ${view.marksOf(node)} ${classes({ outside: isOutside })}`;

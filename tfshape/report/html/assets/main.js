@@ -15,6 +15,7 @@ class View {
     }
     this.table = new Table(this);
     this.drawing = new Drawing(this);
+    this.overview = new Overview(this);
     new ResizeObserver(() => this.paint()).observe(byId("view"));
   }
 
@@ -26,6 +27,10 @@ class View {
 
   select(node) {
     if (node) this.go({ node, layer: null });
+  }
+
+  open(layer) {
+    this.go({ node: null, layer, finding: null, path: new Set() });
   }
 
   enter(call) {
@@ -41,18 +46,20 @@ class View {
   show(change) {
     Object.assign(this, change);
     for (const { card } of data.findings) card?.firstChild.setAttribute("aria-expanded", card === this.finding?.card);
-    this.node ??= landing();
-    for (const call of this.node.calls) call.context.entered = call;
+    if (this.node) this.layer = null;
+    else if (!this.layer) this.node = nodes[0];
+    for (const call of this.node?.calls ?? []) call.context.entered = call;
     this.table.filter();
     this.table.reveal();
-    showTrail(this);
-    showDetails(this);
+    if (this.layer) showLayer(this);
+    else showTrail(this), showDetails(this);
     this.drawing.unfolded.clear();
     this.paint();
   }
 
   paint() {
-    if (this.node) this.drawing.paint();
+    if (this.layer) this.overview.paint();
+    else if (this.node) this.drawing.paint();
   }
 
   marksOf(node) {
@@ -61,16 +68,12 @@ class View {
   }
 }
 
-// The first output, or any node.
-function landing() {
-  const output = data.signatures.flatMap((signature) => signature.outputs).find((end) => end.tensor);
-  return tensorOf(output?.tensor)?.node ?? nodes[0];
-}
-
 function start() {
   const view = new View();
   byId("summary").textContent = data.summary;
   byId("clear").addEventListener("click", () => view.highlight(null));
+  byId("layers").hidden = !overviews.length;
+  byId("layers").addEventListener("click", () => view.open(overviews[0]));
   showSignatures(view);
   showFindings(view);
   view.show(stateAt(location.hash));

@@ -21,11 +21,12 @@ class Table {
     for (const id of ["search", "table"]) byId(id).addEventListener("keydown", (event) => this.press(event));
   }
 
-  // A search looks at every node, and lists the best matches first. Without one, a highlighted path is shown alone.
+  // A search looks at every node, and lists the best matches first. Without one, a path or an open layer is alone.
   filter() {
     const search = parseSearch(byId("search").value);
     const [all, onlyOpen] = [byId("all").checked, byId("open").checked];
-    const { path, node: selected } = this.view;
+    const { node: selected, layer } = this.view;
+    const path = layer?.parent ? new Set(nodesOf(layer).filter((node) => !node.minor)) : this.view.path;
     const onlyPath = path.size > 0 && !all && search.isEmpty;
     const isListed = (node) => {
       if (all || node === selected) return true;

@@ -1,0 +1,48 @@
+"""The layer trees that the page opens on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tfshape.overview.counts import Count, formula_text
+from tfshape.overview.entry import Overview
+from tfshape.overview.layers import Layer
+from tfshape.report.html.numbering import Numbering
+from tfshape.report.infer_json import Json
+from tfshape.report.text import plain
+from tfshape.types.tensor import Type
+
+
+def layers_data(overview: Overview, numbering: Numbering, type_number: Callable[[Type], int]) -> Json:
+    """Each layer comes after its parent. Edges join the innermost layers; -1 is the entry's inputs or outputs."""
+    layers, parents = [overview.root], [-1]
+    for position, layer in enumerate(layers):
+        layers += layer.children
+        parents += [position] * len(layer.children)
+    numbers: dict[Layer | None, int] = {None: -1} | {layer: position for position, layer in enumerate(layers)}
+    whole = overview.macs.at(overview.example)
+
+    def layer_data(layer: Layer, parent: int) -> Json:
+        is_root = layer is overview.root
+        steps = [] if layer.children else [(each.scope.function_scope.summary, each.node) for each in layer.operations]
+        nodes = (numbering.node(summary, node.name) for summary, node in steps if summary in numbering.summaries)
+        outputs = overview.unfolded.outputs if is_root else layer.outputs
+        return {
+            "name": plain(", ".join(key or "graph" for key in overview.keys) if is_root else layer.name),
+            "kind": plain(layer.kind),
+            "parent": parent,
+            "parameters": _count_text(overview.parameters if is_root else layer.parameters),
+            "macs": _count_text(overview.macs if is_root else layer.macs),
+            "share": whole and round(layer.macs.at(overview.example) / whole, 6),
+            "outputs": [type_number(overview.type_of(tensor)) for tensor in outputs],
+            "nodes": [number for number in dict.fromkeys(nodes) if number is not None],
+        }
+
+    edges = overview.edges([layer for layer in layers if not layer.children])
+    ends = ((numbers[edge.source], numbers[edge.target], type_number(overview.type_of(edge.tensor))) for edge in edges)
+    return {"layers": list(map(layer_data, layers, parents)), "edges": list(dict.fromkeys(ends))}
+
+
+def _count_text(count: Count) -> str:
+    text = f"{count.value:,}" if isinstance(count.value, int) else formula_text(count.value)
+    return plain(text if count.bound == "exact" else f"{count.bound} {text}")
