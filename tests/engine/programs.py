@@ -1,12 +1,14 @@
-"""Seeded random programs of lists, TensorArrays, loops, branches and calls.
+"""Seeded random programs of lists, TensorArrays, indices, assertions, loops, branches and calls.
 
 Most steps fit together, so that many programs run; some don't, so that some get findings.
 """
 
 import random
+from functools import partial
 
 import tensorflow as tf
 
+from tests.engine import guarded_steps
 from tests.graphs import built_v1, traced
 
 raw = tf.raw_ops
@@ -46,9 +48,12 @@ class Writer:
 
     def block(self, scope):
         scope = scope.rebuilt(scope.flat())
-        simple = [self.tensor_step] * 3 + [self.number_step] + [self.list_write] * 5 + [self.list_read] * 2
-        nested = [self.loop, self.loop, self.fill_loop, self.branch, self.call] if self.depth < MAX_DEPTH else []
-        for _ in range(self.random.randint(1, 5 - self.depth)):
+        guarded = [partial(step, self) for step in guarded_steps.STEPS]
+        simple = [self.tensor_step] * 3 + [self.number_step]
+        simple += [self.list_write] * 5 + [self.list_read] * 2 + [self.pick(guarded)] if scope.lists else guarded
+        nested = [self.loop, self.loop, self.fill_loop if scope.lists else self.branch, self.branch, self.call]
+        nested = nested if self.depth < (MAX_DEPTH if scope.lists else MAX_DEPTH - 1) else []
+        for _ in range(self.random.randint(1, (5 if scope.lists else 3) - self.depth)):
             self.pick(simple + nested * (2 if self.depth == 0 else 1))(scope)
         return scope
 
@@ -65,7 +70,7 @@ class Writer:
             lambda: self.pick(scope.numbers),
             lambda: self.size(scope),
             lambda: self.size(scope) + self.pick([-1, 1]),
-            lambda: raw.TensorListLength(input_handle=self.pick(scope.lists)),
+            lambda: raw.TensorListLength(input_handle=self.pick(scope.lists)) if scope.lists else self.size(scope, 0),
             *near,
         )
 
@@ -257,6 +262,11 @@ class Writer:
         scope.tensors, scope.numbers, scope.lists = taken.tensors, taken.numbers, taken.lists
 
 
+def is_compiled(seed):
+    """Whether part of the program has jit_compile. Few do, since XLA compiles it again for each size."""
+    return seed % 24 in (4, 13)
+
+
 def random_program(seed):
     """A GraphDef with the inputs x and y, or None if TensorFlow sees a fault while building it."""
     v1, width = seed % 3 == 0, 2 if seed % 2 else None
@@ -264,8 +274,13 @@ def random_program(seed):
     def program(x, y):
         writer = Writer(seed, v1, daring=(0.1, 0.2, 0.3, 0.3, 0.6)[seed % 5])
         scope = Scope([x, writer.pick([x, y, y])], [tf.constant(1)], [])
-        scope.lists = [writer.new_list(scope) for _ in range(writer.pick([1, 1, 2]))]
-        scope = writer.block(scope)
+        if seed % 7 < 3 and not is_compiled(seed):  # without lists, more programs have complete requirements
+            scope.lists = [writer.new_list(scope) for _ in range(writer.pick([1, 1, 2]))]
+        if is_compiled(seed):
+            guarded_steps.compiled(writer, scope)
+            writer.pick(guarded_steps.STEPS)(writer, scope)
+        else:
+            scope = writer.block(scope)
         return [*scope.tensors, *scope.numbers, *(raw.TensorListLength(input_handle=items) for items in scope.lists)]
 
     try:

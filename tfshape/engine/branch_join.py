@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 from tfshape.types.compare import Condition, Truth, all_of, any_of, as_truth, negate
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.guarded import risky_divisors_in, select_under, with_total_divisions
-from tfshape.types.shapes import same_shape
+from tfshape.types.shapes import replaced, same_shape
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import FAKE_PARAM, Disjuncts, Type, Way, join, join_with, scalar
 
@@ -30,14 +31,23 @@ class Branching(NamedTuple):
 def join_branches(branching: Branching, options: Sequence[Type]) -> Type:
     """Joins the results of an undecided branch. Where sizes decide between them, so may they in the result."""
     differ = any(option != options[0] for option in options)
-    if differ and any(divisors := [risky_divisors_in([option]) for option in options]):
+    divisors = [risky_divisors_in([option]) for option in options] if differ else []
+    if any(divisors):
         certain = set.intersection(*divisors) | risky_divisors_in(branching.arguments)
-        options = [with_total_divisions(option, certain) for option in options]
-    joined = options[-1]
-    for guard, option in zip(branching.guards[-2::-1], options[-2::-1], strict=True):
-        joined = _join_under(guard, option, joined)
+        total = [with_total_divisions(option, certain) for option in options]
+        # Under its guard a divisor may be known not to be 0, so the join may bring the plain division back.
+        joined = with_total_divisions(_join_all(branching.guards, total), certain)
+    else:
+        joined = _join_all(branching.guards, options)
     ways = [((branching.decision, number),) * (len(options) > 1) for number in branching.numbers]
     return _with_options(joined, branching.site, options, ways)
+
+
+def _join_all(guards: Sequence[Truth], options: Sequence[Type]) -> Type:
+    joined = options[-1]
+    for guard, option in zip(guards[-2::-1], options[-2::-1], strict=True):
+        joined = _join_under(guard, option, joined)
+    return joined
 
 
 def _join_under(guard: Truth, then: Type, otherwise: Type) -> Type:
@@ -84,6 +94,19 @@ def try_disjuncts(
     return tuple(map(without_disjuncts, outputs)), hazard
 
 
+def even_if_dropped(source: Type, reshaped: Type, fresh: Callable[[], Dim]) -> Type:
+    """The result of a Reshape that one branch's result does not fit.
+
+    Grappler drops a Reshape that could change only the one dim that it doesn't know. The misfit then passes through.
+    """
+    if source.shape is None or reshaped.shape is None or len(source.shape) != len(reshaped.shape):
+        return reshaped
+    axes = [axis for axis, dim in enumerate(source.shape) if dim != reshaped.shape[axis] or dim is UNKNOWN]
+    if len(axes) != 1 or isinstance(source.shape[axes[0]], int):
+        return reshaped
+    return Type(reshaped.dtype, replaced(reshaped.shape, axes[0], fresh()))
+
+
 def _along(tensor: Type, way: Way) -> Type:
     """The tensor in the runs that go this way."""
     if type(tensor.hint) is not Disjuncts:
@@ -106,6 +129,7 @@ def _with_options(joined: Type, site: Site, options: Sequence[Type], ways: Seque
     for option, way in zip(options, ways, strict=True):
         hint = option.hint if type(option.hint) is Disjuncts else Disjuncts(site, (option,), ((),))
         flat += [(part, way + inner) for part, inner in zip(hint.options, hint.ways, strict=True)]
-    if len(flat) <= _MAX_OPTIONS and any(same_shape(flat[0][0].shape, other.shape) is False for other, _ in flat[1:]):
+    pairs = combinations([part.shape for part, _ in flat], 2)
+    if len(flat) <= _MAX_OPTIONS and any(same_shape(one, other) is False for one, other in pairs):
         return joined._replace(hint=Disjuncts(site, tuple(part for part, _ in flat), tuple(way for _, way in flat)))
     return joined

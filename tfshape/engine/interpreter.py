@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from tfshape.engine.branch_join import try_disjuncts
+from tfshape.engine.branch_join import even_if_dropped, try_disjuncts
 from tfshape.engine.control import handler_for
 from tfshape.engine.data_sizes import DataSizes
 from tfshape.engine.evaluator import Called, Types
@@ -191,6 +191,8 @@ class Interpreter:
         outputs, hazard = try_disjuncts(op.inputs, outputs, infer)
         if hazard:
             op.warn(hazard.code, hazard.message, related=hazard.related)
+            if node.op == "Reshape":
+                return (even_if_dropped(op.inputs[0], outputs[0], op.fresh),)
         return outputs
 
 

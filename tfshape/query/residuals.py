@@ -44,15 +44,19 @@ def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
         if key not in seen:
             seen.add(key)
             yield from _unchecked_in(scope, key[2])
-            pending += [callee for callee in paths.callees(scope) if callee.role != "iteration"]
+            pending += filter(_is_distinct, paths.callees(scope))
+
+
+def _is_distinct(scope: Scope) -> bool:
+    """A loop's body covers its exact iterations, and in a TF1 loop the condition too."""
+    return scope.role != "iteration" and not (scope.role == "cond" and scope.summary.frame)
 
 
 def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
     summary, analysis, live = scope.summary, scope.analysis, scope.live.nodes
-    frame_of = analysis.frames_in(summary.graph)
     vague = {tensor for tensor in set(summary.types) if _is_vague(tensor)}
     for node in summary.nodes:
-        if node not in live or node in summary.dead or frame_of.get(node) is not summary.frame:
+        if node not in live or node in summary.dead or scope.running(node) is not scope:
             continue
         if not analysis.has_rule(node.spec) or node.op in analysis.crashes or not summary.graph.is_well_formed(node):
             yield Residual(None, scope, node, "unknown-op")

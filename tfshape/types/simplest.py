@@ -21,8 +21,9 @@ from tfshape.types.symbols import Symbol, by_age
 
 Origin = TypeVar("Origin")
 
-_MAX_SYMBOLS = 8  # a clause with more stays as it is
+_MAX_SYMBOLS, _MAX_LENGTH = 8, 64  # a clause with more stays as it is
 _MAX_NEIGHBOURS = 12
+_BROADCAST_COST = 2  # to a reader, beyond its atoms
 _MAX_SPLIT = 6  # clauses that one may become
 
 
@@ -101,11 +102,11 @@ def _broadcasts(clause: Clause) -> list[Apply]:
 
 
 def _length(clauses: list[Clause]) -> int:
-    return sum(length_of(part) for clause in clauses for part in clause)
+    return sum(length_of(part) + _BROADCAST_COST * len(_broadcasts((part,))) for clause in clauses for part in clause)
 
 
 def _is_small(clause: Clause) -> bool:
-    return len(symbols_of_all(clause)) <= _MAX_SYMBOLS
+    return len(symbols_of_all(clause)) <= _MAX_SYMBOLS and sum(map(length_of, clause)) <= _MAX_LENGTH
 
 
 def _bound_of(clause: Clause) -> tuple[Symbol, bool, int] | None:
@@ -137,14 +138,15 @@ def _with_remainders(clauses: dict[Clause, Origin]) -> dict[Clause, Origin]:
     """`h%16 == 0` for the four conditions under which a U-Net's four skip connections fit."""
     groups: dict[Symbol, list[Condition]] = {}
     for clause in clauses:
-        if len(clause) == 1 and clause[0].relation == "==" and len(clause[0].symbols) == 1 and not as_bound(clause[0]):
+        if len(clause) == 1 and len(clause[0].symbols) == 1 and not as_bound(clause[0]):
             groups.setdefault(next(iter(clause[0].symbols)), []).append(clause[0])
     replaced: dict[Clause, Clause] = {}
     for symbol, group in groups.items():
-        from tfshape.types.solver import as_residue_class  # most models have no such condition
+        from tfshape.types.solver import as_residue_class, is_periodic  # most models have no such condition
 
-        if (whole := as_residue_class(symbol, group)) is not None:
-            replaced |= {(condition,): (whole,) for condition in group}
+        periodic = [condition for condition in group if is_periodic(condition, symbol)]
+        if (whole := as_residue_class(symbol, periodic)) is not None:
+            replaced |= {(condition,): (whole,) for condition in periodic}
     merged: dict[Clause, Origin] = {}
     for clause, origin in clauses.items():
         merged.setdefault(replaced.get(clause, clause), origin)

@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from tfshape.types.assume import as_remainder
 from tfshape.types.compare import Condition, Truth, all_of, any_of, at_least, equal, negate
-from tfshape.types.dims import substitute_truth
+from tfshape.types.dims import applications_in, substitute_truth
 from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, as_dim, from_terms, sole_atom
 from tfshape.types.prover import never_negative
 from tfshape.types.symbols import Symbol
 
 _MAX_SIZE = 24  # atoms; taking a larger expression apart gives more cases than anyone would read
+_MAX_EXTREMES = 3  # each doubles the cases
 _LARGEST_SIZE = 2**31
 _COMPARISON_COST = 2  # in atoms
 
@@ -53,7 +54,7 @@ def as_bound(condition: Condition) -> tuple[Symbol, int] | None:
 @lru_cache(maxsize=4096)
 def _solved_comparison(condition: Condition) -> Truth:
     gap = condition.args[0]
-    if gap.size > _MAX_SIZE:
+    if gap.size > _MAX_SIZE or sum(atom.function in ("min", "max") for atom in applications_in(gap)) > _MAX_EXTREMES:
         return condition
     if condition.relation == "!=":
         return negate(_solved_comparison(Condition("==", (gap,))))

@@ -140,7 +140,7 @@ def as_residue_class(symbol: Symbol, conditions: Sequence[Condition]) -> Conditi
 
 def _residue_class(symbol: Symbol, conditions: Sequence[Condition]) -> tuple[int, int] | None:
     period = math.lcm(*map(_period, conditions))
-    if not 1 < period <= _MAX_FIRST or not all(_repeats(truth, symbol, period) for truth in conditions):
+    if not 1 < period <= _MAX_FIRST or not all(is_periodic(truth, symbol) for truth in conditions):
         return None
     residues = [rest for rest in range(period) if all(_value(truth, {symbol: rest}) is True for truth in conditions)]
     step = period // max(len(residues), 1)
@@ -148,8 +148,10 @@ def _residue_class(symbol: Symbol, conditions: Sequence[Condition]) -> tuple[int
     return (step, residues[0]) if is_regular else None
 
 
-def _repeats(truth: Condition, symbol: Symbol, period: int) -> bool:
-    return substitute(truth.args[0], {symbol: as_dim(symbol) + period}) == truth.args[0]  # type: ignore[no-any-return]
+def is_periodic(comparison: Condition, symbol: Symbol) -> bool:
+    """Whether it depends only on the symbol's remainder by some number."""
+    gap: Dim = comparison.args[0]
+    return substitute(gap, {symbol: as_dim(symbol) + _period(comparison)}) == gap
 
 
 def _proves(region: Region, claim: Truth) -> bool:
