@@ -61,7 +61,7 @@ def _require_fit(op: Op, fits: Truth, shape: Shape, target: Dims) -> None:
 def _suspects(source: Dims, target: Dims) -> Dims:
     """The sizes to blame: those that only one side has, and first the numbers, which no caller can change."""
     odd = [dim for dim in (*source, *target) if dim != 1 and source.count(dim) != target.count(dim)]
-    return tuple(sorted(odd or (*source, *target), key=lambda dim: not isinstance(dim, int)))
+    return tuple(sorted(odd or (*source, *target), key=lambda dim: -dim if isinstance(dim, int) else 1))
 
 
 def _cancel(source: Dims, target: Dims) -> tuple[Dim, Dim, list[Dim]]:
