@@ -2,9 +2,12 @@
   name: tfshape check
   description: Find shape and list faults in TensorFlow graphs, without running them.
   language: python
-  entry: tfshape check --strict --skip-non-graphs
-  # A config or baseline file stands for every model.
-  files: '(?i:\.(pb|pbtxt|pbtext|meta|graphdef|cpb)(\.gz)?)$|(^|/)(tfshape\.toml|pyproject\.toml|tfshape-baseline\.json)$'
+  entry: tfshape check --strict --skip-non-graphs --hook
+  # A config or baseline file stands for every model, and a checkpoint, asset or warm-up file for its own.
+  files: '(?i:\.(pb|pbtxt|pbtext|meta|graphdef|cpb)(\.gz)?)$|(^|/)(tfshape\.toml|pyproject\.toml|tfshape-baseline\.json)$|(^|/)(variables|assets|assets\.extra)/|\.(index|data-\d+-of-\d+)$'
+  types: []
+  types_or: [file, symlink]
+  always_run: true  # pre-commit names no deleted file
   require_serial: true
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0
