@@ -87,6 +87,34 @@ def execute(graphs, tensors, targets, fetches, follow_ups):
             (shutil.rmtree if entry.is_dir() else os.remove)(entry.path)
 
 
+def convert(steps, inputs, constants, outputs):
+    """The TFLite converter's objection to these steps as a SavedModel's signature; empty if it has none."""
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+    from tensorflow.lite.python.lite import TFLiteSavedModelConverterV2
+
+    saved = SavedModel(saved_model_schema_version=1)
+    meta = saved.meta_graphs.add(meta_info_def={"tags": ["serve"]})
+    meta.graph_def.ParseFromString(steps)
+    signature = meta.signature_def["serving_default"]
+    for name, tensor in constants.items():
+        value = tf.make_tensor_proto(_array(*tensor), tensor[0])
+        meta.graph_def.node.add(
+            name=name, op="Const", attr={"dtype": {"type": value.dtype}, "value": {"tensor": value}}
+        )
+    for infos, tensors in ((signature.inputs, inputs), (signature.outputs, outputs)):
+        for name, (dtype, shape) in tensors.items():
+            info = infos[name.replace(":", "_")]
+            info.name, info.dtype = name, tf.as_dtype(dtype).as_datatype_enum
+            info.tensor_shape.CopyFrom(tf.TensorShape(shape).as_proto())
+    with open("saved_model.pb", "wb") as file:
+        file.write(saved.SerializeToString())
+    try:  # what `convert()` ends in, without loading the model in Python first
+        TFLiteSavedModelConverterV2(".", {"serve"}, ["serving_default"])._convert_from_saved_model(meta.graph_def)
+    except Exception as error:  # ConverterError has no public name
+        return str(error) or repr(error)
+    return ""
+
+
 def _repeat(run, graph, start, index, fetches):
     """The items of a dataset or list, and whether its end was seen."""
     items = []

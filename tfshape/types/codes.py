@@ -62,6 +62,7 @@ FindingCode = Literal[
     "tflite-growing-list",
     "tflite-open-dim",
     "tflite-unequal-items",
+    "tflite-unmeasured-ops",
     "tflite-unsupported-op",
     "unbundled-file",
     "unfed-placeholder",
@@ -80,6 +81,7 @@ FindingCode = Literal[
     "xla-runtime-size",
     "xla-unbounded-list",
     "xla-unequal-items",
+    "xla-unmeasured-ops",
     "xla-unshaped-list",
     "xla-unsupported-op",
 ]

@@ -22,7 +22,7 @@ class Model(NamedTuple):
     function: Callable
     inputs: dict  # as `tests.graphs.specs_of` takes them
     tf1: bool = False  # with Switch, Merge and TensorArrayV3
-    layer: Callable | None = None  # makes a Keras layer, which the function then takes first
+    layer: Callable | None = None  # makes a Keras layer or a tf.Module, which the function then takes first
 
 
 class Verdict(NamedTuple):
@@ -37,8 +37,11 @@ def export(model, folder):
     root, layers = tf.Module(), []
     if model.layer:
         layers = [model.layer()]
-        layers[0].build(tuple(specs[0].shape))
-        root.weights = [variable.value for variable in layers[0].variables]
+        if isinstance(layers[0], tf.Module):
+            root.layer = layers[0]
+        else:
+            layers[0].build(tuple(specs[0].shape))
+            root.weights = [variable.value for variable in layers[0].variables]
     serve = tf.function(lambda *inputs: {"y": model.function(*layers, *inputs)}, autograph=False)
     tf.saved_model.save(root, folder, signatures=serve.get_concrete_function(*specs))
 
@@ -54,19 +57,21 @@ def _export_tf1(function, specs, folder):
         v1.enable_control_flow_v2()
 
 
-class Exported:
-    def __init__(self, model, folder):
+class Loaded:
+    """A SavedModel whose signature has one output."""
+
+    def __init__(self, folder):
         self.folder = str(folder)
-        export(model, self.folder)
         self._loaded = tf.saved_model.load(self.folder)
         self._serve = self._loaded.signatures["serving_default"]
-        self._feeds = {spec.name: _sample(spec) for spec in specs_of(model.inputs)}
-        self._expected = self._serve(**self._feeds)["y"].numpy()
+        self._feeds = {name: _sample(spec) for name, spec in self._serve.structured_input_signature[1].items()}
+        ((self._output, expected),) = self._serve(**self._feeds).items()
+        self._expected = expected.numpy()
 
     def xla(self):
         try:
             compiled = tf.function(self._serve, jit_compile=True, autograph=False)
-            return self._compared(compiled(**self._feeds)["y"].numpy())
+            return self._compared(compiled(**self._feeds)[self._output].numpy())
         except (tf.errors.OpError, ValueError) as error:
             return Verdict(FAILS, str(error))
 
@@ -78,7 +83,7 @@ class Exported:
             return Verdict(FAILS, str(error))
         try:
             runner = tf.lite.Interpreter(model_content=converted).get_signature_runner()
-            return self._compared(runner(**{name: feed.numpy() for name, feed in self._feeds.items()})["y"])
+            return self._compared(runner(**{name: _as_numpy(feed) for name, feed in self._feeds.items()})[self._output])
         except (RuntimeError, ValueError) as error:
             return Verdict(SILENT, str(error))
 
@@ -88,11 +93,23 @@ class Exported:
         return Verdict(OK) if np.allclose(result, self._expected, atol=1e-3) else Verdict(SILENT, "other values")
 
 
+class Exported(Loaded):
+    def __init__(self, model, folder):
+        export(model, str(folder))
+        super().__init__(folder)
+
+
 def _sample(spec):
     shape = [OPEN_SIZE if size is None else size for size in spec.shape]
+    if spec.dtype == tf.string:
+        return tf.constant(str(SCALAR), shape=shape)
     if spec.dtype.is_integer:
         return tf.constant(SCALAR, spec.dtype, shape)
     return tf.constant(np.random.default_rng(0).uniform(0.1, 1, shape), spec.dtype)
+
+
+def _as_numpy(feed):
+    return feed.numpy().astype(bytes) if feed.dtype == tf.string else feed.numpy()
 
 
 def verdict_in_own_process(name, target, folder):

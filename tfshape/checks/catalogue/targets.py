@@ -31,6 +31,11 @@ _RAGGED = _on_rows("""\
     rows = tf.TensorArray(tf.float32, 2, infer_shape=False)
     return rows.write(0, x).write(1, x[:1]).read(1)
 """)
+_CUSTOM_OP = """\
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+node { name: "y" op: "MyCustomOp" input: "x" }
+node { name: "z" op: "Neg" input: "y" attr { key: "T" value { type: DT_FLOAT } } }
+"""
 _PAD = "pad the items to one shape, and keep a mask or their real lengths"
 _FIXED_ARRAY = "create the tf.TensorArray with the largest size that it needs and dynamic_size=False"
 
@@ -141,11 +146,21 @@ CODES = (
     Code(
         "xla-unsupported-op",
         "error",
-        "XLA lacks a list or control-flow op",
-        "These are list scatters and resizes, lists of strings, the Optional ops in the gradient of a `tf.cond` that "
-        "was traced outside XLA, and TF1 loops and branches. Ops of other kinds are not checked.",
+        "XLA lacks an op, or lacks it for a dtype",
+        "XLA has no kernel for strings, table lookups, parsing, most sparse ops, `tf.print` and Python callbacks. "
+        "It also refuses list scatters and resizes, the Optional ops in the gradient of a `tf.cond` that was "
+        "traced outside XLA, and TF1 loops and branches. An op that only constants feed is folded away, and passes.",
         "use the replacement that the finding names",
         _on_rows("    return tf.TensorArray(tf.float32, 4).scatter([3, 2, 1, 0], x).stack()\n"),
+    ),
+    Code(
+        "xla-unmeasured-ops",
+        "note",
+        "some ops were not measured on XLA",
+        "They come from an op library, which may or may not bring XLA kernels for them. A note never fails a check.",
+        "nothing needs fixing; only compiling the model tells whether XLA has these ops",
+        _CUSTOM_OP,
+        "textproto",
     ),
     Code(
         "tflite-open-dim",
@@ -186,11 +201,23 @@ CODES = (
     Code(
         "tflite-unsupported-op",
         "error",
-        "TFLite has no builtin for a list or control-flow op",
-        "These are list gathers, scatters, splits and pops, lists of items other than bools, floats and signed "
-        "integers, TF1 TensorArrays, `tf.switch_case`, the ops in the gradients of loops and branches, and a "
-        "`tf.ensure_shape` that narrows a dim. Ops of other kinds are not checked.",
+        "TFLite has no builtin for an op, or none for its dtype",
+        "The converter was seen to refuse the op with these dtypes, and the help says whether Select TF ops have it. "
+        "It also refuses list gathers, scatters, splits and pops, lists of items other than bools, floats and signed "
+        "integers, TF1 TensorArrays, a TF1 loop's Exit as an output, `tf.switch_case`, the ops in the gradients of "
+        "loops and branches, and a `tf.ensure_shape` that narrows a dim. "
+        "An op that only constants and weights feed is folded away, and passes.",
         "use the replacement that the finding names, or convert with SELECT_TF_OPS",
         _on_rows("    return tf.TensorArray(tf.float32, 4).unstack(x).gather([1, 0])\n"),
+    ),
+    Code(
+        "tflite-unmeasured-ops",
+        "note",
+        "some ops were not measured on TFLite",
+        "The converter was not tried on them with these dtypes, or its answer did not settle whether it has them. A "
+        "note never fails a check.",
+        "nothing needs fixing; only converting the model tells whether TFLite has these ops",
+        _CUSTOM_OP,
+        "textproto",
     ),
 )

@@ -16,7 +16,7 @@ from tfshape.types.dims import mentioned
 from tfshape.types.shapes import static_dims
 
 RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})
-_FROM_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
+FROM_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 _LSTM_ARGUMENTS = 6  # the input, two states and three weights
 _MAX_SCOPES = 32  # of one context, since inlining can multiply them without end
 
@@ -63,9 +63,8 @@ class Program:
         self._liveness = CompilerLiveness(traits.keeps_loops)
         self._entered: Counter[FunctionSummary] = Counter()
         self._users: dict[Value, list[tuple[Step, int]]] | None = None
-        self._enter(
-            Scope.of_entry(analysis, entry), self._liveness.of(entry.summary, frozenset(entry.outputs.values()))
-        )
+        self.root = Scope.of_entry(analysis, entry)
+        self._enter(self.root, self._liveness.of(entry.summary, frozenset(entry.outputs.values())))
 
     def steps_of(self, *ops: str) -> list[Step]:
         return [step for step in self.steps if step.node.op in ops]
@@ -142,5 +141,5 @@ def may_fold(tensor: Value) -> bool:
         elif (step := value.producer) is None or step.op in RANDOM:
             return False
         else:
-            pending += [v for v in step.inputs if step.op not in _FROM_SHAPE or static_dims(v.type.shape) is None]
+            pending += [v for v in step.inputs if step.op not in FROM_SHAPE or static_dims(v.type.shape) is None]
     return True

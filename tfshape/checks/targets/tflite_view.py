@@ -56,7 +56,7 @@ def comes_after(item: Value, creator: Step) -> bool:
     if not all((maker := operand.source.producer) and maker.op == "Const" for operand in creator.inputs):
         return False
     value = item.source
-    while (step := value.producer) and (same := _unchanged_operand(step)):
+    while (step := value.producer) and (same := unchanged_operand(step)):
         value = same.source
     return value.scope is creator.scope and value.producer is not None and not may_fold(value)
 
@@ -68,7 +68,7 @@ def _keeps_an_axis(cut: Step) -> bool:
     return any(not dropped >> axis & 1 and tuple(map(type, pair)) != (int, int) for axis, pair in enumerate(bounds))
 
 
-def _unchanged_operand(step: Step) -> Value | None:
+def unchanged_operand(step: Step) -> Value | None:
     """What the step may be simplified to."""
     if step.op in _NEUTRAL_IF_SAME_TYPE:
         return step.input(0) if step.input(0).type[:2] == step.output().type[:2] else None

@@ -9,8 +9,8 @@ from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.lists import ALLOCATORS, Lists
 from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import is_given
-from tfshape.model.ops import CASES
-from tfshape.query.scopes import Step
+from tfshape.model.ops import CASES, EXITS
+from tfshape.query.scopes import Step, Value
 from tfshape.types.codes import FindingCode
 from tfshape.types.shapes import shape_text
 
@@ -99,6 +99,14 @@ def narrowing_checks(program: Program) -> Iterator[Blocker]:
         if any(isinstance(size, int) and not isinstance(dim, int) and is_given(dim) for dim, size in pairs):
             message = f"{TFLITE.phrase} a tf.ensure_shape that narrows {shape_text(shape)} to {shape_text(claimed)}"
             yield Blocker(TFLITE.code, step, message, "use tf.reshape, or fix the size in the input signature")
+
+
+def loop_exits_as_outputs(program: Program) -> Iterator[Blocker]:
+    """The converter turns a TF1 loop into one node, and then cannot find an output that names the loop's Exit."""
+    for name, slot in program.entry.outputs.items() if program.entry.key is not None else ():
+        if (step := Value(program.root, slot).producer) and step.op in EXITS:
+            message = f"the output {name} comes straight from a TF1 loop's Exit, which the converter loses"
+            yield Blocker(TFLITE.code, step, message, "pass it through tf.identity before you build the signature")
 
 
 def _is_in_loop_frame(step: Step, program: Program) -> bool:

@@ -9,6 +9,7 @@ from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.program import RANDOM, Program, is_invariant
 from tfshape.checks.targets.sizes import is_given
 from tfshape.model.ops import LOOPS
+from tfshape.model.walk import reachable
 from tfshape.query.scopes import Step, Value
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape
@@ -48,6 +49,7 @@ _ARITHMETIC = frozenset(
         "SelectV2",
     ]
 )
+_ELEMENTWISE = frozenset({"Add", "AddV2", "Sub", "Mul", "RealDiv", "Neg", "Sin", "Tanh", "Sigmoid", "Relu", "Cast"})
 _REARRANGING = frozenset({"Reshape", "Squeeze", "ExpandDims", "StridedSlice", "Unpack", "Transpose"})
 _SIZE_OPERANDS = {
     "TensorListReserve": ((1,), "the list's size"),
@@ -125,6 +127,8 @@ class RunTimeValues:
             if not is_invariant(step, position):
                 return Origin("result", step) if step.scopes("body") else None
             return self._traced(Value(step.scopes("body")[0], position))
+        if origin := self._chosen_at_run_time(step, position):
+            return origin
         if step.op not in _ARITHMETIC and step.op not in _REARRANGING:
             return None
         operands = step.inputs if step.op in _ARITHMETIC else step.inputs[:1]
@@ -134,6 +138,29 @@ class RunTimeValues:
         if origin and step.op in ("StridedSlice", "Unpack") and value and all(map(is_given, value)):
             return None  # perhaps a constant entry of a vector that also has others
         return origin
+
+    def _chosen_at_run_time(self, step: Step, position: int) -> Origin | None:
+        """For one of several numbers, which a predicate or an index picks."""
+        if step.scopes("branch"):
+            choosers = step.inputs[:1]
+        elif step.op in ("StridedSlice", "Gather", "GatherV2") and step.output().type.shape == ():
+            choosers = step.inputs[1:2]
+        else:
+            return None
+        value = step.output(position).type.value
+        return None if value and all(map(is_given, value)) else next(filter(None, map(self.origin, choosers)), None)
+
+
+def padded_result(value: Value, values: RunTimeValues) -> Shape:
+    """`padded_slice`, also behind elementwise ops that keep the slice's shape."""
+
+    def alike_operands(result: Value) -> list[Value]:
+        step = result.producer
+        operands = step.inputs if step and step.op in _ELEMENTWISE else []
+        return [operand.source for operand in operands if operand.type.shape == result.type.shape]
+
+    sources = sorted(reachable([value.source], alike_operands), key=lambda source: source.name)
+    return next(filter(None, (padded_slice(source, values) for source in sources)), None)
 
 
 def padded_slice(value: Value, values: RunTimeValues) -> Shape:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.program import Program
 from tfshape.checks.targets.sizes import differ, filtered, is_given, may_differ, usually_greater
-from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_slice
+from tfshape.checks.targets.xla_constants import SIZED_SLICE, RunTimeValues, padded_result
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.ops import LOOPS
 from tfshape.model.walk import reachable
@@ -35,7 +35,7 @@ def _changing(
     entry = loop.input(position).type.shape
     shapes = [shape for summary in iterations for shape in _outcomes(summary, position)]
     result = body.result(position).source
-    padded = padded_slice(result, values)
+    padded = padded_result(result, values)
     if entry is None or (padded is None and all(shape in (entry, None) for shape in shapes)):
         return None
     maker = result.producer

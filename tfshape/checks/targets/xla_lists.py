@@ -13,7 +13,7 @@ from tfshape.query.scopes import Step
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Related
 from tfshape.types.handles import Resource
-from tfshape.types.shapes import shape_text
+from tfshape.types.shapes import shape_text, static_dims
 
 _READS = (
     "TensorListGetItem",
@@ -24,10 +24,12 @@ _READS = (
     "TensorListPopBack",
     "TensorListElementShape",
 )
+_ARRAY_WRITES = ("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
 
 
 def refused_lists(program: Program, lists: Lists, values: RunTimeValues) -> Iterator[Blocker]:
     yield from _unshaped_reads(program, lists)
+    yield from _unshaped_array_reads(program)
     yield from _shaped_in_one_branch(program, lists)
     yield from lists.unequal_writes("xla-unequal-items", "XLA")
     yield from _padded_writes(lists, values)
@@ -41,6 +43,20 @@ def _unshaped_reads(program: Program, lists: Lists) -> Iterator[Blocker]:
         if (buffer := lists.buffer(step.input(0))) and buffer.first_writer is None:
             message = "the list is read ahead of its first write, from which XLA would take its element shape"
             yield _unshaped(step, message, buffer, lists)
+
+
+def _unshaped_array_reads(program: Program) -> Iterator[Blocker]:
+    written = set[Step | None]()  # None: an array that cannot be told
+    for step in program.steps_of("TensorArrayReadV3", *_ARRAY_WRITES):
+        maker = _array_creator(step)
+        creator = maker if maker and maker.op == "TensorArrayV3" else None
+        declared = creator.node.spec.attrs["element_shape"] if creator else None
+        if step.op in _ARRAY_WRITES:
+            written.add(creator)
+        elif creator and not written & {creator, None} and static_dims(declared) is None:
+            message = "the array is read ahead of its first write, from which XLA would take its element shape"
+            related = (Related(creator.site, "the array is created here"),)
+            yield Blocker("xla-unshaped-list", step, message, related=related, cause=creator)
 
 
 def _shaped_in_one_branch(program: Program, lists: Lists) -> Iterator[Blocker]:

@@ -99,6 +99,9 @@ model("loop_row_by_counter", lambda x: loop(lambda i, y: x[i : i + 1], x[:1], 2,
 model("loop_sized_row_by_counter", lambda x: loop(lambda i, y: tf.slice(x, [i, 0], [1, 3]), x[:1], 2))
 model("loop_column_by_counter", lambda x: loop(lambda i, y: x[:, i : i + 1], x[:, :1], 2, [None, None]))
 model("loop_adds_row_by_counter", lambda x: loop(lambda i, y: y + x[i : i + 1], x[:1], 2, OPEN))
+model("loop_tanh_of_row_by_counter", lambda x: loop(lambda i, y: tf.tanh(x[i : i + 1] * 2), x[:1], 2, OPEN))
+model("loop_spreads_row_by_counter", lambda x: loop(lambda i, y: y + x[i : i + 1], x, 2, OPEN))
+model("loop_adds_sized_row", lambda x: loop(lambda i, y: y + tf.slice(x, [i, 0], [1, 3]), x[:1], 2))
 
 model("if_dims", lambda x: either(x, lambda: x, lambda: tf.concat([x, x], 0)))
 model("if_ranks", lambda x: either(x, lambda: x, lambda: x[0]))

@@ -93,6 +93,10 @@ model(
 )
 model("size_chosen_by_counter", in_loop(lambda i, n: tf.where(i > 0, 2, 3)), n=INT)
 model("size_branch_on_counter", in_loop(lambda i, n: tf.cond(i > 0, lambda: 2, lambda: 3)), n=INT)
+model("size_branch_on_counter_alike", in_loop(lambda i, n: tf.cond(i > 0, lambda: 2, lambda: 2)), n=INT)
+model("size_gathered_by_counter", in_loop(lambda i, n: tf.gather([2, 3], i)), n=INT)
+model("size_gathered_by_input", sized(lambda x, n: tf.gather([1, 2, 3, 4], n)), n=INT)
+model("shape_branch_on_counter", lambda x: per_pass(lambda k, y: tf.ones([tf.cond(k > 1, lambda: 2, lambda: 3)]))(x))
 model("size_random_bounded", sized(lambda x, n: tf.cast(tf.random.uniform([]) * 3, tf.int32) + 1), n=INT)
 model(
     "size_loop_invariant_result",

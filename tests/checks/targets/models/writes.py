@@ -49,8 +49,8 @@ def mapped_to(dtype):
     return lambda x: real(tf.map_fn(lambda row: tf.cast(row * 9, dtype), x, fn_output_signature=dtype))
 
 
-def old_read_first(x):
-    handle, flow = raw.TensorArrayV3(size=4, dtype=F32, clear_after_read=False)
+def old_read_first(x, shape=None):
+    handle, flow = raw.TensorArrayV3(size=4, dtype=F32, element_shape=shape, clear_after_read=False)
 
     def step(i, flow):
         before = tf.cond(
@@ -194,6 +194,7 @@ model("old_array_in_loop", old_array)
 model("old_array_dynamic", lambda x: old_array(x, dynamic_size=True))
 model("old_array_ragged", lambda x: old_array(x, ragged=True))
 model("old_array_read_first", lambda x: old_read_first(x))
+model("old_array_read_first_declared", lambda x: old_read_first(x, [2, 3]))
 model("old_stack", lambda x: old_stack(x, -1))
 model("old_stack_bounded", lambda x: old_stack(x, 4))
 

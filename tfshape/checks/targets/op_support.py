@@ -1,0 +1,111 @@
+"""The ops and dtypes that a target was measured to lack, and a count of those that were not measured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfshape.checks.targets.blockers import Blocker
+from tfshape.checks.targets.op_tables import Support, tflite_support, xla_support
+from tfshape.checks.targets.program import Program
+from tfshape.checks.targets.surviving import Survivors, may_be_rewritten
+from tfshape.checks.targets.unsupported import TFLITE, XLA, UnsupportedOps
+from tfshape.model import ops
+from tfshape.query.scopes import PASS_THROUGH, Step, Value
+from tfshape.types.codes import FindingCode
+from tfshape.types.findings import Finding
+from tfshape.types.symbols import Site
+
+# The targets take these apart before they look for kernels. Other rules say where that fails.
+_STRUCTURE = frozenset().union(
+    *(ops.PLACEHOLDERS, ops.CONSTANTS, ops.VARIABLES, ops.PARTITIONED_CALLS, ops.CONTROL_FLOW, PASS_THROUGH),
+    *(ops.SWITCHES, ops.MERGES, ops.ENTERS, ops.EXITS, ops.BACK_EDGES, {"LoopCond", "EnsureShape", "DeviceIndex"}),
+)
+_CONTAINERS = ("TensorList", "EmptyTensorList", "TensorArray", "Stack", "Optional", "FakeParam")  # how names start
+_SELECT = "convert with tf.lite.OpsSet.SELECT_TF_OPS in target_spec.supported_ops, which needs the Flex delegate"
+_NO_STRINGS = "parse, tokenize and look up strings ahead of the compiled function, and give it numbers"
+_MAX_NAMED = 8
+
+
+class OpSupport:
+    """Judges the ops of each signature in turn, and collects those that it has no facts about."""
+
+    def __init__(self, target: str) -> None:
+        self._is_xla = target == "xla"
+        self._ops: set[str] = set()
+        self._unmeasured: dict[str, Site] = {}
+        self._causes: dict[object, Step] = {}
+
+    def blockers(self, program: Program) -> Iterator[Blocker]:
+        if self._is_xla:
+            yield from self._string_ends(program)
+        for step in filter(_needs_kernel, Survivors(program, self._is_xla).steps()):
+            self._ops.add(step.op)
+            support = (xla_support if self._is_xla else tflite_support)(step.node.spec)
+            if support is None:
+                self._unmeasured.setdefault(step.op, step.site)
+            elif support.verdict == "supported":
+                continue
+            elif self._is_xla:
+                yield from self._xla_blocker(step, support)
+            elif not may_be_rewritten(step, bool(support.dtypes)):
+                yield self._tflite_blocker(step, support)
+
+    def notes(self) -> Iterator[Finding]:
+        if not self._unmeasured:
+            return
+        names = sorted(self._unmeasured)
+        listed = ", ".join(names[:_MAX_NAMED]) + (", ..." if len(names) > _MAX_NAMED else "")
+        count = f"{len(names)} of the model's {len(self._ops)} kinds of op {'was' if len(names) == 1 else 'were'}"
+        message = f"{count} not measured on {'XLA' if self._is_xla else 'TFLite'}: {listed}"
+        code: FindingCode = "xla-unmeasured-ops" if self._is_xla else "tflite-unmeasured-ops"
+        yield Finding(code, "note", message, self._unmeasured[names[0]])
+
+    def _string_ends(self, program: Program) -> Iterator[Blocker]:
+        """A compiled function neither takes nor returns strings, whatever it does with them."""
+        entry, root = program.entry, program.root
+        ends = {"input": entry.inputs, "output": entry.outputs} if entry.key is not None else {}
+        for kind, slots in ends.items():
+            for name, slot in slots.items():
+                node = root.summary.graph.producers[slot]
+                if node is not None and Value(root, slot).type.dtype == "string":
+                    message = f"the {kind} {name} is a string tensor, which XLA does not support"
+                    yield self._blocker(XLA, Step(root, node), message, _NO_STRINGS, "string")
+
+    def _xla_blocker(self, step: Step, support: Support) -> Iterator[Blocker]:
+        dtypes = {value.type.dtype for value in step.inputs} | set(step.node.spec.dtypes)
+        is_table = any(value.type.handle and value.type.handle.kind == "table" for value in step.inputs)
+        if not step.inputs and "resource" in dtypes:
+            return  # a loaded model makes it once, outside the function
+        message = f"XLA has no kernel for {_described(step, support)}"
+        if "string" in dtypes and step.op not in ("PrintV2", "StringFormat"):
+            yield self._blocker(XLA, step, message, _NO_STRINGS, "string")
+        elif step.op in ("PrintV2", "StringFormat"):
+            yield self._blocker(XLA, step, message, "remove the tf.print or the formatted message", "print")
+        elif support.dtypes:
+            yield self._blocker(XLA, step, message, "cast to another dtype around the op", support.dtypes)
+        else:
+            fix = "use tf.gather on a constant, or look up" if is_table else "replace the op, or run it"
+            yield self._blocker(XLA, step, message, f"{fix} outside the compiled function", step.op)
+
+    def _tflite_blocker(self, step: Step, support: Support) -> Blocker:
+        message = f"{TFLITE.phrase} {_described(step, support)}"
+        if "Table" in step.op and support.dtypes:
+            fix = "use a static table from string to int64, or from int64 to string"
+        else:
+            fix = "compute in float32 or int32" if support.dtypes else "replace the op"
+        if support.verdict == "select":
+            fix += f"; or {_SELECT}"
+        else:
+            fix += "; or write a custom op, since Select TF ops lack it too"
+        return self._blocker(TFLITE, step, message, fix, (support.dtypes or step.op, support.verdict))
+
+    def _blocker(self, target: UnsupportedOps, step: Step, message: str, fix: str, cause: object) -> Blocker:
+        return Blocker(target.code, step, message, fix, cause=self._causes.setdefault(cause, step))
+
+
+def _needs_kernel(step: Step) -> bool:
+    return not (step.op in _STRUCTURE or step.op.startswith(_CONTAINERS) or step.node.spec.callee)
+
+
+def _described(step: Step, support: Support) -> str:
+    return f"{step.op} on {' and '.join(dict.fromkeys(support.dtypes))}" if support.dtypes else step.op
