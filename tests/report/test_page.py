@@ -33,10 +33,9 @@ def browser(request):
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a model's page offline. The test fails if the page logs anything or asks for another file."""
-    unemulated = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")  # for Firefox
-    context = browser.new_context(viewport={"width": 1440, "height": 900}, offline=True, **unemulated)
+    context = browser.new_context(viewport={"width": 1440, "height": 900}, offline=True)
     page, file, complaints = context.new_page(), tmp_path / "page.html", []
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda message: complaints.append(message.text))
     page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
 
