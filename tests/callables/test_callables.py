@@ -270,3 +270,19 @@ def test_a_damaged_object_graph_ends_in_no_crash(model):
         saved_model.meta_graphs[0].object_graph_def = bytes(damaged)
         counts.add(sum(map(len, tfshape.infer(saved_model.SerializeToString()).callables.values())))
     assert {0, 3} <= counts
+
+
+def test_a_callable_without_results_is_run_for_its_effects(tmp_path):
+    def exported(name, index):
+        state = tf.Variable([0.0, 0.0])
+
+        def store(x):
+            state.assign(tf.TensorArray(tf.float32, 2).write(index, x).read(index))
+
+        return saved(tmp_path / name, state=state, store=function(store, spec(2)))
+
+    sound, other, faulty = exported("sound", 0), exported("other", 1), exported("faulty", 5)
+    assert [each["signature"] for each in document("check", faulty, status=1)["findings"]] == ["store"]
+    assert "TensorListSetItem" in run("infer", sound).stdout
+    assert [tfshape.diff(sound, each).verdict for each in (other, faulty)] == ["compatible", "breaking"]
+    assert_verified(sound, {"store"})

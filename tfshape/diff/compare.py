@@ -65,7 +65,7 @@ def _part_changes(
     if _comparison_key(old) == _comparison_key(new):
         return []
     changes = _Comparison(old, new, old_is_stored, new_is_stored).changes()
-    return changes and changes + doubt
+    return changes + doubt if any(change.section != "finding" for change in changes) else changes
 
 
 def _tag_text(tags: tuple[str, ...]) -> str:

@@ -91,7 +91,9 @@ def _roots(analysis: Analysis, entries: list[Entry], flattener: Flattener) -> tu
             returns.append(flattener.add(RETURN, RETURN, [expansions[entry.summary].sources[slot]]))
             signature = () if entry.key is None else (f"signature={escaped(entry.key)}",)
             returns[-1].attrs = (*signature, f"output={escaped(key)}")
-    return returns, list(_other_roots(analysis, flattener, expansions[analysis.top], saver))
+    top = expansions[analysis.top]
+    effects = top.awaited([node for entry in entries for node in entry.effects])
+    return returns, [*effects, *_other_roots(analysis, flattener, top, saver)]
 
 
 def _other_roots(analysis: Analysis, flattener: Flattener, top: Expansion, saver: set[Node]) -> Iterator[Vertex]:

@@ -38,6 +38,7 @@ class Entry(NamedTuple):
     summary: FunctionSummary  # the top level, as this signature feeds it
     inputs: dict[str, int]  # slots; MISSING where the signature names a tensor that doesn't exist
     outputs: dict[str, int]
+    effects: frozenset[Node] = frozenset()  # run although no output needs them: the call of a trace without results
 
 
 class Listed(NamedTuple):
@@ -155,7 +156,8 @@ def _run_signature(
     )
     unfed = [slot for slot in inputs.values() if slot != MISSING and slot not in fed.fed]
     if not (cuts := {slot: fed.cut(slot, top.types[slot]) for slot in unfed}):
-        return Entry(key, top, inputs, outputs)
+        effects = [graph.by_name[signature.call]] if signature.call and not outputs else []
+        return Entry(key, top, inputs, outputs, frozenset(effects))
     summary = interpreter.run_graph(graph, (), fed=fed.fed | cuts)
     needed = Liveness().of(summary, frozenset(outputs.values())).nodes
     summary.nodes = [node for node in graph.nodes if node in needed or not cuts.keys().isdisjoint(node.outputs)]

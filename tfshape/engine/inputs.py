@@ -34,6 +34,7 @@ class Inputs:
         self._cuts: dict[int, Type] = {}  # other tensors that a signature feeds
         self._keys: dict[int, str] = {}
         self._declared: dict[int, Shape] = {}
+        self._handles: dict[int, Type] = {}  # the variables that a callable takes as arguments
         self._named: dict[str, Dim] = {}
         self._symbols: dict[tuple[str, int | None], Symbol] = {}  # the first for each name and axis
         self._twins: dict[tuple[str, Type], list[int]] = {}
@@ -43,6 +44,8 @@ class Inputs:
                 if (slot := self._top.find_slot(endpoint.tensor)) is not None:
                     self._keys.setdefault(slot, key)
                     self._declared.setdefault(slot, endpoint.declared.shape)
+                    if endpoint.declared.handle:
+                        self._handles[slot] = endpoint.declared
         placeholders = [n.first for n in self._top.nodes if n.op in PLACEHOLDERS and n.spec.usable]
         self._described = {
             slot: (name, dims) for name, dims in given for slot in self._slots_for(name, dims, placeholders)
@@ -110,6 +113,8 @@ class Inputs:
         return slots
 
     def _describe(self, slot: int) -> Type:
+        if slot in self._handles:
+            return self._handles[slot]
         node = self._producer(slot)
         dtype = node.spec.dtypes[slot - node.first] if node.spec.dtypes else None
         shape = self._declared.get(slot)

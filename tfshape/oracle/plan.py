@@ -59,7 +59,8 @@ def entry_targets(analysis: Analysis, entry: Entry) -> list[Node]:
     """
     meta = analysis.meta
     if entry.key is not None:
-        return list(dict.fromkeys(node for slot in entry.outputs.values() if (node := meta.top.producers[slot])))
+        ends = (node for slot in entry.outputs.values() if (node := meta.top.producers[slot]))
+        return list(dict.fromkeys([*ends, *entry.effects]))
     tainted = dependents(meta.top, lambda node: _checkpoints(meta, [node]))
     kept = [node for node in meta.top.nodes if node not in tainted]
     used = {source for node in kept for source in direct_sources(meta.top, node)}

@@ -89,7 +89,7 @@ def _entry_behind(analysis: Analysis, scope: Scope) -> Entry | None:
         scope = scope.caller
     for entry in analysis.signatures.values():
         if entry.summary is root.summary:
-            needed = analysis.liveness.of(entry.summary, frozenset(entry.outputs.values())).nodes
+            needed = analysis.liveness.of(entry.summary, frozenset(entry.outputs.values()), entry.effects).nodes
             if scope.owner and scope.owner.node in needed:
                 return entry
     return None

@@ -83,7 +83,7 @@ def _needed(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
         for entry in entries_of(analysis):
             slots = (*entry.inputs.values(), *entry.outputs.values())
             ends = filter(None, (entry.summary.graph.producers[slot] for slot in slots))
-            needed.setdefault(entry.summary, set()).update(upstream(entry.summary, ends))
+            needed.setdefault(entry.summary, set()).update(upstream(entry.summary, [*ends, *entry.effects]))
     else:
         needed[analysis.top] = upstream(analysis.top, set(analysis.sinks) - saver_sinks(analysis))
         if analysis.meta.tags:  # a SavedModel without signatures is used through its functions

@@ -55,7 +55,7 @@ class Scope:
                 return Live(set(), set())
             return liveness.within(owner.node, outer.summary.calls[owner.node], call, outer.live)
         if self.entry is not None:
-            return liveness.of(summary, frozenset(self.entry.outputs.values()))
+            return liveness.of(summary, frozenset(self.entry.outputs.values()), self.entry.effects)
         if summary.graph.name is None:
             sinks = self.analysis.sinks
             return liveness.of(summary, frozenset(slot for node in sinks for slot in node.outputs), frozenset(sinks))

@@ -64,7 +64,7 @@ class Program:
         self._entered: Counter[FunctionSummary] = Counter()
         self._users: dict[Value, list[tuple[Step, int]]] | None = None
         self.root = Scope.of_entry(analysis, entry)
-        self._enter(self.root, self._liveness.of(entry.summary, frozenset(entry.outputs.values())))
+        self._enter(self.root, self._liveness.of(entry.summary, frozenset(entry.outputs.values()), entry.effects))
 
     def steps_of(self, *ops: str) -> list[Step]:
         return [step for step in self.steps if step.node.op in ops]

@@ -12,6 +12,7 @@ from tfshape.model.graph import Node
 from tfshape.model.names import readable_function, site_steps
 from tfshape.overview.entry import overviews_of
 from tfshape.provenance.origins import of_symbol
+from tfshape.query.features import features_of
 from tfshape.query.interface import entries_of
 from tfshape.query.listing import NodeFilter, computing_nodes
 from tfshape.report.findings_text import source_text
@@ -19,6 +20,7 @@ from tfshape.report.html.layers import layers_data
 from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
 from tfshape.report.infer_text import summary_text
+from tfshape.report.signatures import dense_shape_texts, feature_text
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
@@ -118,7 +120,10 @@ class _Writer:
             for ends in (entry.inputs, entry.outputs)
         )
         key = "graph" if entry.key is None else plain(entry.key)
-        return {"key": key, "inputs": inputs, "outputs": outputs, "requires": list(map(str, requires))}
+        notes = [("where", text) for text in dense_shape_texts(self._analysis, entry)]
+        for name, features in features_of(self._analysis, entry).items():
+            notes += [("feature", f"{plain(name)}/{feature_text(*each)}") for each in features.items()]
+        return {"key": key, "inputs": inputs, "outputs": outputs, "notes": notes, "requires": list(map(str, requires))}
 
     def finding(self, finding: Finding) -> Json:
         numbering = self._numbering

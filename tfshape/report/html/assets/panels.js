@@ -26,13 +26,14 @@ function showSignatures(view) {
     (label) =>
     ({ name, type, tensor }) =>
       line(label, link(view, tensorOf(tensor)?.node, name), " ", tensor ? fullType(data.types[type]) : "missing");
-  const signature = ({ key, inputs, outputs, requires }) =>
+  const signature = ({ key, inputs, outputs, notes, requires }) =>
     html(
       "div",
       { class: "signature" },
       html("h3", {}, key),
       batched(inputs, end("in")),
       batched(outputs, end("out")),
+      batched(notes, ([label, text]) => line(label, text)),
       requires.map((condition) => line("requires", condition)),
     );
   byId("signatures").append(...batched(data.signatures, signature));
