@@ -68,23 +68,27 @@ CODES = {
     "lstm_fixed": "",
     "lstm_open_batch": "tflite-element-shape",
     "lstm_fused": "",
+    "tf1_loop": "xla-unsupported-op tflite-unsupported-op",
+    "tf1_if_default_erf": "xla-unsupported-op",
+    "op_gelu": "",
+    "op_assert_on_erf": "",
+    "op_hash_of_constant": "",
+    "op_float64": "tflite-unsupported-op",
+    "op_table_of_words": "xla-unsupported-op",
+    "op_table_of_ids": "xla-unsupported-op tflite-unsupported-op",
 }
 # What the target refuses or gets wrong, and we don't report.
 MISSES = {
-    ("size_random", "tflite"),  # it lacks the random op
-    ("tf1_loop", "tflite"),  # its SavedModel importer loses the Exit node
-    ("tf1_loop_grows", "tflite"),
     ("leading_branch_on_size", "tflite"),  # we prove the branch dead, and it doesn't
     ("inner_open_fixed", "tflite"),
     ("computed_only_reader", "tflite"),
     ("unranked_read_in_cond", "tflite"),
     ("order_size_from_input", "tflite"),  # it depends on the order in which the converter imports nodes
     ("order_size_n", "tflite"),
+    ("op_int64_shape", "tflite"),  # we know the value, and it doesn't fold it
     ("loop_shrinks_by_counter", "xla"),
-    ("loop_adds_row_by_counter", "xla"),
-    ("size_branch_on_counter", "xla"),
-    ("shape_from_gathered_input", "xla"),
-    ("old_array_read_first", "xla"),
+    ("loop_spreads_row_by_counter", "xla"),
+    ("op_sqrtm_for_shape", "xla"),
 }
 # We report these, but can't tell whether they fail in the converter or only when invoked.
 OTHER_MOMENT = {("inner_read_first", "tflite"), ("ragged_open", "tflite"), ("ragged_by_counter_primed", "tflite")}
@@ -117,4 +121,4 @@ def test_the_target_agrees(name, tmp_path):
 
 def test_every_code_meets_the_real_target_by_default():
     assert CODES.keys() <= MODELS.keys()
-    assert set(" ".join(CODES.values()).split()) == {code.name for code in sections()[TITLE]}
+    assert set(" ".join(CODES.values()).split()) == {code.name for code in sections()[TITLE] if code.severity != "note"}
