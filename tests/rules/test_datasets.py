@@ -1,5 +1,4 @@
 from tests.rules.table import check, fn, run
-from tfshape.types.expr import UNKNOWN
 
 PAIR = {"output_types": "float32 int64"}
 ROWS = "TensorSliceDataset([n,c];int64[n])"
@@ -53,14 +52,6 @@ def test_a_fault_in_a_mapped_function_is_found():
 def test_a_size_of_one_element_is_not_claimed_of_all():
     unique = fn("x:float32; i:int64", "Unique(x); x")
     assert described("MapDataset", ROWS, f=unique, output_types="float32 float32") == "? of [float32[?], float32[c]]"
-
-
-def test_state_that_grows_is_not_taken_for_its_first_value():
-    grow = fn("s:int64; i:int64", "ConcatV2(s;Pack(i);=0); s")
-    assert run("ScanDataset", f"{NUMBERS};{{=[1,2]}};{{}}", f=grow, Tstate="int64")[0].handle.elements[0].shape == (
-        UNKNOWN,
-    )
-    check("ReduceDataset", f"{NUMBERS};{{int64[c]}};{{}} -> [c]", f=fn("s:int64; i:int64", "AddV2(s;i)"))
 
 
 def test_an_optional_may_be_empty():

@@ -10,6 +10,7 @@ from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim, Expr, as_dim
 from tfshape.types.lists import TensorListType
+from tfshape.types.recurrences import closed_form, once_started
 from tfshape.types.shapes import replaced
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type, map_dims, project_out
@@ -58,8 +59,6 @@ def closed_forms(this: AnyIteration, guess: Types, count: Dim) -> dict[Place, Di
     lost = _lost_places(this, guess)
     if not lost:
         return {}
-    from tfshape.types.recurrences import closed_form, once_started
-
     unknowns = {place: Symbol("state", "trips", signed=place.axis is None) for place in lost}
     results = this.run(with_numbers(this.state, {place: as_dim(symbol) for place, symbol in unknowns.items()}))
     places = {symbol: place for place, symbol in unknowns.items()}

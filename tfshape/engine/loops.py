@@ -25,6 +25,7 @@ from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, 
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.guarded import risky_divisors, risky_divisors_in, with_total_divisions
+from tfshape.types.recurrences import line_of_same_sign
 from tfshape.types.symbols import Site, Symbol, next_serial
 from tfshape.types.tensor import Type, imprecision, join, map_dims, substitution
 
@@ -221,7 +222,10 @@ class _Solver:
             symbol.is_local_to(self.scope_mark) and symbol is not self.count for symbol in condition.symbols
         ):
             return None
-        start, step = linear_in(condition.args[0], self.count) or (UNKNOWN, UNKNOWN)
+        line = linear_in(condition.args[0], self.count)
+        if line is None and condition.relation == ">=":
+            line = line_of_same_sign(condition.args[0], self.count)
+        start, step = line or (UNKNOWN, UNKNOWN)
         if condition.relation == ">=":
             return start // -step if greater(0, step) is True else None
         return -start * step - 1 if step in (1, -1) and at_least(-start * step, 0) is True else None

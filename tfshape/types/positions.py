@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfshape.types.dims import linear_in, mentioned
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.recurrences import summed
 from tfshape.types.shapes import refine
 from tfshape.types.symbols import POSITION, Symbol, by_age
 from tfshape.types.tensor import Type, join, join_with, map_dims, substitution
@@ -38,8 +39,6 @@ def total_rows(general: Type | None, count: Dim, position: Symbol = POSITION) ->
     """Of the first `count` items together."""
     if general is None or not general.shape or count is UNKNOWN:
         return UNKNOWN
-    from tfshape.types.recurrences import summed
-
     index = Symbol("position", "index", at_most=count - 1)
     return summed(substitution({position: as_dim(index)})(general.shape[0]), index, count)
 

@@ -54,10 +54,23 @@ def _clamped(start: Dim, step: Dim, state: Symbol, count: Dim) -> Dim:
     lines = _lines(step, state)
     for (growth, slope), (limit, flat) in product(lines, lines):
         for clamp, sign in ((minimum, 1), (maximum, -1)) if (slope, flat) == (1, 0) else ():
-            if at_least(sign * growth, 0) is True and equal(step, clamp(as_dim(state) + growth, limit)) is True:
+            is_within = equal(clamp(start, limit), start) is True
+            before = as_dim(state)
+            if is_within and sign > 0:  # it stays within, so what the step does beyond the limit does not matter
+                before = as_dim(Symbol("within", signed=state.low < 0, at_most=limit))
+            fits = equal(substitute(step, {state: before}), clamp(before + growth, limit))
+            if at_least(sign * growth, 0) is True and fits is True:
                 moved = clamp(start + growth * count, limit)
-                return moved if equal(clamp(start, limit), start) is True else once_started(start, moved, count)
+                return moved if is_within else once_started(start, moved, count)
     return UNKNOWN
+
+
+def line_of_same_sign(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
+    """The start and slope of a line that is negative exactly where the dim is, as `n - i - 1` for `max(n - i, 0) - 1`."""
+    for start, slope in _lines(dim, symbol):
+        if equal(maximum(dim, -1), maximum(start + slope * as_dim(symbol), -1)) is True:
+            return start, slope
+    return None
 
 
 def _lines(dim: Dim, symbol: Symbol) -> list[tuple[Dim, Dim]]:
