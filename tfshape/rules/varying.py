@@ -29,7 +29,7 @@ def warn_if_data_decides(op: Op, shapes: Sequence[Shape], verb: str, free_axis: 
 
 
 def warn_of_varying(op: Op, message: str, cause: Site, help: str | None = None) -> None:
-    op.warn("list-varying-items", message, help=help, related=(Related(cause, "the size comes from here"),))
+    op.warn("varying-sizes", message, help=help, related=(Related(cause, "the size comes from here"),))
 
 
 def deciding_symbol(size: Dim, candidates: Iterable[Symbol]) -> Symbol | None:

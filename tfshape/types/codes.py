@@ -71,6 +71,7 @@ FindingCode = Literal[
     "unknown-op",
     "variable-dtype-mismatch",
     "variable-shape-mismatch",
+    "varying-sizes",
     "write-dropped",
     "xla-branch-rank",
     "xla-fake-param",

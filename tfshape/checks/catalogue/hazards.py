@@ -19,6 +19,20 @@ def model(x, short):
 """,
     ),
     Code(
+        "varying-sizes",
+        "warning",
+        "sizes that depend on data must agree",
+        "Tensors are stacked, concatenated, batched by a dataset or made one ragged tensor, and a size that they must "
+        "share is the result of a mask, a search or a decoder. It works only for inputs that happen to give equal "
+        "sizes. Two uses of one mask give the same size, and are not reported.",
+        "pad or cut the tensors to one size first, or keep them in a ragged tensor",
+        """\
+@tf.function(input_signature=[tf.TensorSpec([None]), tf.TensorSpec([None])])
+def model(x, y):
+    return tf.stack([x[x > 0], y[y > 0]])
+""",
+    ),
+    Code(
         "fixed-size",
         "warning",
         "an input admits any size, but the graph works for only one",
