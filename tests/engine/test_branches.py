@@ -41,7 +41,7 @@ def test_a_case_index_out_of_range_takes_the_last_branch(index, shape):
 
 
 @pytest.mark.parametrize(
-    ("declared", "shape"), [([2, 3], "[2, 3]"), ([0, 3], "[?, 3]"), ([None, 3], "[?, 3]"), (None, "[*]")]
+    ("declared", "shape"), [([2, 3], "[2, 3]"), ([0, 3], "[cond_0, 3]"), ([None, 3], "[cond_0, 3]"), (None, "[*]")]
 )
 def test_a_fake_param_is_filler(declared, shape):
     def model(x, flag):

@@ -12,6 +12,7 @@ from tfshape.engine.evaluator import Called, Types
 from tfshape.engine.frames import run_frame
 from tfshape.engine.function_summary import Diagnostic, FunctionSummary
 from tfshape.engine.host import NodeHost
+from tfshape.engine.lost_sizes import loses_size, with_lost_sizes_named
 from tfshape.engine.options import Options
 from tfshape.engine.records import records_hold, with_records
 from tfshape.engine.schedule import Frame, Schedule, schedule_of
@@ -19,6 +20,7 @@ from tfshape.engine.store import Store
 from tfshape.engine.switches import is_dead
 from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library
+from tfshape.model.ops import BRANCH_JOINS
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.apply import apply_rule
 from tfshape.rules.op import Constraint, Op
@@ -163,6 +165,8 @@ class Interpreter:
         if self._trusts_records and (spec.recorded or self.used_records or "output_shapes" in spec.attrs):
             outputs = with_records(spec, inputs, outputs)
             self.used_records = self.used_records or any(tensor.recorded for tensor in outputs)
+        if loses_size(inputs, outputs) and inputs and (op is not None or spec.op in BRANCH_JOINS):
+            outputs = with_lost_sizes_named(outputs, host.site, self.namer)
         if op is None:
             return outputs, ()
         outcome = outputs, tuple(op.constraints)

@@ -34,6 +34,7 @@ TABLE_FILLERS = ("InitializeTable", "LookupTableImport")  # how their names star
 
 # Calls out of the graph
 PYTHON_CALLBACKS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc"})
+BRANCH_JOINS = (CONTROL_FLOW - WHILES) | MERGES
 
 # Checkpoints
 SAVES = frozenset({"Save", "SaveV2", "SaveSlices"})

@@ -128,7 +128,9 @@ class Comparison:
 
     def _remember(self, bindings: Bindings, site: Site) -> None:
         """A size that a node computed once holds for everything after it."""
-        made_here: dict[Symbol, int] = {s: v for s, v in bindings.values.items() if s.site == site and s.kind == "data"}
+        made_here: dict[Symbol, int] = {
+            s: v for s, v in bindings.values.items() if s.site == site and s.kind in ("data", "lost")
+        }
         self._known |= made_here
 
     def _item_misfit(self, summary: FunctionSummary, node: Node) -> Misfit | None:

@@ -29,7 +29,9 @@ _LOST = Lifting([], False)
 
 def out_of_call(clause: Clause, call: Call) -> Lifting:
     """Out of a function or loop. A branch's guard is for `under_guard` to add."""
-    if any(s.kind in ("data", "trips") and s.is_local_to(call.summary.scope_mark) for s in symbols_of_all(clause)):
+    if any(
+        s.kind in ("data", "trips", "lost") and s.is_local_to(call.summary.scope_mark) for s in symbols_of_all(clause)
+    ):
         return _LOST  # each call and iteration computes such a size anew
     loop = call.loop
     if call.role == "body" and loop is not None:

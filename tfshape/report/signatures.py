@@ -21,7 +21,7 @@ _ONE_LINE = 120
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
 _MOST_FEATURES = 40
 _MOST_RESIDUALS = 12
-_MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by"}
+_MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by", "lost": "an unknown size from"}
 
 
 def signature_lines(
