@@ -66,7 +66,7 @@ def _clamped(start: Dim, step: Dim, state: Symbol, count: Dim) -> Dim:
 
 
 def line_of_same_sign(dim: Dim, symbol: Symbol) -> tuple[Dim, Dim] | None:
-    """The start and slope of a line that is negative exactly where the dim is, as `n - i - 1` for `max(n - i, 0) - 1`."""
+    """The start and slope of a line that is negative just where the dim is: `n - i - 1` for `max(n - i, 0) - 1`."""
     for start, slope in _lines(dim, symbol):
         if equal(maximum(dim, -1), maximum(start + slope * as_dim(symbol), -1)) is True:
             return start, slope
