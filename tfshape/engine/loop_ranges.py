@@ -61,7 +61,7 @@ def _of_all_iterations(item: Type, index: Symbol, trips: Dim) -> Range | None:
     def extreme(end: End, sign: int) -> End:
         start, step = _line(end.dim, index) or (UNKNOWN, UNKNOWN)
         rises, falls = at_least(sign * step, 0) is True, at_least(0, sign * step) is True
-        sureness = (CERTAIN if is_swept else BOUND) if end.sureness == SWEPT else end.sureness
+        sureness = (CERTAIN if is_swept and step == 0 else BOUND) if end.sureness == SWEPT else end.sureness
         dim = start if falls else start + step * (trips - 1) if rises else UNKNOWN
         return End(dim, sureness if is_steady or sureness == POSSIBLE else BOUND).moved(dim)
 
