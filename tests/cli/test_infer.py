@@ -39,6 +39,7 @@ def test_the_whole_output():
     assert shown.splitlines()[:-1] == [
         " serving_default(tokens: int32[batch, time]) -> logits: float32[batch, time, 5]",
         "   requires time >= 1",
+        "            and nothing else of the sizes",
         "",
         " Node                                             Op                 Output                    Handle data",
         "",

@@ -95,6 +95,8 @@ def _unchecked_limit(paths: Paths, origin: Origin, clause: Clause) -> str | None
     scope, node, constraint, _ = origin
     if constraint.code not in CLAMPED or scope.entry is None or not is_tolerated(scope, node, constraint.code):
         return None
+    if node.op in ("Slice", "StridedSlice") and all(symbol.is_given for symbol in symbols_of_all(clause)):
+        return None  # XLA knows such bounds while it compiles, and refuses them then
     *_, outermost = _outward(paths, origin, clause)
     for each in outermost:
         symbols = symbols_of_all(each.clause)
