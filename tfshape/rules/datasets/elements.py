@@ -111,7 +111,7 @@ def describe(
     item = with_claims(op, item)
     if item is None:
         return None
-    lasting = symbols_in(op.inputs)
+    lasting = symbols_in(op.inputs) | {POSITION}
     places: dict[Dim, list[tuple[int, int]]] = {}
     causes: dict[Place, Site | None] = {}
     for index, part in enumerate(item):
@@ -137,7 +137,7 @@ def _by_position(item: Item, position: Dim, lasting: set[Symbol]) -> tuple[Type,
     symbol = sole_atom(position)
     if not isinstance(symbol, Symbol) or symbol not in symbols_in(item) or any(map(_holds_dataset, item)):
         return ()
-    forget, bind = project_out(lambda s: s not in lasting and s not in (symbol, POSITION)), {symbol: as_dim(ELEMENT)}
+    forget, bind = project_out(lambda s: s not in lasting and s is not symbol), {symbol: as_dim(ELEMENT)}
     return tuple(map_dims(map_dims(part._replace(hint=None), forget), substitution(bind)) for part in item)
 
 
