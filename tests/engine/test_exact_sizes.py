@@ -253,3 +253,26 @@ def test_a_scans_state_is_not_taken_for_its_first_value():
         return grown.reduce(x[:0], lambda _, state: state)
 
     assert_predicted(model, x=[None])
+
+
+def test_a_cache_that_a_branch_trims():
+    def step(i, cache):
+        grown = tf.pad(cache, [[0, 1]])
+        return tf.cond(rows(grown) > 3, lambda: grown[1:], lambda: grown)
+
+    assert_predicted(lambda x: repeated(rows(x), step, x[:0])[0], x=[None])
+
+
+def test_a_loop_that_ends_when_the_rest_is_empty():
+    def model(x):
+        step = lambda done, rest: (tf.concat([done, rest[:2]], 0), rest[2:])
+        return tf.while_loop(lambda _, rest: rows(rest) > 0, step, (x[:0], x), (tf.TensorShape([None]),) * 2)[0]
+
+    assert_predicted(model, x=[None])
+
+
+def test_batches_joined_again():
+    def model(x):
+        return slices(x).batch(3).reduce(growing_array(), lambda done, batch: done.write(done.size(), batch)).concat()
+
+    assert_predicted(model, x=[None])

@@ -12,7 +12,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
 from tfshape.model.opdefs import builtin_op, builtin_op_names
 from tfshape.rules.registry import REGISTRY, Rule, find_rule
-from tfshape.types.expr import UNKNOWN
+from tfshape.types.dims import is_lost
 from tfshape.types.findings import Finding
 
 _CONTROL_FLOW = "control flow"
@@ -45,7 +45,7 @@ def statistics_of(analysis: Analysis, findings: Iterable[Finding]) -> Statistics
         sum(len(graph.nodes) for graph in graphs.values()) - len(analysis.meta.added_nodes),
         len(graphs) - 1,
         len(tensors),
-        sum(count for shape, count in shapes.items() if shape is not None and UNKNOWN not in shape),
+        sum(count for shape, count in shapes.items() if shape is not None and not any(map(is_lost, shape))),
         sum([tensor.recorded for tensor in tensors]),
         sorted(nodes_without_rule(analysis)),
         *severity_counts(findings),

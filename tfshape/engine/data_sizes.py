@@ -105,7 +105,11 @@ def _all_same(pending: list[tuple[_Tensor, _Tensor]]) -> bool:
         tensor, other = left.summary.types[left_slot], right.summary.types[right_slot]
         if tensor.handle is not None or other.handle is not None:
             return False  # a variable may change between two uses
-        if (left, left_slot) == (right, right_slot) or (_is_known(tensor) and _spelled(tensor) == _spelled(other)):
+        if (left, left_slot) == (right, right_slot):
+            continue
+        # Two calls share a summary, whose own symbols stand for other numbers in each.
+        is_comparable = _is_known(tensor) and (left == right or all(s.is_given for s in symbols_in([tensor])))
+        if is_comparable and _spelled(tensor) == _spelled(other):
             continue
         first, second = left.summary.graph.producers[left_slot], right.summary.graph.producers[right_slot]
         if first is None or second is None or first.spec is not second.spec:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeVar
 
-from tfshape.types.dims import mentioned
+from tfshape.types.dims import is_lost
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.handles import Contents, Resource
 from tfshape.types.lists import OPEN, TensorListType
@@ -62,7 +62,7 @@ def size_at(tensor: Type, part: TypePart) -> Dim | None:
     if not isinstance(sizes, tuple):
         return UNKNOWN
     size = sizes[part.position] if part.position < len(sizes) else None
-    if any(symbol.kind == "lost" for symbol in mentioned(size)):
+    if is_lost(size):
         return UNKNOWN  # the symbol only names it, and the reason why it is unknown lies further back
     return size if size is None or type(size) in (int, Expr) else UNKNOWN
 

@@ -180,6 +180,11 @@ def mentioned(element: object) -> frozenset[Symbol]:
     return element.symbols if isinstance(element, (Expr, Condition)) else frozenset()
 
 
+def is_lost(element: object) -> bool:
+    """Whether it is unknown, with or without a symbol that names it."""
+    return element is UNKNOWN or any(symbol.kind == "lost" for symbol in mentioned(element))
+
+
 def _substituted(atom: Atom, sizes: Mapping[Symbol, Dim]) -> Dim:
     if isinstance(atom, Symbol):
         return sizes[atom] if atom in sizes else as_dim(atom)

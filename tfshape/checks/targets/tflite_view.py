@@ -23,7 +23,7 @@ def seen_shape(value: Value) -> Shape:
 def lacks_dims(item: Value, lists: Lists, creator: Step) -> bool:
     """Whether the converter surely doesn't know the whole shape of an item for the list that `creator` makes."""
     symbols = [symbol for dim in item.type.shape or () for symbol in mentioned(dim)]
-    if any(symbol.kind != "data" or _is_open(item.source) for symbol in symbols):
+    if any(symbol.kind not in ("data", "lost") or _is_open(item.source) for symbol in symbols):
         return True
     pending, seen = [item], set[Value]()
     while pending:

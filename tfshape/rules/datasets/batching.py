@@ -27,7 +27,8 @@ def batched(op: Op, item: Item | None, count: Dim, name: str = "batch_size") -> 
     if drops is True or equal(count % size, 0) is True or size == 1:
         return dataset(op, _stacked(op, item, size), count // size)
     batches = ceil_divide(count, size) if drops is False else UNKNOWN
-    if (is_one_batch := at_most(count, size) is True) or batches is UNKNOWN:
+    is_one_batch, may_reorder = at_most(count, size) is True, op.name == "ParallelBatchDataset"
+    if is_one_batch or may_reorder or batches is UNKNOWN:
         return dataset(op, _stacked(op, item, count if is_one_batch else UNKNOWN), batches)
     position = any_position(op, batches)
     return dataset(op, _stacked(op, item, minimum(size, count - size * position)), batches, position)

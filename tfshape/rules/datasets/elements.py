@@ -163,7 +163,7 @@ def _cause(op: Op, number: Dim, lasting: set[Symbol], position: Dim, varies: Cal
 
 def _is_counted(operand: Type) -> bool:
     held = operand.handle
-    return not isinstance(held, Contents) or held.kind != "dataset" or held.is_counted
+    return held.is_counted if isinstance(held, Contents) else operand.dtype != "variant"
 
 
 def errors_are_survived(op: Op) -> bool:
