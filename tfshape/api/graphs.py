@@ -10,7 +10,7 @@ from tfshape.api.results import CheckResult, Feature, InferResult, Node, Signatu
 from tfshape.api.sources import ModelSource, load
 from tfshape.api.tensors import Tensor, public_tensor
 from tfshape.driver.callables import all_traces
-from tfshape.driver.loading import show_restored_shapes
+from tfshape.driver.restored_shapes import show_restored_shapes
 from tfshape.driver.session import Request, Settings, check_model, code_toggles, fails, selected_findings, valid_targets
 from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options

@@ -10,7 +10,7 @@ import click
 from tfshape.cli.opening import open_model
 from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
 from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
-from tfshape.driver.loading import show_restored_shapes
+from tfshape.driver.restored_shapes import show_restored_shapes
 from tfshape.driver.session import fails, selected_findings
 from tfshape.query.constraints import signature_requirements
 from tfshape.query.listing import NodeFilter

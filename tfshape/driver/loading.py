@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from typing import Any
 
 from tfshape.checks.loading.assets import file_reads, missing_assets, outside_files
@@ -47,25 +46,6 @@ def unchecked_parts(model: Model, metas: list[MetaGraph], serving: bool) -> tupl
     """Which of its variables, assets and warm-up requests a model has but does not bring along."""
     files = ModelFiles(model)
     return tuple(dict.fromkeys(part for meta in metas for part in files.unchecked(load_plan(meta), serving)))
-
-
-def show_restored_shapes(model: Model, analysis: Analysis) -> None:
-    """Gives the restore op's RestoreV2 outputs their shapes from the index, as records.
-
-    It does so after the analysis, so that nothing else can depend on whether the checkpoint is there.
-    """
-    parsed = ModelFiles(model).index if analysis.options.recorded else None
-    if parsed is None or parsed.content is None:
-        return
-    from tfshape.checks.loading.checkpoint import restored_shape, restored_tensors
-
-    answers = {(entry.summary, slot) for entry in analysis.signatures.values() for slot in entry.outputs.values()}
-    with suppress(TooManySteps):
-        for tensor in restored_tensors(analysis, load_plan(analysis.meta)):
-            summary, slot, known = tensor.value.scope.summary, tensor.value.slot, tensor.value.type
-            shape = restored_shape(tensor, parsed.content)
-            if known.shape is None and shape is not None and (summary, slot) not in answers:
-                summary.types[slot] = known._replace(shape=shape, recorded=True)
 
 
 def _served(model: Model, tags: tuple[str, ...] | None) -> MetaGraph | None:

@@ -107,6 +107,17 @@ def test_a_warmup_request(pairs, inputs, message):
         assert message in said
 
 
+@pytest.mark.parametrize("token", [-1, 0, 9, 10])
+def test_a_warmup_request_with_ids_of_a_larger_vocabulary(tmp_path, token):
+    module, tokens = tf.Module(), np.array([[0] * 300 + [token]], np.int32)
+    module.rows = tf.Variable(tf.ones([10, 2]))
+    embed = tf.function(lambda x: {"y": tf.gather(module.rows, x)}, autograph=False)
+    tf.saved_model.save(module, str(tmp_path), embed.get_concrete_function(tf.TensorSpec([None, None], tf.int32, "x")))
+    said = [each.message for each in findings(write_warmup(tmp_path, predict_log({"x": tokens})), "serving")]
+    expected = f"warm-up request 1 sends the value {token} in x, but serving_default takes values 0 to 9"
+    assert said == [expected] * bool(session_failure(tmp_path, feeds={"x": tokens}))
+
+
 GOOD = {"x": ones(2, 4), "bias": ones()}
 
 
@@ -189,6 +200,7 @@ def batcher_fails(function, shapes):
         (lambda x: tf.reduce_sum(x), [[None, 4]], "error[serving-batch-output]"),
         (lambda x: tf.transpose(x), [[None, None]], "error[serving-batch-output]"),
         (lambda x: tf.reshape(x, [-1]), [[None, 4]], "error[serving-batch-output]"),
+        (lambda x: tf.reshape(x, [-1]), [[None, None]], "warning[serving-batch-output]"),
         (lambda x: x[:1], [[None, 4]], "error[serving-batch-output]"),
         (lambda x: tf.squeeze(x), [[None, 1, 4]], "error[serving-batch-output]"),
         (lambda x: tf.squeeze(x)[:, 0], [[None, 1, 4]], "error[serving-batch-input]"),

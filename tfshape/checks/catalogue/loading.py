@@ -38,7 +38,7 @@ CODES = (
         "invalid-asset",
         "error",
         "a table refuses its vocabulary file",
-        "The file has fewer lines than the table's `vocab_size`, an empty line, or a word twice. It follows from "
+        "The file has no lines, fewer than the table's `vocab_size`, an empty one, or a word twice. It follows from "
         "editing or replacing the file after the export.",
         "correct the file, or export the model again with it",
         "assets/vocabulary.txt  has 'the' on lines 1 and 812\n",

@@ -11,6 +11,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.files.checkpoint_index import CheckpointIndex, StoredTensor
 from tfshape.files.discovery import some_of
 from tfshape.model.loader import LoadPlan
+from tfshape.model.names import without_counters
 from tfshape.model.strings import StringConstants
 from tfshape.query.scopes import Step, Value
 from tfshape.rules.checkpoints import SliceSpec, parse_slice_spec
@@ -45,8 +46,10 @@ class Restored(NamedTuple):
 
     @property
     def label(self) -> str:
-        key = self.key.decode(errors="replace")
-        return self.site.node if self.variable and self.part is None else key.partition("/.ATTRIBUTES/")[0]
+        """The variable's name, unless TensorFlow made that up."""
+        if self.variable and self.part is None and without_counters(self.site.node) != "Variable":
+            return self.site.node
+        return self.key.decode(errors="replace").partition("/.ATTRIBUTES/")[0]
 
 
 class _Fault(NamedTuple):
@@ -57,12 +60,12 @@ class _Fault(NamedTuple):
 
 def restored_tensors(analysis: Analysis, plan: LoadPlan) -> list[Restored]:
     """What the restore op reads from the path that the loader gives it. A custom saver may have files of its own."""
-    fed = (analysis.top.graph.find_slot(plan.prefix_tensor),)
+    fed = [] if (slot := analysis.top.graph.find_slot(plan.prefix_tensor)) is None else [slot]
     steps, strings = steps_of(analysis, named_nodes(analysis, [plan.restore_op]), fed), StringConstants(analysis.meta)
 
     def constant(value: Value) -> tuple[bytes, ...] | None:
         source = origin(value)
-        return (node := maker(source)) and strings.of(source.scope.summary.graph, node)
+        return strings.of(source.scope.summary.graph, node) if (node := maker(source)) else None
 
     assignments = {origin(step.input(1)): step for step in steps if step.op in ASSIGNS}
     found = []
@@ -90,8 +93,8 @@ def mismatches(tensors: list[Restored], index: CheckpointIndex, plan: LoadPlan, 
         labels = list(dict.fromkeys(tensor.label for tensor in missing))
         message = f"the checkpoint lacks {some_of(labels)}, which the graph restores"
         key = missing[0].key.decode(errors="replace")
-        related = (Related(missing[0].site, f"the key {key} is not among the checkpoint's {len(index.tensors):,}"),)
-        yield Finding("checkpoint-mismatch", "error", message, missing[0].site, related=related)
+        absent = Related(missing[0].site, f"the key {key} is not among the checkpoint's {len(index.tensors):,}")
+        yield Finding("checkpoint-mismatch", "error", message, missing[0].site, related=(absent,))
     wholes: dict[bytes, bool] = {}
     present = (tensor for tensor in tensors if tensor.key in index.tensors)
     faults = [fault for tensor in present if (fault := _difference(tensor, index.tensors[tensor.key], plan, wholes))]

@@ -40,6 +40,8 @@ def vocabulary_findings(
 def _refusal(read: FileRead, lines: list[bytes]) -> str | None:
     attrs = read.step.node.spec.attrs
     size = attrs["vocab_size"]
+    if not lines:
+        return "is empty, which a table refuses"
     if size > len(lines):
         return f"has {len(lines):,} lines, but the table's vocab_size is {size:,}"
     used = lines if size < 0 else lines[:size]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfshape.checks.loading.effects import served_entries
-from tfshape.checks.serving.calls import called_with, new_error
+from tfshape.checks.serving.calls import called_with, new_errors
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.files.discovery import some_of
 from tfshape.model.graph import MISSING
-from tfshape.query.constraints import signature_requirements
+from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned
@@ -21,14 +21,23 @@ from tfshape.types.solver import Domain
 from tfshape.types.symbols import Site, Symbol, by_age
 
 _BATCH = "batch"
-_SIZES = (1, 2)  # a lone request, and the smallest merged batch
+_SIZES = (_BATCH, 1, 2)  # any batch, and the small ones, which may decide a rank or a branch
 _SELECTIONS = ("Where", "Unique", "NonMaxSuppression")  # how many rows these give has nothing to do with the batch
 
 
 def batching_findings(analysis: Analysis) -> Iterator[Finding]:
+    joinable: dict[str, Entry] = {}
     for entry in served_entries(analysis):
-        if MISSING not in (*entry.inputs.values(), *entry.outputs.values()):
-            yield from list(_refused_inputs(entry)) or [*_outputs(analysis, entry), *_open_sizes(entry)]
+        if MISSING in (*entry.inputs.values(), *entry.outputs.values()):
+            continue
+        if refusals := list(_refused_inputs(entry)):
+            yield from refusals
+        else:
+            joinable[str(entry.key)] = entry
+            yield from _open_sizes(entry)
+    reported: set[tuple[str, str]] = set()
+    for size in _SIZES:
+        yield from _in_a_batch(analysis, joinable, size, reported)
 
 
 def _refused_inputs(entry: Entry) -> Iterator[Finding]:
@@ -57,46 +66,53 @@ def _open_sizes(entry: Entry) -> Iterator[Finding]:
         yield _at(entry, entry.inputs[names[0]], "serving-batch-input", "note", message)._replace(help=help)
 
 
-def _outputs(analysis: Analysis, entry: Entry) -> Iterator[Finding]:
-    """First for a batch of any size, and then for the small ones, which may decide a rank or a branch."""
-    assert entry.key is not None
-    shapes, reported = _input_shapes(entry), set()
-    for size in (_BATCH, *_SIZES):
-        batched = called_with(analysis, entry.key, {name: _with_batch(shape, size) for name, shape in shapes.items()})
-        if batched is None:
-            continue
-        when = "" if size == _BATCH else f"for a batch of {size}, "
-        if error := new_error(analysis, batched):
+def _in_a_batch(
+    analysis: Analysis, joinable: dict[str, Entry], size: int | str, reported: set[tuple[str, str]]
+) -> Iterator[Finding]:
+    """A signature that fails is taken out of `joinable`, and an output that is refused is added to `reported`."""
+    calls = {
+        key: {name: _with_batch(shape, size) for name, shape in _input_shapes(entry).items()}
+        for key, entry in joinable.items()
+    }
+    if not calls or (batched := called_with(analysis, calls)) is None:
+        return
+    when = "" if size == _BATCH else f"for a batch of {size}, "
+    errors, requires = new_errors(analysis, batched), signature_requirements(batched)
+    for key in calls:
+        if error := errors.get(key):
+            del joinable[key]
             message = f"{when or 'when all inputs share axis 0, '}{error.message}"
             yield error._replace(code="serving-batch-input", message=message)
-            return
-        call = batched.signatures[entry.key]
+            continue
+        call = batched.signatures[key]
         batch = next((shape[0] for shape in _input_shapes(call).values()), None)
         for name, slot in call.outputs.items():
             shape = call.summary.types[slot].shape
-            if name not in reported and shape is not None and (fault := _output_fault(batched, call, shape, batch)):
-                reported.add(name)
-                yield _at(entry, slot, "serving-batch-output", fault[0], f"{when}the output {name} {fault[1]}")
+            is_new = (key, name) not in reported
+            if is_new and shape is not None and (fault := _output_fault(batched, requires[key], shape, batch)):
+                reported.add((key, name))
+                yield _at(call, slot, "serving-batch-output", fault[0], f"{when}the output {name} {fault[1]}")
 
 
-def _output_fault(analysis: Analysis, entry: Entry, shape: Dims, batch: Dim | None) -> tuple[Severity, str] | None:
+def _output_fault(
+    analysis: Analysis, requires: EntryConstraints, shape: Dims, batch: Dim | None
+) -> tuple[Severity, str] | None:
     if not shape:
         return "error", "is a scalar, which the batcher cannot split"
     rows = shape[0]
     if batch is None or (is_batch := equal(rows, batch)) is True:
         return None
-    symbols = mentioned(rows)
     if isinstance(symbol := sole_atom(rows), Symbol) and symbol.site and symbol.site.op.startswith(_SELECTIONS):
-        return (
-            "warning",
-            f"has as many rows as {symbol.site.node} selects, but needs one for each input row",
-        )
-    if all(symbol in analysis.places for symbol in symbols):
-        requires = signature_requirements(analysis)[entry.key].conditions
-        example = Domain(by_age(analysis.places), requires).check(is_batch)
-        if isinstance(example, dict) and 0 not in example.values():
-            return "error", f"is {shape_text(shape)}, but its axis 0 must be the batch's size"
-    return None
+        return "warning", f"has as many rows as {symbol.site.node} selects, but needs one for each input row"
+    if not mentioned(rows) <= analysis.places.keys():
+        return None
+    example = Domain(by_age(analysis.places), requires.conditions).check(is_batch)
+    if not isinstance(example, dict) or 0 in example.values():
+        return None
+    # Callers may always send the one size of another axis for which it comes out right.
+    others = mentioned(rows) - mentioned(batch)
+    may_fit = others and (isinstance(batch, int) or others != mentioned(rows))
+    return "warning" if may_fit else "error", f"is {shape_text(shape)}, but its axis 0 must be the batch's size"
 
 
 def _input_shapes(entry: Entry) -> dict[str, Dims]:

@@ -1,4 +1,4 @@
-"""Analyses one signature again, for a call whose sizes are known."""
+"""Analyses a model again, for calls whose sizes are known."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.given import GivenDims
 
 
-def called_with(analysis: Analysis, key: str, shapes: Mapping[str, GivenDims]) -> Analysis | None:
-    """None if the signature does not take these shapes, which are by input key."""
-    inputs = analysis.meta.signatures[key].inputs
-    given = tuple((inputs[name].tensor, dims) for name, dims in shapes.items())
-    options = analysis.options._replace(inputs=given, signature=key, recorded=False)
+def called_with(analysis: Analysis, calls: Mapping[str, Mapping[str, GivenDims]]) -> Analysis | None:
+    """`calls` has the shapes by signature and input. None if a signature does not take them."""
+    meta = analysis.meta.in_file
+    given = [(meta.signatures[key].inputs[name].tensor, dims) for key in calls for name, dims in calls[key].items()]
+    only = next(iter(calls)) if len(calls) == 1 else None
     try:
-        return analyse(analysis.meta.in_file, options)
+        return analyse(meta, analysis.options._replace(inputs=tuple(given), signature=only, recorded=False))
     except TfshapeError:
         return None
 
 
-def new_error(general: Analysis, special: Analysis) -> Finding | None:
-    """What stops this call, unless it stops every call and is reported already."""
+def new_errors(general: Analysis, special: Analysis) -> dict[str, Finding]:
+    """What stops each signature's call, unless it stops every call and is reported already."""
     errors = [finding for finding in certain_errors(special) if finding.entry is not None]
     known = {finding.site for finding in certain_errors(general)} if errors else ()
-    return next((finding for finding in errors if finding.site not in known), None)
+    return {str(finding.entry): finding for finding in reversed(errors) if finding.site not in known}

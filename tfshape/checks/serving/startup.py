@@ -9,6 +9,7 @@ from tfshape.checks.loading.state import Read, first_reads, reads_finding, witho
 from tfshape.engine.analysis import Analysis
 from tfshape.model.loader import LoadPlan
 from tfshape.model.model import Model
+from tfshape.model.ops import VARIABLES
 from tfshape.types.findings import Finding
 from tfshape.types.symbols import Site
 
@@ -38,8 +39,11 @@ def python_only_state(reads: list[Read]) -> Iterator[Finding]:
 
 def without_checkpoint(analysis: Analysis, plan: LoadPlan) -> Iterator[Finding]:
     """A server that finds no index skips the restore, and goes on."""
-    empty = without_filled(declared_resources(analysis), steps_of(analysis, named_nodes(analysis, plan.init_ops)))
+    declared = declared_resources(analysis)
     restoring = steps_of(analysis, named_nodes(analysis, [plan.restore_op]))
+    unrestored = without_filled(declared, restoring)
+    restored = {key: site for key, site in declared.items() if key not in unrestored and site.op in VARIABLES}
+    empty = without_filled(restored, steps_of(analysis, named_nodes(analysis, plan.init_ops)))
     problem = "variables/variables.index is missing, so a server restores nothing into {}"
     if reads := first_reads(analysis, empty):
         yield reads_finding("serving-missing-file", reads, problem)

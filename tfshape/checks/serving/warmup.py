@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from tfshape.checks.serving.calls import called_with, new_error
+from tfshape.checks.serving.calls import called_with, new_errors
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.files.discovery import some_of
 from tfshape.files.warmup import WarmupRequest
 from tfshape.model.model import Signature
 from tfshape.query.constraints import signature_requirements
-from tfshape.types.compare import Condition
-from tfshape.types.dims import substitute_truth
+from tfshape.query.indices import Values, input_values
+from tfshape.types.compare import Condition, less
+from tfshape.types.dims import substitute, substitute_truth
 from tfshape.types.expr import Dim, sole_atom
 from tfshape.types.findings import Finding
 from tfshape.types.shapes import same_shape, shape_text, static_dims
 from tfshape.types.symbols import Site, Symbol
+from tfshape.types.tensor import range_of
 
 _MAX_ANALYSES = 4  # further shapes are held against the signature's requirements alone
 _MAX_FINDINGS = 3
@@ -41,7 +43,8 @@ class _Checker:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._known: dict[object, str | None] = {}
-        self._analyses = 0
+        self._values: dict[str | None, dict[str, Values]] = {}
+        self._analysed: dict[object, str | None] = {}
 
     def problem(self, request: WarmupRequest) -> str | None:
         """The rest of a sentence about the request."""
@@ -61,9 +64,11 @@ class _Checker:
         if request.signature not in signatures:
             return f"calls the signature {request.signature}, but the model has {some_of(signatures) or 'none'}"
         signature, entry = signatures[request.signature], self._analysis.signatures.get(request.signature)
-        problem = _key_problem(request, signature) or _type_problem(request, signature)
+        problem = _key_problem(request, signature) or _type_problem(request, signature, entry)
         if problem or entry is None:
             return problem
+        if request.outputs and set(request.outputs) != entry.outputs.keys():
+            return None  # the nodes that only other outputs need don't run
         return self._unmet_requirement(request, entry) or self._failing_node(request)
 
     def _unmet_requirement(self, request: WarmupRequest, entry: Entry) -> str | None:
@@ -79,17 +84,32 @@ class _Checker:
         for condition in self._requirements.get(entry.key, ()):
             if substitute_truth(condition, sizes) is False:
                 return f"sends {_sent(request)}, but {entry.key} requires {condition}"
+        return self._value_out_of_range(request, entry, sizes)
+
+    def _value_out_of_range(self, request: WarmupRequest, entry: Entry, sizes: dict[Symbol, Dim]) -> str | None:
+        if entry.key not in self._values:
+            self._values[entry.key] = input_values(self._analysis, entry)
+        for name, allowed in self._values[entry.key].items():
+            if name in request.inputs and (sent := range_of(request.inputs[name])):
+                low, high = (None if end is None else substitute(end, sizes) for end in allowed)
+                if low is not None and less(sent.low.dim, low) is True:
+                    return f"sends the value {sent.low.dim} in {name}, but {entry.key} takes values {allowed}"
+                if high is not None and less(high, sent.high.dim) is True:
+                    return f"sends the value {sent.high.dim} in {name}, but {entry.key} takes values {allowed}"
         return None
 
     def _failing_node(self, request: WarmupRequest) -> str | None:
         """What no requirement can say: an input of unknown rank, or a branch that the sizes decide."""
-        self._analyses += 1
-        if self._analyses > _MAX_ANALYSES or request.outputs:
-            return None
         shapes = {name: dims for name, sent in request.inputs.items() if (dims := static_dims(sent.shape)) is not None}
-        special = called_with(self._analysis, request.signature, shapes)
-        error = special and new_error(self._analysis, special)
-        return error and f"sends {_sent(request)}, and then {error.site.node} fails: {error.message}"
+        call = request.signature, tuple(shapes.items())
+        if call not in self._analysed and len(self._analysed) < _MAX_ANALYSES:
+            self._analysed[call] = self._analyse(request, shapes)
+        return self._analysed.get(call)
+
+    def _analyse(self, request: WarmupRequest, shapes: dict[str, tuple[int, ...]]) -> str | None:
+        special = called_with(self._analysis, {request.signature: shapes})
+        error = new_errors(self._analysis, special).get(request.signature) if special else None
+        return f"sends {_sent(request)}, and then {error.site.node} fails: {error.message}" if error else None
 
 
 def _key_problem(request: WarmupRequest, signature: Signature) -> str | None:
@@ -109,9 +129,11 @@ def _key_problem(request: WarmupRequest, signature: Signature) -> str | None:
     return None
 
 
-def _type_problem(request: WarmupRequest, signature: Signature) -> str | None:
+def _type_problem(request: WarmupRequest, signature: Signature, entry: Entry | None) -> str | None:
     for name, sent in request.inputs.items():
         declared = signature.inputs[name].declared
+        if declared.shape == () and (entry is None or entry.summary.types[entry.inputs[name]].shape != ()):
+            declared = declared._replace(shape=None)  # an exporter that omits the shape writes a scalar's
         if declared.dtype not in (None, sent.dtype) or same_shape(declared.shape, sent.shape) is False:
             return f"sends {name} as {sent}, but {request.signature} takes {declared}"
     return None
