@@ -156,8 +156,8 @@ def _callables_json(
         callables.setdefault(traced.trace.path, []).append(_trace_json(writers[traced.analysis], traced))
     symbols: Json = {}
     for each in writers.values():
-        for name, places in each.symbols().items():
-            symbols[name] = list({str(place): place for place in symbols.get(name, []) + places}.values())
+        # A callable's argument may share a signature's symbol, which keeps just the signature's places.
+        symbols |= {name: places for name, places in each.symbols().items() if name not in symbols}
     return callables, symbols
 
 
