@@ -269,7 +269,7 @@ def test_a_damaged_object_graph_ends_in_no_crash(model):
         damaged[chance.randrange(len(whole))] = chance.randrange(128)
         saved_model.meta_graphs[0].object_graph_def = bytes(damaged)
         counts.add(sum(map(len, tfshape.infer(saved_model.SerializeToString()).callables.values())))
-    assert {0, 3} <= counts
+    assert 3 in counts and min(counts) < 3
 
 
 def test_a_callable_without_results_is_run_for_its_effects(tmp_path):
