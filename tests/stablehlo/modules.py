@@ -1,14 +1,23 @@
 """Exports JAX functions, and wraps a module in the graph that jax2tf would make for it."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import jax
+import numpy as np
 from jax import export
+from jax.interpreters import mlir
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
 
 from tests.stablehlo.programs import PROGRAMS
+from tfshape.driver.session import Request
+from tfshape.engine.options import Options
 from tfshape.files.reader import parse_model
 from tfshape.model.schema import full
 from tfshape.types.dtypes import dtype_number
+from tfshape.types.shapes import shape_text
+from tfshape.types.tensor import map_dims, project_out
 
 
 def export_of(function, *shapes, where=(), **options):
@@ -53,6 +62,7 @@ def graph_bytes(module, data=None, version=10, disabled_checks=()):
         info.name, info.dtype = f"call:{number}", spell(call.attr["Sout"].list.shape.add(), aval)
         call.attr["Tout"].list.type.append(info.dtype)
     call.attr["module"].s = module.mlir_module_serialized if data is None else data
+    call.attr["Tin"].list.SetInParent()
     call.attr["version"].i = version
     call.attr["platforms"].list.s.extend(name.upper().encode() for name in module.platforms)
     call.attr["disabled_checks"].list.s.extend(name.encode() for name in disabled_checks)
@@ -61,3 +71,38 @@ def graph_bytes(module, data=None, version=10, disabled_checks=()):
 
 def model_of(module, data=None, **attrs):
     return parse_model(graph_bytes(module, data, **attrs), "model.meta")
+
+
+def module_from_text(main):
+    """Like an export, from the text of a main function after its name."""
+    with mlir.make_ir_context():
+        module = ir.Module.parse(f"func.func public @main{main}")
+        kind = ir.TypeAttr(module.body.operations[0].attributes["function_type"]).value
+        inputs, outputs = ([_described(each) for each in types] for types in (kind.inputs, kind.results))
+        data = stablehlo.serialize_portable_artifact(module, stablehlo.get_current_version())
+    return SimpleNamespace(
+        in_avals=inputs,
+        out_avals=outputs,
+        module_kept_var_idx=range(len(inputs)),
+        mlir_module_serialized=data,
+        platforms=("cpu",),
+    )
+
+
+def _described(tensor):
+    element = str(tensor.element_type)
+    dtype = "bool" if element == "i1" else {"f": "float", "i": "int", "ui": "uint"}[element.rstrip("0123456789")]
+    bits = "" if dtype == "bool" else element.lstrip("fiu")
+    return SimpleNamespace(shape=[None if size < 0 else size for size in tensor.shape], dtype=np.dtype(dtype + bits))
+
+
+def request_for(*shapes):
+    """With the inputs' shapes given, as by --input."""
+    return Request(Options(inputs=tuple((f"x{number}", shape) for number, shape in enumerate(shapes))))
+
+
+def output_shapes(model, *shapes):
+    """With `?` for each size that does not follow from the inputs."""
+    entry = request_for(*shapes).analyse(model).signatures["serving_default"]
+    outputs = (entry.summary.types[entry.outputs[f"y{number}"]] for number in range(len(entry.outputs)))
+    return [shape_text(map_dims(each, project_out(lambda symbol: not symbol.is_given)).shape) for each in outputs]

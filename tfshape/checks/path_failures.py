@@ -51,7 +51,8 @@ def path_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
         else:
             when = None
         if when is not None:
-            yield node, finding._replace(message=constraint.failure + when)
+            advice = next((found.help for found in scope.summary.diagnostics if found.node is node), None)
+            yield node, finding._replace(message=constraint.failure + when, help=advice)
         elif constraint.code == "assertion-failed":
             pass
         elif limit := _one_iteration_too_many(paths, origin, clause):

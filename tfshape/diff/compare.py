@@ -21,6 +21,7 @@ from tfshape.diff.guards import changed_guards
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.matching import match
 from tfshape.diff.printer import escaped
+from tfshape.model.ops import CALL_MODULE
 
 Keys = Mapping[str | None, str | None]  # the new key of each old signature that is still there, renamed or not
 
@@ -168,7 +169,7 @@ class _Comparison:
         def may_be_old(claim: str | Fault) -> bool:
             if not self._old_is_stored:
                 return False
-            if not changed:
+            if not changed or any(step.op == CALL_MODULE for step in edits.old.steps):  # a module that it did not read
                 return True
             origins = new.origins.get(claim, ())
             return bool(origins) and all(map(edits.does_as_before, origins))

@@ -60,6 +60,8 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
             continue
         if not analysis.has_rule(node.spec) or node.op in analysis.crashes or not summary.graph.is_well_formed(node):
             yield Residual(None, scope, node, "unknown-op")
+        elif "_unread" in node.spec.attrs:  # a StableHLO module
+            yield Residual(None, scope, node, "precision-lost")
         elif compiled and (node.op in CONTROL_FLOW or node.op.startswith("TensorList")):
             yield Residual(None, scope, node, "shape-mismatch")  # XLA has rules of its own, even for what never runs
         elif node.spec.callee or node.spec.functions:

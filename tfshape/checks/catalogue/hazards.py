@@ -88,7 +88,8 @@ warning[internal-error]: tfshape's rule for Conv2D crashed (KeyError: 'strides')
         "note",
         "part of the graph was analysed coarsely, to stay within limits",
         "Recursion, very deep calls or very many loop iterations make some shapes unknown. What is reported still "
-        "holds, but faults there may be missed. A note never fails a check.",
+        "holds, but faults there may be missed. So may those in a StableHLO module that is damaged, or newer than "
+        "tfshape knows. A note never fails a check.",
         "nothing needs fixing; --signature or --input may make the analysis smaller",
         """\
 node { name: "call" op: "again" }

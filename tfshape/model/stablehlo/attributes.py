@@ -153,7 +153,7 @@ def _elements(dtype: str, count: int, payload: memoryview) -> tuple[Element, ...
     if not (packing := packing_of(dtype)):
         return None
     if dtype == "bool" and len(payload) != count:  # eight to a byte
-        if payload in (b"\x00", b"\xff"):
+        if len(payload) == 1 and payload[0] in (0, 0xFF):
             return (bool(payload[0]),) * count
         return tuple([bool(payload[index // 8] >> index % 8 & 1) for index in range(count)])
     size = struct.calcsize(f"<{packing}")

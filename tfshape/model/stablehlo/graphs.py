@@ -77,7 +77,7 @@ class GraphWriter:
             if op == "stablehlo.while":
                 outputs += [value.declared for value in instruction.bodies[0].captures]
             return self._resolved(instruction, inputs, outputs, self._functions(instruction))
-        key = op, instruction.operand_names, inputs, *outputs, attrs["value"] if op == CONSTANT else repr(attrs)
+        key = op, instruction.operand_names, inputs, *outputs, attrs["value"] if op == CONSTANT else _plain(attrs)
         if key not in self._specs:
             if op == CONSTANT:
                 given = {"dtype": Attr("type", outputs[0].dtype), "value": Attr("tensor", attrs["value"])}

@@ -18,6 +18,7 @@ from tfshape.model.stablehlo.instructions import CONSTANT, Body, Instruction, Va
 from tfshape.model.stablehlo.locations import is_jit, plain_scope
 from tfshape.model.stablehlo.opset import Version, versions
 from tfshape.model.stablehlo.reader import Module
+from tfshape.model.stablehlo.verifier import verify
 from tfshape.types.shapes import MAX_RANK, static_dims
 from tfshape.types.tensor import Type
 
@@ -96,7 +97,7 @@ class Inliner:
         instruction = Instruction(_op_name(operation, version), _leaves(operands), _declared_leaves(declared), attrs)
         instruction.location, instruction.path = operation.location, self._path(operation, op, prefix)
         if version:
-            _check_arity(instruction, version)
+            verify(instruction, version)
             instruction.operand_names = version.operands
         if op == "convert" and instruction.operands[0].declared == declared[0]:
             return operands
@@ -198,13 +199,6 @@ def _op_name(operation: Operation, version: Version | None) -> str:
         return f"stablehlo.{version.op}"
     name = operation.name.removesuffix("_v1")
     return f"stablehlo.{name.removeprefix('vhlo.')}" if name.startswith("vhlo.") else name
-
-
-def _check_arity(instruction: Instruction, version: Version) -> None:
-    has_list = any(name.startswith("*") for name in version.operands)
-    spare = len(instruction.operands) - len(version.operands) + has_list
-    if spare < 0 or (spare and not has_list):
-        raise damaged(f"a {version.op} has {len(instruction.operands)} operands")
 
 
 def _is_small(tensor: Type) -> bool:

@@ -21,7 +21,7 @@ class Value:
 
     @property
     def op(self) -> str | None:
-        return self.source and self.source.op
+        return self.source.op if self.source else None
 
     @property
     def constant(self) -> Type | None:

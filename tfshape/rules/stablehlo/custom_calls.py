@@ -47,7 +47,7 @@ def top_k(op: Op) -> Outputs:
     *batch, size = op.min_rank(0, 1) or ()
     count: Dim = op.element(1) if len(op.inputs) > 1 else (declared_shape(op) or (UNKNOWN,))[-1]
     failure = f"cannot take the top {count} of {described(op, 0)}"
-    op.require(at_most(count, size), failure, "index-out-of-range", sizes=(count, size))
+    op.require(at_most(count, size), failure, sizes=(count, size))
     return [(*batch, count)] * 2
 
 

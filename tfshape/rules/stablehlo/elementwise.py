@@ -36,8 +36,7 @@ def elementwise(op: Op) -> Output:
         return shape
     name = op.attrs.get("comparison_direction") or op.name.partition(".")[2]
     twin = (_ON_TRUTHS if dtype == "bool" else _ON_INTEGERS).get(name)
-    is_uniform = all(tensor.dtype == dtype for tensor in op.inputs)
-    return _computed(op, operation(twin, dtype) if twin and is_uniform else None, shape)
+    return _computed(op, operation(twin, dtype) if twin else None, shape)
 
 
 @hlo_rule("jax.floor_divide jax.remainder")
@@ -63,14 +62,14 @@ def convert(op: Op) -> Output:
 @hlo_rule("select")
 def select(op: Op) -> Output:
     shape, dtype = same_shape(op, (1, 2, 0) if op.shape(0) else (1, 2)), op.dtypes[0]
-    is_followed = (dtype == "bool" or dtype in INTEGER_RANGES) and op.inputs[1].dtype == op.inputs[2].dtype == dtype
+    is_followed = dtype == "bool" or dtype in INTEGER_RANGES
     return _computed(op, partial(_chosen, dtype=dtype) if is_followed and dtype else None, shape)
 
 
 @hlo_rule("clamp")
 def clamp(op: Op) -> Output:
     shape = same_shape(op, [1, *(key for key in (0, 2) if op.shape(key))])
-    if all(tensor.dtype in INTEGER_RANGES for tensor in op.inputs):
+    if op.dtypes[0] in INTEGER_RANGES:
         return _computed(op, lambda low, value, high: minimum(maximum(value, low), high), shape)
     return shape
 

@@ -44,7 +44,7 @@ def strided_slice(op: Op) -> Output:
                 op,
                 all_of(at_least(start, 0), at_most(start, limit), at_most(limit, size)),
                 lambda: f"cannot slice {described(op, 0)} from {shape_text(starts)} to {shape_text(limits)}",
-                "index-out-of-range",
+                "shape-mismatch",
                 *(limit, size),
             )
     result = tuple(ceil_divide(b - a, stride) for a, b, stride in zip(starts, limits, strides, strict=True))

@@ -84,12 +84,9 @@ def per_axis_values(op: Op, name: str, count: int) -> Dims:
 
 def given_shape(op: Op, key: Key) -> Dims:
     """The shape that an operand spells out."""
-    shape = op.shape_from(key) if not op.attrs["_asserted"] else op.value(key)
+    shape = op.shape_from(key)
     if shape is None:
         op.fail(f"{described(op, key)} cannot spell out a shape", "rank-mismatch")
-    for size in shape:
-        if isinstance(size, int):
-            op.require_size(size, f"an entry of {op.input_name(key)}")
     return shape
 
 
@@ -130,7 +127,7 @@ def require_slice(op: Op, sizes: Dims) -> None:
     """XLA moves a slice that starts too late, but refuses one that is too large."""
     for size, limit in zip(sizes, dims(op, 0), strict=True):
         failure = f"cannot take a slice {shape_text(sizes)} of {described(op, 0)}"
-        op.require(at_least(limit, size), failure, "index-out-of-range", sizes=(size, limit))
+        op.require(at_least(limit, size), failure, sizes=(size, limit))
 
 
 def operand_count(op: Op, count: int) -> None:
