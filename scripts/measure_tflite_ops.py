@@ -74,6 +74,8 @@ def add_cases() -> None:
             case(op, types, then=f"LookupTableImportV2(out;{fill}) | LookupTableFindV2(out;{find})")
     case("Gather", "[n];[k]<n")
     case("GatherV2", "[n];[k]<n;=0")
+    case("DynamicStitch ParallelDynamicStitch", "=[0,2];=[1];[2];[1]")
+    case("ShapeN", "[a,b];[c]", then="ConcatV2(out;out:1;=0)")
     case("Atan2", "[n];[n]")
     case("MatrixDiagV2 MatrixDiagV3", "[b,n];=0;=-1;=-1;=0.0")
     case("MatrixDiagPartV2 MatrixDiagPartV3", "[b,n,n];=0;=0.0")
@@ -95,9 +97,10 @@ class Converter:
     def verdict(self, sample: Sample) -> str:
         """The best that the op fares: with its later inputs as weights or as data, and with its first output alone."""
         data = [name for name, tensor in sample.tensors.items() if not tensor.constant] or [*sample.tensors][:1]
+        feeds = dict.fromkeys([tuple(data[:1]), tuple(data)])
         counts = dict.fromkeys([len(sample.resolved.nodes[-1].spec.dtypes), 1])
         verdicts = []
-        for fed, count in itertools.product(dict.fromkeys([tuple(data[:1]), tuple(data)]), counts):
+        for fed, count in itertools.product(feeds, counts):
             verdicts.append(_verdict(self._objection(sample, fed, count), sample))
             if verdicts[-1] == "builtin":
                 break
@@ -209,6 +212,8 @@ def measure(written: list[Sample], converter: Converter) -> dict[str, str]:
             attempt(other)
     if not passing and len(set(verdicts.values())) == 1:
         verdicts = {ANY: verdicts.popitem()[1]}
+    if passing and "Table" not in _main(passing[0]).spec.op:  # the tables' cases differ in their dtypes alone
+        verdicts.clear()  # a dtype is at fault only if the same case converts with another
     verdicts |= {dtype_key(_main(sample).spec): "builtin" for sample in passing}
     # A dtype may convert at some ranks only, so it meets several of the cases.
     for sample in passing[:MAX_RETYPED_CASES] + passing[MAX_RETYPED_CASES:][-1:]:

@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 from click.testing import CliRunner
 
+from scripts.extract_xla_kernels import TABLE, table_text
 from tests.checks.targets.models import MODELS
 from tests.checks.targets.models.parts import OPEN, array, called, either, fill, loop
 from tests.checks.targets.real import export
@@ -153,3 +154,28 @@ def test_random_programs_are_survived():
         finding.code for analysis in analyses for target in TARGETS for finding in target_findings(analysis, target)
     }
     assert len(codes) > 5
+
+
+def test_an_op_that_tflite_lacks_says_whether_select_ops_have_it():
+    erf, dawson = findings("tflite", traced(lambda x: tf.math.special.dawsn(tf.math.erf(x)), x=[2, 3]))
+    assert erf.message == "TFLite has no builtin op for Erf" and "SELECT_TF_OPS" in erf.help
+    assert dawson.message == "TFLite has no builtin op for Dawsn" and "Select TF ops lack it too" in dawson.help
+
+
+def test_one_dtype_is_one_cause():
+    (found,) = findings("tflite", traced(lambda x: tf.exp(tf.sin(tf.cast(x, tf.float64))), x=[2, 3]))
+    assert found.message == "TFLite has no builtin op for Sin on float64"
+    assert [related.message for related in found.related] == ["TFLite has no builtin op for Exp on float64"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_unmeasured_ops_are_counted_and_fail_nothing(target):
+    graph_def = traced(lambda x: tf.sin(tf.cos(x)), x=[2, 3])
+    next(node for node in graph_def.node if node.op == "Cos").op = "MyCustomOp"
+    (note,) = findings(target, graph_def)
+    assert (note.code, note.severity) == (f"{target}-unmeasured-ops", "note")
+    assert note.message.startswith("1 of the model's 2 kinds of op was not") and note.message.endswith(": MyCustomOp")
+
+
+def test_the_table_of_xla_kernels_is_current():
+    assert TABLE.read_text() == table_text(), "run python scripts/extract_xla_kernels.py"

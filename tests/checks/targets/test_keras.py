@@ -51,7 +51,7 @@ MODELS = {
         layers.Conv2D(4, 1, groups=2),
         layers.UpSampling2D(interpolation="bilinear"),
         layers.Cropping2D(1),
-        layers.AveragePooling2D(),
+        layers.AveragePooling2D(2),
     ),
     "normalizations": lambda: chain(
         IMAGE, layers.BatchNormalization(), layers.GroupNormalization(2), layers.UnitNormalization()

@@ -22,7 +22,8 @@ def target_findings(analysis: Analysis, target: str) -> list[Finding]:
     """What keeps the signatures from working on "xla" or "tflite": one finding per cause, silent ones first."""
     blockers = {"xla": _xla_blockers, "tflite": _tflite_blockers}[target]
     support = OpSupport(target)
-    found = [(entry.key, blocker) for entry in entries_of(analysis) for blocker in blockers(analysis, entry, support)]
+    entries = entries_of(analysis, "served")
+    found = [(entry.key, blocker) for entry in entries for blocker in blockers(analysis, entry, support)]
     return [*one_per_cause(found), *support.notes()]
 
 

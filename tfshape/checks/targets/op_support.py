@@ -46,7 +46,8 @@ class OpSupport:
             elif support.verdict == "supported":
                 continue
             elif self._is_xla:
-                yield from self._xla_blocker(step, support)
+                if step.inputs or "resource" not in step.node.spec.dtypes:  # a loaded model makes those beforehand
+                    yield self._xla_blocker(step, support)
             elif not may_be_rewritten(step, bool(support.dtypes)):
                 yield self._tflite_blocker(step, support)
 
@@ -71,21 +72,18 @@ class OpSupport:
                     message = f"the {kind} {name} is a string tensor, which XLA does not support"
                     yield self._blocker(XLA, Step(root, node), message, _NO_STRINGS, "string")
 
-    def _xla_blocker(self, step: Step, support: Support) -> Iterator[Blocker]:
-        dtypes = {value.type.dtype for value in step.inputs} | set(step.node.spec.dtypes)
-        is_table = any(value.type.handle and value.type.handle.kind == "table" for value in step.inputs)
-        if not step.inputs and "resource" in dtypes:
-            return  # a loaded model makes it once, outside the function
-        message = f"XLA has no kernel for {_described(step, support)}"
-        if "string" in dtypes and step.op not in ("PrintV2", "StringFormat"):
-            yield self._blocker(XLA, step, message, _NO_STRINGS, "string")
-        elif step.op in ("PrintV2", "StringFormat"):
-            yield self._blocker(XLA, step, message, "remove the tf.print or the formatted message", "print")
+    def _xla_blocker(self, step: Step, support: Support) -> Blocker:
+        if step.op in ("PrintV2", "StringFormat"):
+            cause, fix = "print", "remove the tf.print or the formatted message"
+        elif "string" in (*step.node.spec.dtypes, *(value.type.dtype for value in step.inputs)):
+            cause, fix = "string", _NO_STRINGS
+        elif step.op.startswith("LookupTable"):
+            cause, fix = "table", "use tf.gather on a constant, or look up outside the compiled function"
         elif support.dtypes:
-            yield self._blocker(XLA, step, message, "cast to another dtype around the op", support.dtypes)
+            cause, fix = support.dtypes[0], "cast to another dtype around the op"
         else:
-            fix = "use tf.gather on a constant, or look up" if is_table else "replace the op, or run it"
-            yield self._blocker(XLA, step, message, f"{fix} outside the compiled function", step.op)
+            cause, fix = step.op, "replace the op, or run it outside the compiled function"
+        return self._blocker(XLA, step, f"XLA has no kernel for {_described(step, support)}", fix, cause)
 
     def _tflite_blocker(self, step: Step, support: Support) -> Blocker:
         message = f"{TFLITE.phrase} {_described(step, support)}"
