@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from tfshape.checks.loading.assets import file_reads, missing_assets, outside_files
 from tfshape.checks.loading.calls import missing_loader_ops, python_callbacks
 from tfshape.checks.loading.effects import TooManySteps
 from tfshape.checks.loading.feeds import unfed_placeholders
@@ -96,6 +95,8 @@ def _checkpoint(analysis: Analysis, plan: LoadPlan, files: ModelFiles) -> Iterat
 def _assets(analysis: Analysis, plan: LoadPlan, files: ModelFiles, serving: bool) -> Iterator[Finding]:
     is_whole = files.is_whole_export(plan)
     if is_whole or (serving and files.is_saved_model):
+        from tfshape.checks.loading.assets import file_reads, missing_assets, outside_files
+
         reads = file_reads(analysis, plan)
         missing = {name for name in {read.path for read in reads if read.is_asset} if files.lacks(name)}
         yield from missing_assets(reads, missing, "missing-asset" if is_whole else "serving-missing-file")

@@ -10,7 +10,7 @@ from tfshape.engine.analysis import Analysis, analyse, analyse_in
 from tfshape.engine.options import Options
 from tfshape.model.model import MetaGraph, Model
 from tfshape.model.names import matches, site_steps, suggestion
-from tfshape.model.ops import VARIABLES
+from tfshape.model.ops import STATIC_TABLES, VARIABLES
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.symbols import Site
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 TARGETS = ("xla", "tflite")  # those that compile a model
 SERVING_TARGETS = ("serving", "serving-batching")
 ALL_TARGETS = (*TARGETS, *SERVING_TARGETS)
+_STATE = VARIABLES | STATIC_TABLES
 
 
 class CodeToggle(NamedTuple):
@@ -148,8 +149,8 @@ def unchecked_files(model: Model, settings: Settings) -> tuple[str, ...]:
 
 
 def _with_loading(findings: list[Finding], model: Model, analysis: Analysis, settings: Settings) -> list[Finding]:
-    has_variables = (spec.op in VARIABLES for graph in analysis.graphs for spec in graph.specs)
-    if model.kind == "GraphDef" and not settings.serving_targets and not any(has_variables):
+    has_state = (spec.op in _STATE for graph in analysis.graphs for spec in graph.specs)
+    if model.kind == "GraphDef" and not settings.serving_targets and not any(has_state):
         return findings  # a frozen graph never pays for the import
     from tfshape.driver.loading import loading_findings
 

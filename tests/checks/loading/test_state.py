@@ -195,6 +195,31 @@ def test_a_graph_that_was_cut_out_but_not_frozen(tmp_path, use_resource):
     assert "the variable w, as if freezing" in only_finding(tmp_path / "cut.pb", "uninitialized-variable")
 
 
+def test_a_frozen_graph_without_its_table_initializer(tmp_path):
+    with tf.Graph().as_default() as graph:
+        tf.identity(ids(constant_table(), v1.placeholder(tf.float32, [None], "x")), "y")
+        v1.tables_initializer()
+    for name, outputs in (("whole.pb", ["y", "init_all_tables"]), ("cut.pb", ["y"])):
+        cut = v1.graph_util.extract_sub_graph(graph.as_graph_def(), outputs)
+        (tmp_path / name).write_bytes(cut.SerializeToString())
+    with tf.Graph().as_default(), v1.Session() as session, pytest.raises(tf.errors.FailedPreconditionError):
+        tf.import_graph_def(cut, name="")
+        session.run("y:0", {"x:0": [1]})
+    assert findings(tmp_path / "whole.pb") == []
+    assert only_finding(tmp_path / "cut.pb", "uninitialized-table") == "no node could fill the table hash_table"
+
+
+def test_a_tf2_table_whose_initializer_does_nothing(tmp_path):
+    class Idle(tf.lookup.KeyValueTensorInitializer):
+        def initialize(self, table):
+            return tf.no_op()
+
+    tables = [constant_table(), tf.lookup.StaticHashTable(Idle(["a"], tf.constant([1], tf.int64)), 0)]
+    model = export(tmp_path, lambda module, x: ids(module.tables[0], x) + ids(module.tables[1], x), tables=tables)
+    assert "Table not initialized" in python_failure(model)
+    assert only_finding(model, "uninitialized-table")
+
+
 def with_callback(folder):
     return export(folder, lambda _, x: tf.numpy_function(np.tanh, [x], tf.float32))
 

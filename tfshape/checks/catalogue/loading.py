@@ -75,7 +75,8 @@ node { name: "y" op: "Neg" input: "w" attr { key: "T" value { type: DT_FLOAT } }
         "uninitialized-table",
         "error",
         "a signature looks keys up in a table that no init op fills",
-        "A static table is not in the checkpoint. A Session's loader fills it only by running the export's init op.",
+        "A static table is not in the checkpoint. A Session's loader fills it only by running the export's init op. "
+        "In a graph without signatures, it means that no node at all could fill the table.",
         "export with main_op=tf.compat.v1.tables_initializer(), or in TF2 keep the table as an attribute of the model",
         "builder.add_meta_graph_and_variables(session, ['serve'], signatures)  # no main_op\n",
         "text",

@@ -18,6 +18,7 @@ from tfshape.checks.loading.effects import (
 )
 from tfshape.engine.analysis import Analysis
 from tfshape.files.discovery import some_of
+from tfshape.model.graph import Node
 from tfshape.model.loader import LoadPlan
 from tfshape.model.opdefs import builtin_op
 from tfshape.model.ops import MERGES, STATIC_TABLES, TABLE_FILLERS
@@ -41,6 +42,7 @@ class Read(NamedTuple):
     """A node that fails unless something has filled the variable or table."""
 
     step: Step
+    resource: Hashable
     declaration: Site
     is_certain: bool  # no undecided branch or loop lies on the way
 
@@ -61,13 +63,16 @@ def unfilled_state(analysis: Analysis, plan: LoadPlan) -> list[Read]:
     return first_reads(analysis, empty)
 
 
-def unsettable_variables(analysis: Analysis) -> list[Read]:
-    """The variables that a graph without signatures reads, and that none of its nodes could set."""
-    empty = {key: site for key, site in declared_resources(analysis).items() if site.op not in STATIC_TABLES}
-    top = Scope(analysis, analysis.top)
-    assigns = (Step(top, node) for node in top.summary.graph.nodes if node.op in ASSIGNS)
-    empty = empty and without_filled(empty, (step for step in assigns if step.is_well_formed))  # nearly always all
+def unsettable_state(analysis: Analysis) -> list[Read]:
+    """What a graph without signatures reads though none of its nodes could fill it."""
+    empty, top = declared_resources(analysis), Scope(analysis, analysis.top)
+    fillers = (Step(top, node) for node in top.summary.graph.nodes if _fills(node))
+    empty = empty and without_filled(empty, (step for step in fillers if step.is_well_formed))  # nearly always all
     return first_reads(analysis, empty and without_filled(empty, steps_of(analysis, analysis.sinks)))
+
+
+def _fills(node: Node) -> bool:
+    return node.op in ASSIGNS or node.op.startswith(TABLE_FILLERS)
 
 
 def without_filled(resources: Resources, steps: Iterable[Step]) -> Resources:
@@ -75,7 +80,9 @@ def without_filled(resources: Resources, steps: Iterable[Step]) -> Resources:
     left = dict(resources)
     for step in steps:
         node = step.node
-        if node.op in ASSIGNS or node.op.startswith(TABLE_FILLERS):
+        if _fills(node):
+            if step.input(0).type.handle is None:
+                return {}
             targets = [step.input(0)]
         elif (node.spec.functions or builtin_op(node.op) is None) and not is_followed(step):
             # The nodes of a function that is called in another way are among the steps, but only variables are traced.
@@ -102,7 +109,7 @@ def first_reads(analysis: Analysis, resources: Resources) -> list[Read]:
             for step in (Step(scope, node) for node in summary.nodes if summary.frame is None):
                 for key in _read_by(step) if step.is_needed and step.is_well_formed else ():
                     if key in resources and not (key in found and found[key].is_certain):
-                        found[key] = Read(step, resources[key], paths.is_certain(scope, step.node))
+                        found[key] = Read(step, key, resources[key], paths.is_certain(scope, step.node))
     return sorted(found.values(), key=lambda read: not read.is_certain)
 
 
