@@ -13,7 +13,7 @@ from tfshape.files.skim import without_weights
 from tfshape.files.wire import SIZED, tag, varint
 from tfshape.model.schema import full
 
-FLOAT, INT32, STRING, INT64, VARIANT = 1, 3, 7, 9, 21
+FLOAT, INT32, STRING, INT64, VARIANT, UINT32 = 1, 3, 7, 9, 21, 22
 
 
 def tensor(dtype, *dims, **elements):
@@ -30,7 +30,8 @@ LIST = {"type_name": "tensorflow::TensorList", "metadata": b"\0\x01\x05\x18\x01"
 TENSORS = {
     "content": WEIGHTS,
     "floats": tensor(FLOAT, 10_000, float_val=[0.5] * 10_000),
-    "integers": tensor(INT32, 10_000, int_val=range(10_000)),
+    "integers": tensor(UINT32, 10_000, uint32_val=range(10_000)),
+    "indices": tensor(INT32, 600, int_val=range(600)),  # kept for its range
     "vocabulary": tensor(STRING, 5000, string_val=[b"word"] * 5000),
     "longest_decoded": tensor(INT64, 256, int64_val=range(-256, 0)),
     "text": tensor(STRING, string_val=[b"a" * 2000]),
@@ -53,7 +54,8 @@ def test_skimming_changes_no_type_or_value(pack, monkeypatch):
     data = model_of(TENSORS).SerializeToString()
     expected = values(data)
     assert expected["longest_decoded"].value == tuple(range(-256, 0)) and expected["list"].handle.length == 2
-    assert len(without_weights(io.BytesIO(data), "SavedModel")) < 12_000 < len(data) / 30
+    assert expected["indices"].range.high.dim == 599
+    assert len(without_weights(io.BytesIO(data), "SavedModel")) < 14_000 < len(data) / 25
     assert values(text_format.MessageToString(model_of(TENSORS)).encode()) == expected
     monkeypatch.setattr(content, "SKIM_ABOVE", 1000)
     assert values(pack(data)) == expected
@@ -71,7 +73,7 @@ def test_nodes_of_one_length_are_not_confused():
     shapes = [(20, 30), (30, 20), (24, 25)]
     nodes = []
     for index in range(200):
-        value = tensor(rng.choice([FLOAT, INT32]), *rng.choice(shapes), tensor_content=rng.randbytes(2400))
+        value = tensor(rng.choice([FLOAT, UINT32]), *rng.choice(shapes), tensor_content=rng.randbytes(2400))
         named = constant("w" * rng.choice([1, 200]) + str(index), value)
         nodes.append({**named, "experimental_debug_info": {"original_node_names": [rng.choice("ab")]}})
     graph = full("GraphDef")(node=nodes)

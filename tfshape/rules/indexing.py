@@ -46,12 +46,13 @@ def require_indices(
     if indices.hint == IOTA and indices.shape and indices.range is None and indices.value is None:
         indices = indices._replace(range=progression(0, 1, indices.shape[0]))
     known = _range_of_known(indices)
+    sizes = () if size is None else (size,)
     is_whole = known is not None and UNKNOWN not in (indices.value or ())
     for found, shape in ((known, ()), (None if is_whole else indices.range, indices.shape)):
         for end, room in _margins(found, size, least) if found else ():
             if end.sureness == CERTAIN and not end.is_range_only and (inside := at_least(room, 0)) is not True:
                 truth = any_of(inside, excused, _is_empty_and_outside(shape, room))
-                op.require(truth, _failure(end, target), "index-out-of-range", sizes=(size,), related=related)
+                op.require(truth, _failure(end, target), "index-out-of-range", sizes=sizes, related=related)
     note_open_indices(op, indices, size, target, least=least, excused=excused, related=related)
 
 

@@ -140,7 +140,7 @@ def range_of_elements(elements: Sequence[Dim]) -> Range | None:
         return progression(elements[0], step, len(elements))
     distinct = dict.fromkeys(elements)
     numbers = [element for element in distinct if isinstance(element, int)]
-    candidates = [element for element in distinct if not isinstance(element, int)]
+    candidates: list[Dim] = [element for element in distinct if not isinstance(element, int)]
     candidates += [min(numbers), max(numbers)] if numbers else []
     return informative(between(minimum(*candidates), maximum(*candidates), CERTAIN))
 

@@ -60,7 +60,9 @@ def sliced_shape(op: Op, shape: Shape) -> Shape:
 def axis_cuts(op: Op) -> list[tuple[Dim, Dim, Dim]] | None:
     """The start, stride and length that a StridedSlice takes from each axis of its input."""
     cuts = _cuts(Op(op.spec, op.inputs, op.host), op.shape(0))  # a copy, so that nothing is required twice
-    return cuts and [(c.start, c.stride, 1 if c.length is None else c.length) for c in cuts if c.start is not None]
+    if cuts is None:
+        return None
+    return [(c.start, c.stride, 1 if c.length is None else c.length) for c in cuts if c.start is not None]
 
 
 def _note_single_indices(op: Op, shape: Shape, cuts: list[_Cut]) -> None:
@@ -224,9 +226,9 @@ def plain_slice(op: Op) -> Output:
         return f"a slice of size {shape_text(wanted)} at {shape_text(begins)} does not fit in {shape_text(shape)}"
 
     if shape and op.ints("begin") is None:
-        for size, begin, length in zip(shape, coordinates(op, "begin", len(shape)), wanted, strict=True):
+        for size, start, length in zip(shape, coordinates(op, "begin", len(shape)), wanted, strict=True):
             starts = size + 1 - (0 if length == -1 else length)
-            note_open_indices(op, begin, starts, f"the start of a slice of {length} along {an_axis(size, shape)}")
+            note_open_indices(op, start, starts, f"the start of a slice of {length} along {an_axis(size, shape)}")
     lengths = []
     for size, begin, length in zip(shape, begins, wanted, strict=True):
         end = (0 if begin is UNKNOWN else begin) + (0 if length == -1 or length is UNKNOWN else length)
