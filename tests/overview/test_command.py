@@ -40,9 +40,9 @@ def test_json():
     ]
     assert signature["layers"][-1]["outputs"] == [{"dtype": "float32", "shape": ["batch", "time", 5]}]
     assert signature["totals"]["parameter_bytes_by_dtype"] == {"float32": 28416}
-    totals = document("summary", TAGGER, "--input", "tokens=2,3")["signatures"]["serving_default"]["totals"]
-    assert totals["macs"] == 6304 * 6 and totals["peak_bytes"] == eval(
-        signature["totals"]["peak_bytes"], {"batch": 2, "time": 3}
+    totals = document("summary", TAGGER, "--input", "tokens=2,30")["signatures"]["serving_default"]["totals"]
+    assert totals["macs"] == 6304 * 60 and totals["peak_bytes"] == eval(
+        signature["totals"]["peak_bytes"], {"batch": 2, "time": 30}
     )
 
 
@@ -64,10 +64,26 @@ def test_the_table_fits_the_terminal(columns):
 
 
 def test_a_long_list_without_repeats_is_cut_into_runs():
-    make({"m.pbtxt": dense_layers(*range(1, 402))})
+    make({"m.pbtxt": dense_layers(*range(1, 122))})
     lines = run("summary", "m.pbtxt").stdout.splitlines()
     assert len(lines) < 65 and "--depth 1 unfolds the rows." in lines[-1]
-    assert run("summary", "m.pbtxt", "--depth", "1").stdout.count("Dense") == 400
+    assert run("summary", "m.pbtxt", "--depth", "1").stdout.count("Dense") == 120
+
+
+def test_calls_that_double_at_each_level_count_without_being_opened(monkeypatch):
+    def function(name, body, result):
+        ends = 'input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT }'
+        nodes = body.replace("node {", "node_def {")
+        return f'function {{ signature {{ name: "{name}" {ends} }} {nodes} ret {{ key: "y" value: "{result}" }} }}'
+
+    monkeypatch.setattr("tfshape.overview.unfold.MAX_REPEATED_NODES", 100)
+    library = function("f0", constant("w", 4, 4) + node("y", "MatMul", "x", "w:output:0"), "y:product:0")
+    for level in range(1, 41):
+        body = node("a", f"f{level - 1}", "x", attrs="") + node("b", f"f{level - 1}", "a:y:0", attrs="")
+        library += function(f"f{level}", body, "b:y:0")
+    make({"m.pbtxt": placeholder("x", 1, 4) + node("y", "f40", "x", attrs="") + f"library {{ {library} }}"})
+    ends = document("summary", "m.pbtxt")["ends"]
+    assert (ends["totals"]["macs"], ends["totals"]["parameters"], ends["capped"]) == (16 * 2**40, 16, True)
 
 
 def test_markdown_keeps_names_inert():

@@ -197,7 +197,8 @@ def test_frozen_weights_count_but_constants_beside_variables_do_not():
     frozen = summary_of(lambda x: tf.cast(tf.cast(x @ W, tf.half) + np.ones(4, np.float16), tf.float32) * 2.0, x=[1, 4])
     assert (frozen.parameters, frozen.parameter_bytes) == (20, 16 * 4 + 4 * 2)
     bias = tf.Variable(tf.zeros(4))
-    assert summary_of(lambda x: x @ W + bias, x=[1, 4]).parameters == 4
+    function = tf.function(lambda x: x @ W + bias).get_concrete_function(tf.TensorSpec([1, 4]))
+    assert tfshape.summary(function).signatures["serving_default"].parameters == 4
 
 
 def test_a_training_graph_counts_its_forward_computation():

@@ -135,7 +135,9 @@ def _stablehlo_convolution(op: Op, output: Shape) -> Dim:
     """A transposed convolution is written as one over an input with gaps, whose zeros don't count."""
     kernel = element_count(op.shape(1))
     if any(gap > 1 for gap in op.attrs.get("lhs_dilation") or ()):
-        channels = _size(op, 1, op.attrs["kernel_input_feature_dimension"]) * op.attrs.get("feature_group_count", 1)
+        channels: Dim = _size(op, 1, op.attrs["kernel_input_feature_dimension"]) * op.attrs.get(
+            "feature_group_count", 1
+        )
         return element_count(op.shape(0)) * kernel // channels
     return element_count(output) * (kernel // _size(op, 1, op.attrs["kernel_output_feature_dimension"]))
 
@@ -147,10 +149,11 @@ def _lstm_cell(op: Op, output: Shape) -> Dim:
 
 @_formula("BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2")
 def _lstm(op: Op, output: Shape) -> Dim:
-    steps, time = op.element("seq_len_max"), _size(op, "x", 0)
+    steps: Dim = op.element("seq_len_max")
+    time = _size(op, "x", 0)
     if steps is UNKNOWN and time is not UNKNOWN:
         steps = as_dim(Symbol("steps", "data", at_most=time))
-    gradients = 2 if "Grad" in op.name else 1  # of the input and of the weights
+    gradients: Dim = 2 if "Grad" in op.name else 1  # of the input and of the weights
     return gradients * steps * _size(op, "x", 1) * element_count(op.shape("w"))
 
 

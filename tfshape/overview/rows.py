@@ -186,8 +186,8 @@ def _repeat_at(looks: list[int], start: int, longest: int) -> tuple[int, int]:
 
 def _look(row: Row) -> Hashable:
     """What repeats have in common."""
-    counts = (frozenset(terms_of(count.value)) for count in (row.parameters, row.macs))
-    return row.kind, *counts, tuple((tensor.type.dtype, tensor.type.shape) for tensor in row.outputs)
+    counts = tuple(frozenset(terms_of(count.value)) for count in (row.parameters, row.macs))
+    return row.kind, counts, tuple((tensor.type.dtype, tensor.type.shape) for tensor in row.outputs)
 
 
 def _row(layer: Layer) -> Row:

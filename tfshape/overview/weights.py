@@ -15,10 +15,9 @@ from tfshape.types.dtypes import dtype_bits
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import Shape, element_count
-from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 
-_RANDOM_STATE = re.compile(r"seed_generator_state|StateVar")
+_STATE_SHAPES = ((), (2,), (3,))  # of integers: a step counter, or the state of Keras's or TensorFlow's generator
 _FROZEN_READ = re.compile(r"ReadVariableOp(_\d+)?/resource$")
 _MADE_BY_AN_OP = re.compile(r"(?:^|/)(?:zeros|ones)(?:_like)?(?:_\d+)?$")
 _REAL_NUMBERS = ("float", "bfloat", "complex", "qint", "quint")
@@ -62,15 +61,14 @@ def variable_weights(tensor: Type) -> tuple[Weight, ...] | None:
     if not isinstance(variable, Resource) or variable.kind != "variable":
         return None
     declared = variable.declared if tensor.dtype == "resource" else tensor
-    is_state = isinstance(variable.detail, Site) and _RANDOM_STATE.search(variable.detail.node)
-    if is_state or not is_weight_type(declared):
+    if not is_weight_type(declared):
         return ()
     return tuple(Weight(key, Type(declared.dtype, declared.shape), is_variable=True) for key in variable.keys)
 
 
 def is_weight_type(tensor: Type) -> bool:
     dtype = tensor.dtype or "float"
-    return dtype.startswith(_REAL_NUMBERS) or ("int" in dtype and tensor.shape != ())
+    return dtype.startswith(_REAL_NUMBERS) or ("int" in dtype and tensor.shape not in _STATE_SHAPES)
 
 
 def constant_weights(summary: FunctionSummary, node: Node) -> tuple[Weight, ...]:
