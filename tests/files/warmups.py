@@ -19,6 +19,6 @@ def predict_log(inputs, signature="", outputs=()):
     return field(6, field(1, model_spec(signature) + entries + b"".join(field(3, key.encode()) for key in outputs)))
 
 
-def examples_log(kind, count, signature=""):
+def examples_log(kind, count, signature="", example=b""):
     """`kind` is 2 for Classify and 3 for Regress."""
-    return field(kind, field(1, model_spec(signature) + field(2, field(1, field(1, b"") * count))))
+    return field(kind, field(1, model_spec(signature) + field(2, field(1, field(1, example) * count))))

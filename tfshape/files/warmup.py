@@ -13,11 +13,13 @@ from tfshape.model import limits
 from tfshape.model.constants import decode_tensor
 from tfshape.model.limits import Damaged, OverLimit
 from tfshape.model.schema import quick
-from tfshape.types.tensor import Type
+from tfshape.types.tensor import Type, valued
 
 MAX_RECORDS = 1000  # TensorFlow Serving's own limit
 _HEADER, _CHECKSUM = 12, 4
 _CHECKSUMMED_BYTES = 4 * limits.MB  # of the records' contents; more would take seconds
+_MAX_CONTEXT = 4096  # bytes, which each example repeats
+_MAX_EXAMPLE_FIELDS = 20_000
 
 Method = Literal["Predict", "Classify", "Regress", "SessionRun", "PredictStreamed"]
 _MULTI_INFERENCE = 4
@@ -97,7 +99,18 @@ def _signature(request: Fields) -> str:
 
 def _examples(given: Fields) -> dict[str, Type]:
     examples = given.message(2 if 2 in given else 1)  # with a shared context, or without
-    return {"inputs": Type("string", (len(examples.contents(1)),))}
+    context, listed = bytes(examples.content(2)), examples.contents(1)
+    merged = (context + example for example in listed)  # as protobuf merges messages
+    return {"inputs": valued((len(listed),), merged if len(context) <= _MAX_CONTEXT else None, "string")}
+
+
+def feature_keys(example: bytes) -> set[str] | None:
+    """Of a serialized tf.Example or tf.SequenceExample; None for anything else."""
+    try:
+        message = Fields(memoryview(example), Budget(_MAX_EXAMPLE_FIELDS))
+        return {entry.text(1) for part in (*message.messages(1), *message.messages(2)) for entry in part.messages(1)}
+    except (Damaged, OverLimit):
+        return None
 
 
 def _tensor(data: memoryview) -> Type:

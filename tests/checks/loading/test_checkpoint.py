@@ -55,6 +55,7 @@ def test_a_checkpoint_of_another_version(model, tmp_path, change, message):
     assert only_finding(model, "checkpoint-mismatch") == message
 
 
+@pytest.mark.slow
 def test_hundreds_of_variables_with_one_cause_are_one_finding(tmp_path, monkeypatch):
     def write(name, size):
         def build(x):

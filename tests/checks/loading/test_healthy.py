@@ -132,7 +132,7 @@ def v1_inside_v2(folder):
 
 HEALTHY = [
     dense,
-    many_tables,
+    pytest.param(many_tables, marks=pytest.mark.slow),
     vocabulary,
     exported_again,
     mutable_tables,

@@ -177,6 +177,22 @@ def test_inputs_with_defaults_and_examples(tmp_path):
     )
 
 
+@pytest.mark.parametrize("key", ["age", "years"])
+def test_warmup_examples_from_before_a_feature_was_renamed(tmp_path, key):
+    features = {"age": tf.io.FixedLenFeature([], tf.int64), "city": tf.io.FixedLenFeature([], tf.int64, 0)}
+    parse = tf.function(lambda inputs: tf.io.parse_example(inputs, features)["age"], autograph=False)
+    serve = tf.function(lambda inputs: dict.fromkeys(["y", "outputs"], parse(inputs)), autograph=False)
+    tf.saved_model.save(tf.Module(), str(tmp_path), serve.get_concrete_function(tf.TensorSpec([None], tf.string)))
+    example = tf.train.Example()
+    example.features.feature[key].int64_list.value.append(1)
+    sent = {"inputs": [example.SerializeToString()]}
+    fails = bool(session_failure(tmp_path, feeds=sent))
+    assert fails == (key == "years")
+    for record in (predict_log(sent), examples_log(3, 2, example=example.SerializeToString())):
+        said = [each.message for each in findings(write_warmup(tmp_path, record), "serving")]
+        assert ["without the feature age," in each for each in said] == [True] * fails
+
+
 def batcher_fails(function, shapes):
     """Whether the BatchFunction op fails on a batch of 1, or of 3."""
     for rows in (1, 3):

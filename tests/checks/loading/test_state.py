@@ -148,7 +148,7 @@ def test_a_variable_that_the_saver_was_not_given(tmp_path):
         lambda x, extra: tf.cond(v1.placeholder_with_default(False, []), lambda: x * extra, lambda: x),
     ],
 )
-@pytest.mark.parametrize("functional", [False, True])
+@pytest.mark.parametrize("functional", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_placeholder_is_reported_where_tensorflow_misses_it(tmp_path, build, functional):
     (v1.enable_control_flow_v2 if functional else v1.disable_control_flow_v2)()
     try:

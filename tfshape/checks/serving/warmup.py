@@ -8,9 +8,10 @@ from functools import cached_property
 from tfshape.checks.serving.calls import called_with, new_errors
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.files.discovery import some_of
-from tfshape.files.warmup import WarmupRequest
+from tfshape.files.warmup import WarmupRequest, feature_keys
 from tfshape.model.model import Signature
 from tfshape.query.constraints import signature_requirements
+from tfshape.query.features import Feature, parsed_features
 from tfshape.query.indices import Values, input_values
 from tfshape.types.compare import Condition, less
 from tfshape.types.dims import substitute, substitute_truth
@@ -44,6 +45,7 @@ class _Checker:
         self._analysis = analysis
         self._known: dict[object, str | None] = {}
         self._values: dict[str | None, dict[str, Values]] = {}
+        self._features: dict[str | None, dict[str, list[Feature]]] = {}
         self._analysed: dict[object, str | None] = {}
 
     def problem(self, request: WarmupRequest) -> str | None:
@@ -69,7 +71,23 @@ class _Checker:
             return problem
         if request.outputs and set(request.outputs) != entry.outputs.keys():
             return None  # the nodes that only other outputs need don't run
-        return self._unmet_requirement(request, entry) or self._failing_node(request)
+        return (
+            self._unmet_requirement(request, entry)
+            or self._missing_feature(request, entry)
+            or self._failing_node(request)
+        )
+
+    def _missing_feature(self, request: WarmupRequest, entry: Entry) -> str | None:
+        """It goes by the first example of each input, since all of one request are made alike."""
+        if entry.key not in self._features:
+            self._features[entry.key] = parsed_features(self._analysis, entry)
+        for name, features in self._features[entry.key].items():
+            examples = request.inputs[name].value if name in request.inputs else None
+            if examples and isinstance(examples[0], bytes) and (sent := feature_keys(examples[0])) is not None:
+                required = dict.fromkeys(each.key for each in features if each.required and each.certain)
+                if missing := [key for key in required if key not in sent]:
+                    return f"sends an example without the feature {some_of(missing)}, which {entry.key} requires"
+        return None
 
     def _unmet_requirement(self, request: WarmupRequest, entry: Entry) -> str | None:
         sizes: dict[Symbol, Dim] = {}
