@@ -119,21 +119,21 @@ def contradictions(seed):
             continue
         for number, (output, result) in enumerate(zip(function.outputs, results, strict=True)):
             found = range_of(analysed.type(output.name))
-            if found and len(result) and (problem := problem_with(found, result.numpy(), sizes)):
+            if found and len(result) and (problem := problem_with(found, result.numpy(), sizes, 0 in counts)):
                 yield f"seed {seed}, result {number} of {given}: {problem} in {found[:3]}, but ran as {result}"
 
 
-def problem_with(found, elements, sizes):
+def problem_with(found, elements, sizes, has_empty_input):
     for end, real, outward in ((found.low, elements.min(), -1), (found.high, elements.max(), 1)):
         number = UNKNOWN if end.dim is UNKNOWN else substitute(end.dim, sizes)
         if not isinstance(number, int):
             continue
         if outward * (real - number) > 0:
             return "a bound is passed"
-        # Of an input's extreme, only what lies beyond the fixed part of the end is sure to occur.
+        # Of an input's extreme, only what lies beyond the fixed part of the end is sure to occur, if no input is empty.
         narrowed = {s: (10**6 if "min" in s.name else -(10**6)) if s.kind == "element" else n for s, n in sizes.items()}
-        is_fixed_part = end.has_elements and substitute(end.dim, narrowed) == number
-        if end.sureness == CERTAIN and real != number and not is_fixed_part:
+        is_excused = end.has_elements and (has_empty_input or substitute(end.dim, narrowed) == number)
+        if end.sureness == CERTAIN and real != number and not is_excused:
             return "a certain end does not occur"
     if found.step is not None and set(np.diff(elements)) - {found.step}:
         return "the step is wrong"

@@ -6,7 +6,7 @@ from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import is_empty
 from tfshape.rules.registry import rule
-from tfshape.types.compare import MAYBE
+from tfshape.types.compare import MAYBE, equal
 from tfshape.types.dims import minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Shape, concat, shape_text
@@ -58,7 +58,7 @@ def sparse_segments(op: Op) -> Output:
 def sparse_segments_gradient(op: Op) -> Output:
     _index_count(op)
     rows = op.size("output_dim0")
-    _require_rows(op, "indices", rows, "rows of the result")
+    require_indices(op, op.input("indices"), rows, f"{rows} rows of the result", excused=equal(rows, 0))
     return _with_rows(op.min_rank("grad", 1), rows)
 
 
