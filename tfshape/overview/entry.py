@@ -19,7 +19,7 @@ from tfshape.query.scopes import Scope
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, sole_atom
 from tfshape.types.symbols import Symbol, by_age
-from tfshape.types.tensor import Type, map_dims, substitution
+from tfshape.types.tensor import Type, map_dims, project_out, substitution
 
 _IMAGE_SIDE, _LENGTH, _SAMPLES = 224, 128, 16_000  # example sizes
 _MERELY_PASSING = CONSTANTS | VARIABLES | {"Identity", "NoOp"}
@@ -96,7 +96,8 @@ class Overview:
         return map_dims(tensor, substitution(self.sizes)) if self.sizes else tensor
 
     def example_type_of(self, tensor: Tensor) -> Type:
-        return map_dims(self.type_of(tensor), substitution(self.example))
+        """In numbers alone: a size that data decides is unknown."""
+        return map_dims(map_dims(self.type_of(tensor), substitution(self.example)), project_out())
 
     def edges(self, layers: list[Layer]) -> list[Edge]:
         """The tensors that go between these layers, none of which may lie in another."""

@@ -19,7 +19,6 @@ from tfshape.types.symbols import Symbol
 HEADER = ("Layer", "Kind", "Output", "Parameters", "Multiply-adds")
 _LONGEST_FORMULA = 60  # in a cell; a table with a longer one shows numbers
 _LONGEST_TOTAL = 160
-_MOST_OUTPUTS = 3
 _SIGNS = {"exact": "", "at most": "<= ", "at least": ">= "}
 _BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 
@@ -44,6 +43,7 @@ class Form(NamedTuple):
     cost_formulas: bool = True
     shape_formulas: bool = True
     float32: bool = True  # else that dtype goes without saying
+    most_outputs: int = 3
 
 
 def roomy_form(listing: Listing) -> Form:
@@ -189,5 +189,5 @@ def _outputs_text(overview: Overview, row: Row, form: Form) -> str:
     texts = [
         handle_text(each.handle).partition(", declared")[0] if each.handle else type_text(each) for each in tensors
     ]
-    shown = [text if form.float32 else text.removeprefix("float32") for text in texts[:_MOST_OUTPUTS]]
+    shown = [text if form.float32 else text.removeprefix("float32") for text in texts[: form.most_outputs]]
     return plain(", ".join(shown) + (f" and {len(texts) - len(shown)} more" if len(texts) > len(shown) else ""))

@@ -27,6 +27,7 @@ _MARGIN, _GAP, _INDENT = " ", "  ", "  "
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 _SHORTEST_BAR, _LONGEST_BAR, _PERCENT, _ROOMY_SHARE = 4, 24, 5, 15
 _NARROWEST_NAME, _USUAL_NAME, _NARROWEST_OUTPUT, _WIDEST_OUTPUT = 16, 28, 16, 100
+_NARROWEST_KIND = 15
 _MOST_ENDS = 5  # inputs or outputs; `infer` shows them all
 _SHORT_HEADER = (*HEADER[:3], "Params", HEADER[4])
 
@@ -75,10 +76,12 @@ def _ends(overview: Overview, slots: dict[str, int]) -> list[str]:
 
 
 def _fitted(overview: Overview, listing: Listing, width: int | None) -> _Table:
-    """What gives way, in order: `float32`, long names, the formulas of costs, those of shapes, and one-line shapes."""
+    """What gives way, in order: `float32`, long names, the formulas of costs, those of shapes, later outputs."""
     roomy = roomy_form(listing)
     terse = roomy._replace(float32=False)
-    for form in dict.fromkeys([roomy, terse, terse._replace(cost_formulas=False), Form(False, False, False)]):
+    numeric = Form(False, False, False)
+    forms = roomy, terse, terse._replace(cost_formulas=False), numeric, numeric._replace(most_outputs=1)
+    for form in dict.fromkeys(forms):
         header, rows = HEADER if form.float32 else _SHORT_HEADER, table_cells(overview, listing, form)
         columns = zip(header, *((_INDENT * row.level + row.name, *row[1:5]) for row in rows), strict=True)
         widths = [max(map(cells, column)) for column in columns]
@@ -94,6 +97,7 @@ def _fitted(overview: Overview, listing: Listing, width: int | None) -> _Table:
             if _room(widths, width) >= _SHORTEST_BAR:
                 break
     assert width is not None
+    _narrow(widths, 1, _NARROWEST_KIND, width, _SHORTEST_BAR)
     _narrow(widths, 0, _NARROWEST_NAME, width, _SHORTEST_BAR)
     _narrow(widths, 2, _NARROWEST_OUTPUT, width, _SHORTEST_BAR // 2)
     return _Table(form, header, rows, widths, _room(widths, width))
@@ -116,9 +120,9 @@ def _table_lines(table: _Table, paint: Paint, is_unicode: bool) -> Iterator[str]
     for row in table.rows:
         indent = _INDENT * row.level
         names = [indent + line for line in _name_lines(row.name, widths[0] - len(indent))]
-        outputs = wrapped(row.output, widths[2], 0, 1)
+        kind, outputs = _shortened(row.kind, widths[1]), wrapped(row.output, widths[2], 0, 1)
         for number, (name, output) in enumerate(zip_longest(names, outputs, fillvalue="")):
-            texts = (name, "", output and f" {output}", "", "") if number else (name, row.kind, output, *row[3:5])
+            texts = (name, "", output and f" {output}", "", "") if number else (name, kind, output, *row[3:5])
             figures = "faint" if row.is_heading else ""
             roles = ("strong" if row.is_heading else "", "accent", "shape", figures, figures)
             line = _GAP.join(_padded(text, widths, at, paint, roles[at]) for at, text in enumerate(texts))
