@@ -50,6 +50,7 @@ FAMILIES = [
     "data_sparse",
     "quantized",
     "data_datasets",
+    __name__,  # the ops that only `add_cases` has
 ]
 MAIN_DTYPES = ["float32", "int32", "int64", "bool", "string", "complex64"]
 OTHER_DTYPES = ["float64", "float16", "bfloat16", "uint8", "int8", "int16", "uint32"]
@@ -76,6 +77,7 @@ def add_cases() -> None:
     case("GatherV2", "[n];[k]<n;=0")
     case("DynamicStitch ParallelDynamicStitch", "=[0,2];=[1];[2];[1]")
     case("ShapeN", "[a,b];[c]", then="ConcatV2(out;out:1;=0)")
+    case("PyFunc PyFuncStateless EagerPyFunc", "[n]", token="unused", Tout="float32")
     case("Atan2", "[n];[n]")
     case("MatrixDiagV2 MatrixDiagV3", "[b,n];=0;=-1;=-1;=0.0")
     case("MatrixDiagPartV2 MatrixDiagPartV3", "[b,n,n];=0;=0.0")

@@ -86,6 +86,7 @@ MISSES = {
     ("order_size_from_input", "tflite"),  # it depends on the order in which the converter imports nodes
     ("order_size_n", "tflite"),
     ("op_int64_shape", "tflite"),  # we know the value, and it doesn't fold it
+    ("op_float16_power", "tflite"),  # we take the exponent for one that may be 1
     ("loop_shrinks_by_counter", "xla"),
     ("loop_spreads_row_by_counter", "xla"),
     ("op_sqrtm_for_shape", "xla"),
