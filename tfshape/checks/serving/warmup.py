@@ -78,7 +78,7 @@ class _Checker:
         )
 
     def _missing_feature(self, request: WarmupRequest, entry: Entry) -> str | None:
-        """It goes by the first example of each input, since all of one request are made alike."""
+        """Only the first example of each input is read, which bounds the time."""
         if entry.key not in self._features:
             self._features[entry.key] = parsed_features(self._analysis, entry)
         for name, features in self._features[entry.key].items():
