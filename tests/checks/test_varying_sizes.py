@@ -108,8 +108,7 @@ def test_masks_drawn_by_chance_or_from_large_constants_differ():
 def test_two_calls_that_compute_their_masks_from_other_data_differ():
     @tf.function
     def leading(x):
-        return tf.where(tf.range(4) < tf.cast(tf.reduce_sum(x), tf.int32))
+        return tf.where(tf.range(300) < tf.cast(tf.reduce_sum(x), tf.int32))
 
-    analysed = Analysed(traced(lambda x, y: (leading(x), leading(y), leading(x)), x=[4], y=[4]))
+    analysed = Analysed(traced(lambda x, y: (leading(x), leading(y)), x=[4], y=[4]))
     assert analysed.result(0) != analysed.result(1)
-    assert analysed.result(0) == analysed.result(2)

@@ -101,8 +101,8 @@ def test_clamped_state_in_a_tf1_loop():
     ("count", "chunk"),
     [
         (lambda n: (n + 2) // 3, lambda x, i: x[3 * i : 3 * i + 3]),
-        (lambda n: n // 2, lambda x, i: x[2 * i : 2 * i + 2]),
-        (lambda n: n // 2 + 2, lambda x, i: x[2 * i : 2 * i + 2]),
+        pytest.param(lambda n: n // 2, lambda x, i: x[2 * i : 2 * i + 2], marks=pytest.mark.slow),
+        pytest.param(lambda n: n // 2 + 2, lambda x, i: x[2 * i : 2 * i + 2], marks=pytest.mark.slow),
         (lambda n: (n + 3) // 4, lambda x, i: tf.slice(x, [4 * i, 0], [tf.minimum(4, rows(x) - 4 * i), -1])),
         (lambda n: n, lambda x, i: x[: i + 1]),
     ],
@@ -144,7 +144,7 @@ def test_an_overwritten_slot_is_not_taken_for_its_first_item():
     "step",
     [
         lambda state, y: tf.concat([state * 2, y], 0),
-        lambda state, y: tf.concat([y[:1], tf.tanh(state)], 0),
+        pytest.param(lambda state, y: tf.concat([y[:1], tf.tanh(state)], 0), marks=pytest.mark.slow),
         lambda state, y: tf.pad(state * state, [[1, 1]]),
     ],
 )

@@ -48,7 +48,7 @@ def _cause(gap: Dim) -> Site | None:
     if not picked or any(symbol.cause is None or symbol.cause != symbol.site for symbol in picked):
         return None
     symbol = deciding_symbol(gap, picked)
-    return symbol and symbol.cause
+    return None if symbol is None else symbol.cause
 
 
 def _clipped(size: int, symbol: Symbol) -> Dim:

@@ -84,6 +84,8 @@ def _started(dims: Iterable[Dim]) -> Symbol | None:
 
 def absorbs(size: Dim, other: Dim) -> bool:
     """Whether `size` came from broadcasting `other`, so that the two are known to broadcast."""
+    if (index := _started((size, other))) is not None:  # a loop's first iteration is checked on its own
+        size, other = (substitute(dim, {index: as_dim(index) + 1}) for dim in (size, other))
     return _broadcast_parts(size) >= _broadcast_parts(other)
 
 
