@@ -10,7 +10,7 @@ from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.index_check import IndexCheck, Operand
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import MAYBE, Condition, Truth, any_of, as_truth, at_least, equal
-from tfshape.types.dims import absorbs, broadcast
+from tfshape.types.dims import absorbs, broadcast, broadcasts_loop_state
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, more_static, shape_text, static_dims, unknown_dims
@@ -201,7 +201,8 @@ class Op:
         """The kernel fails exactly where this is false: an error if it always is, else a requirement on symbols."""
         if truth is True:
             return
-        if truth is not False and not truth.symbols:
+        # Lifting a broadcast of a loop's state is slow, and adds nothing to the check of the first iteration.
+        if truth is not False and (not truth.symbols or broadcasts_loop_state(truth)):
             self.constraints.append(Constraint(MAYBE, "", code))  # no one will be shown its message
             return
         message = failure if isinstance(failure, str) else failure()

@@ -82,6 +82,22 @@ def _started(dims: Iterable[Dim]) -> Symbol | None:
     return None
 
 
+def broadcasts_loop_state(condition: Condition) -> bool:
+    """Whether it compares a loop's state with what it was broadcast against, in terms of the iteration."""
+    if not any(symbol.kind == "index" for symbol in condition.symbols):
+        return False
+    if condition.relation in ("and", "or"):
+        return any(map(broadcasts_loop_state, condition.args))
+    products = [atoms for atoms, _ in terms_of(condition.args[0])]
+    return any(
+        isinstance(atom, Apply) and atom.function == "broadcast" and symbol.kind == "index"
+        for atoms in products
+        for atom in atoms
+        for factor in atoms
+        for symbol in factor.symbols
+    )
+
+
 def absorbs(size: Dim, other: Dim) -> bool:
     """Whether `size` came from broadcasting `other`, so that the two are known to broadcast."""
     if (index := _started((size, other))) is not None:  # a loop's first iteration is checked on its own
