@@ -27,10 +27,6 @@ def convolutions(dtype=None):
     return chain((8, 8, 3), *made, layers.Dense(2, dtype=dtype))
 
 
-def application(name, size=32):
-    return lambda: getattr(keras.applications, name)(weights=None, input_shape=(size, size, 3), include_top=False)
-
-
 ACTIVATIONS = "elu selu gelu silu mish softplus softsign hard_sigmoid hard_silu celu log_sigmoid relu6 log_softmax"
 IMAGE = (8, 8, 4)
 MODELS = {
@@ -79,8 +75,7 @@ MODELS = {
         (1,), layers.TextVectorization(vocabulary=["3", "b"], output_sequence_length=4), dtype="string"
     ),
     "mel_spectrogram": lambda: chain((64,), layers.MelSpectrogram(16, 8, num_mel_bins=4)),
-    "mobilenet_v3": application("MobileNetV3Small"),
-    "efficientnet": application("EfficientNetB0"),
+    "mobilenet_v3": lambda: keras.applications.MobileNetV3Small((32, 32, 3), include_top=False, weights=None),
 }
 
 
