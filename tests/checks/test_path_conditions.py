@@ -247,3 +247,22 @@ def test_xla_clamps_indices_and_drops_assertions(model, verdicts):
     analysed = Analysed(graph_def)
     assert (analysed.verdicts, constraints_of(analysed).conditions) == (verdicts, [])
     assert list(shapes_in_tensorflow(graph_def, [6])) == [6]
+
+
+def test_a_loop_variable_that_no_output_needs_may_still_be_computed():
+    def model(x):
+        step = lambda i, y, _: (i + 1, asserting(i >= 0, y), x[4])
+        return tf.while_loop(lambda i, *_: i < 2, step, (0, x, 0.0))[1]
+
+    constraints = constraints_of(Analysed(traced(model, x=[None])))
+    assert (constraints.conditions, [each.node.op for each in constraints.residuals]) == ([], ["StridedSlice"])
+
+
+def test_a_reshape_that_a_branch_does_not_fit_may_be_dropped():
+    model = lambda x: tf.reshape(by_data(x, lambda: tf.ones([2]), lambda: tf.ones([3])), [3])
+    graph_def = traced(model, x=[None])
+    analysed = Analysed(graph_def, recorded=True)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(graph_def, name="")
+        assert session.run("Identity:0", {"x:0": np.ones(5)}).shape == (2,)
+    assert (analysed.result(), analysed.verdicts) == ("[Reshape]", ["warning[branch-mismatch]"])

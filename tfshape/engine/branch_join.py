@@ -7,13 +7,15 @@ from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
+from tfshape.rules.op import Op
 from tfshape.types.compare import Condition, Truth, all_of, any_of, as_truth, negate
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.guarded import risky_divisors_in, select_under, with_total_divisions
+from tfshape.types.handles import RESHAPED
 from tfshape.types.shapes import replaced, same_shape
 from tfshape.types.symbols import Site
-from tfshape.types.tensor import FAKE_PARAM, Disjuncts, Type, Way, join, join_with, scalar
+from tfshape.types.tensor import ANYTHING, FAKE_PARAM, Disjuncts, Type, Way, join, join_with, scalar
 
 _MAX_OPTIONS = 8
 
@@ -94,17 +96,19 @@ def try_disjuncts(
     return tuple(map(without_disjuncts, outputs)), hazard
 
 
-def even_if_dropped(source: Type, reshaped: Type, fresh: Callable[[], Dim]) -> Type:
+def even_if_dropped(op: Op, reshaped: Type) -> Type:
     """The result of a Reshape that one branch's result does not fit.
 
     Grappler drops a Reshape that could change only the one dim that it doesn't know. The misfit then passes through.
     """
+    source = op.inputs[0]
     if source.shape is None or reshaped.shape is None or len(source.shape) != len(reshaped.shape):
         return reshaped
     axes = [axis for axis, dim in enumerate(source.shape) if dim != reshaped.shape[axis] or dim is UNKNOWN]
     if len(axes) != 1 or isinstance(source.shape[axes[0]], int):
         return reshaped
-    return Type(reshaped.dtype, replaced(reshaped.shape, axes[0], fresh()))
+    op.host.write(RESHAPED, ANYTHING)
+    return Type(reshaped.dtype, replaced(reshaped.shape, axes[0], op.fresh()))
 
 
 def _along(tensor: Type, way: Way) -> Type:

@@ -196,7 +196,7 @@ class Interpreter:
         if hazard:
             op.warn(hazard.code, hazard.message, related=hazard.related)
             if node.op == "Reshape":
-                return (even_if_dropped(op.inputs[0], outputs[0], op.fresh),)
+                return (even_if_dropped(op, outputs[0]),)
         return outputs
 
 

@@ -44,7 +44,21 @@ def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
         if key not in seen:
             seen.add(key)
             yield from _unchecked_in(scope, key[2])
+            yield from _perhaps_pruned(scope)
             pending += filter(_is_distinct, paths.callees(scope))
+
+
+def _perhaps_pruned(scope: Scope) -> Iterator[Residual]:
+    """A functional loop may compute a variable that no output needs, as one with an assertion in it does."""
+    summary = scope.summary
+    if scope.role != "body" or summary.frame is not None:
+        return
+    unneeded = scope.analysis.liveness.of_results(summary, range(len(summary.graph.results))).nodes - scope.live.nodes
+    checking = {node for node, _ in summary.constraints} | {found.node for found in summary.diagnostics}
+    vague = set(filter(_is_vague, set(summary.types))) if unneeded else set()
+    for node in (node for node in summary.nodes if node in unneeded and node.op not in _TAKE_ANY_SHAPE):
+        if node in checking or node in summary.calls or not _is_checked(node, summary, vague):
+            yield Residual(None, scope, node, "shape-mismatch")
 
 
 def _is_distinct(scope: Scope) -> bool:

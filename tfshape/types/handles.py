@@ -11,7 +11,7 @@ from tfshape.types.tensor import DimJoin, Handle, Substitution, Type, join_with,
 
 Place: TypeAlias = "tuple[int, int | None]"  # a component and an axis of it; None for a scalar's value
 
-RESHAPED = "reshaped"  # a key of the store, written once an assignment may change some variable's shape
+RESHAPED = "reshaped"  # a key of the store, written once a tensor may have a shape that its exporter ruled out
 
 
 class _ContentsFields(NamedTuple):
