@@ -12,7 +12,7 @@ from tfshape.types.tensor import Type
 
 
 def records_hold(store: Store) -> bool:
-    """The exporter took each variable to keep its shape, and each Reshape to happen. If not, any record may be wrong."""
+    """The exporter took each variable to keep its shape, and each Reshape to run. If not, any record may be wrong."""
     return store.read(RESHAPED) is None
 
 
