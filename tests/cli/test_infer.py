@@ -38,6 +38,7 @@ def test_the_whole_output():
     shown = run("infer", TAGGER, "--input", "tokens=batch,time", "--op", "TensorListS*", "--op", "Einsum").stdout
     assert shown.splitlines()[:-1] == [
         " serving_default(tokens: int32[batch, time]) -> logits: float32[batch, time, 5]",
+        "   values tokens: 0 to 49",
         "   requires time >= 1",
         "            and nothing else of the sizes",
         "",
