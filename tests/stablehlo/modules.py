@@ -73,18 +73,24 @@ def model_of(module, data=None, **attrs):
     return parse_model(graph_bytes(module, data, **attrs), "model.meta")
 
 
+def serialized(main):
+    """A module's bytes, from the text of its main function after the name."""
+    with mlir.make_ir_context():
+        module = ir.Module.parse(f"func.func public @main{main}")
+        return stablehlo.serialize_portable_artifact(module, stablehlo.get_current_version())
+
+
 def module_from_text(main):
-    """Like an export, from the text of a main function after its name."""
+    """Like an export."""
     with mlir.make_ir_context():
         module = ir.Module.parse(f"func.func public @main{main}")
         kind = ir.TypeAttr(module.body.operations[0].attributes["function_type"]).value
         inputs, outputs = ([_described(each) for each in types] for types in (kind.inputs, kind.results))
-        data = stablehlo.serialize_portable_artifact(module, stablehlo.get_current_version())
     return SimpleNamespace(
         in_avals=inputs,
         out_avals=outputs,
         module_kept_var_idx=range(len(inputs)),
-        mlir_module_serialized=data,
+        mlir_module_serialized=serialized(main),
         platforms=("cpu",),
     )
 

@@ -31,7 +31,7 @@ def convolve(x, kernel, strides, padding, **options):
 @program("b, t, 4")
 def elementwise(x):
     y = jnp.tanh(x) * jnp.exp(x) - jnp.log1p(jnp.abs(x)) / lax.rsqrt(x) + jnp.tan(x) + lax.erf(x) + jnp.sinh(x)
-    bits = lax.bitcast_convert_type(x, jnp.uint8)
+    bits = lax.bitcast_convert_type(x, jnp.int32)
     y = jnp.where(jnp.isfinite(y) ^ (y > 0), jnp.round(y), lax.clamp(0.0, y, 1.0)) + jnp.arccos(x)
     return y, bits, lax.bitcast_convert_type(bits, jnp.float32), lax.reduce_precision(y, 5, 10).astype(jnp.bfloat16)
 
@@ -145,6 +145,7 @@ def static(x, ids):
         convolve(x, jnp.ones((3, 4, 2)), (2,), "SAME"),
         jnp.pad(pooled, 1)[1:, ::2].T.reshape(-1),
         x[ids],
+        lax.bitcast_convert_type(lax.bitcast_convert_type(x, jnp.uint8), jnp.float32),
         lax.dynamic_slice(x, tuple(ids), (1, 2, 3)),
         *lax.top_k(x, 2),
         jnp.linalg.solve(square, square),

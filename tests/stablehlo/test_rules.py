@@ -7,14 +7,22 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.stablehlo.modules import export_of, exported, model_of, module_from_text, output_shapes, request_for
+from tests.stablehlo.modules import (
+    export_of,
+    exported,
+    model_of,
+    module_from_text,
+    output_shapes,
+    request_for,
+    serialized,
+)
 from tests.stablehlo.programs import PROGRAMS
 from tfshape.checks.findings import find_all
 from tfshape.driver.session import Request, Settings, check_model
 from tfshape.engine.control import HANDLERS
 from tfshape.model.ops import MODULE_OPS
 from tfshape.query.constraints import signature_requirements
-from tfshape.rules.registry import builtin_rules
+from tfshape.rules.registry import REGISTRY, builtin_rules
 from tfshape.types.dims import substitute, substitute_truth
 from tfshape.types.shapes import static_dims
 
@@ -227,6 +235,22 @@ def test_the_index_of_the_platform_is_no_input():
 
     model = model_of(export_of(per_platform, "b", platforms=("cpu", "cuda", "tpu")))
     assert check_model(model) == [] and output_shapes(model) == ["[x0_0, 1]"]
+
+
+def test_tokens_are_no_inputs_or_outputs():
+    token = "!stablehlo.token"
+    module = module_from_text(f"(%x: {ROWS}) -> {ROWS} {{ return %x : {ROWS} }}")
+    with_tokens = serialized(
+        f"(%t: {token}, %x: {ROWS}) -> ({token}, {ROWS}) {{ %0 = stablehlo.after_all %t : {token}\n"
+        f"return %0, %x : {token}, {ROWS} }}"
+    )
+    model = model_of(module, with_tokens)
+    assert check_model(model) == [] and output_shapes(model) == ["[x0_0, 4]"]
+
+
+def test_a_plug_ins_rule_for_the_whole_node_wins(monkeypatch):
+    monkeypatch.setitem(REGISTRY.plugins, "XlaCallModule", lambda op: [(7, 4)])
+    assert output_shapes(model_of(written_module("Sharding"))) == ["[7, 4]"]
 
 
 def test_sharding_changes_no_shape():
