@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from tfshape.checks.catalogue import codes, sections
-from tfshape.driver.session import TARGETS, Settings, check_model, code_toggles
+from tfshape.driver.session import ALL_TARGETS, Settings, check_model, code_toggles
 from tfshape.files.reader import parse_model
 from tfshape.report.rules import findings_page
 from tfshape.types.codes import FindingCode
@@ -32,7 +32,7 @@ def test_the_example_shows_its_code(code, tmp_path):
             data = (tmp_path / "saved_model.pb").read_bytes()
         else:
             data = defined["model"].get_concrete_function().graph.as_graph_def().SerializeToString()
-    targets = tuple(target for target in TARGETS if code.name.startswith(f"{target}-"))
+    targets = tuple(target for target in ALL_TARGETS if code.name.startswith(f"{target}-"))
     findings = check_model(
         parse_model(data, "example"), Settings(code_toggles=code_toggles([code.name]), targets=targets)
     )
