@@ -40,6 +40,7 @@ def test_links_to_models_are_checked(tmp_path):
     assert "Checked 2 models: 3 errors." in staged(status=1)
 
 
+@pytest.mark.slow
 def test_pointers_and_other_projects_assets_pass():
     make({DATA: POINTER, "tagger/fingerprint.pb": POINTER, "web/assets/logo.png": POINTER, "web/assets/.keep": ""})
     assert "no findings. Its variables are not there" in staged()

@@ -106,6 +106,7 @@ def test_a_tf1_resource_variable_takes_another_shape_unchecked(tmp_path):
     assert "unchecked" in only_finding(model, "checkpoint-mismatch", severity="warning")
 
 
+@pytest.mark.slow
 def test_a_variable_of_open_shape_fits_any_checkpoint(tmp_path):
     def write(name, rows):
         rows = tf.Variable(tf.ones([rows, 4]), shape=[None, 4])

@@ -134,7 +134,7 @@ HEALTHY = [
     dense,
     pytest.param(many_tables, marks=pytest.mark.slow),
     vocabulary,
-    exported_again,
+    pytest.param(exported_again, marks=pytest.mark.slow),
     mutable_tables,
     asset_read_by_the_signature,
     state_in_loops_and_branches,
@@ -154,6 +154,7 @@ def test_a_healthy_export_is_clean(write, tmp_path):
     assert findings(folder, "serving") == []
 
 
+@pytest.mark.slow
 def test_a_tf1_model_inside_a_tf2_one_is_clean_for_python(tmp_path):
     folder = v1_inside_v2(tmp_path / "model")
     assert python_failure(folder) is None

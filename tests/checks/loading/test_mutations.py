@@ -14,7 +14,9 @@ from tfshape.model.schema import full
 @pytest.mark.parametrize(
     "seeds", [range(15), pytest.param(range(15, 400), marks=pytest.mark.slow)], ids=["quick", "long"]
 )
-@pytest.mark.parametrize("write", [vocabulary, v1_partitioned, v1_local_variable_and_table])
+@pytest.mark.parametrize(
+    "write", [vocabulary, pytest.param(v1_partitioned, marks=pytest.mark.slow), v1_local_variable_and_table]
+)
 def test_no_mutation_crashes_a_loading_check(write, seeds, tmp_path):
     folder = write_warmup(write(tmp_path / "model"), predict_log({"x": np.ones([2, 4], np.float32)}))
     original, outcomes = (folder / "saved_model.pb").read_bytes(), set()
