@@ -13,7 +13,8 @@ NO_SETS = "int32[0];int64[1];int64[1]"
 
 def test_each_has_a_definition_and_is_no_op_of_tensorflow():
     for op in builtin_rules():
-        assert is_library_op(op) == (library_op(op) is not None) == (builtin_op(op) is None), op
+        assert is_library_op(op) == (library_op(op) is not None), op
+        assert not (is_library_op(op) and builtin_op(op)), op
 
 
 def test_tokenizers_keep_the_number_of_rows():

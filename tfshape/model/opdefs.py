@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tfshape.model.attrs import Attr, decode_attr
-from tfshape.model.schema import Message, data_file, quick
+from tfshape.model.data_files import data_file
+from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import dtype_name
 
 TENSORFLOW_VERSION = "2.22"  # where data/ comes from

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pool, message_factory
 
+from tfshape.model.data_files import data_file
+
 Message: TypeAlias = Any  # the classes exist only at run time
-
-
-def data_file(name: str) -> bytes:
-    with open(os.path.join(os.path.dirname(__file__), "data", name), "rb") as file:
-        return file.read()
 
 
 @cache

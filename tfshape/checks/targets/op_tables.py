@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cache
 from typing import Literal, NamedTuple
 
+from tfshape.model.data_files import data_file
 from tfshape.model.opdefs import OpDef, builtin_op
 from tfshape.model.resolved_op import ResolvedOp
-from tfshape.model.schema import data_file
 
 ANY = "*"  # in place of dtypes
 _INDEX_DTYPES = frozenset({"int16", "int32", "int64", "uint16", "uint32", "uint64"})
