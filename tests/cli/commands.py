@@ -44,7 +44,7 @@ HAZARDOUS = placeholder("x", -1, 3) + node("custom", "MyOp", "x", attrs="")  # i
 def scratch(tmp_path, monkeypatch):
     """Each test of a module that imports this runs in an empty folder, with no hint of a terminal or a hook."""
     monkeypatch.chdir(tmp_path)
-    for name in ("COLUMNS", "NO_COLOR", "PRE_COMMIT", "TFSHAPE_TRACEBACK"):
+    for name in ("COLUMNS", "NO_COLOR", "FORCE_COLOR", "PRE_COMMIT", "TFSHAPE_TRACEBACK"):
         monkeypatch.delenv(name, raising=False)
 
 

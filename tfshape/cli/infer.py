@@ -7,18 +7,19 @@ from typing import Unpack
 
 import click
 
-from tfshape.cli.opening import open_model
-from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
-from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
+from tfshape.cli.opening import exit_on_errors, open_model
+from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options, exact_option
+from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_height, terminal_width
 from tfshape.driver.restored_shapes import show_restored_shapes
 from tfshape.driver.session import fails, selected_findings
-from tfshape.query.constraints import signature_requirements
+from tfshape.driver.usual_case import exact_case, usual_case
 from tfshape.query.listing import NodeFilter
 from tfshape.types.findings import TfshapeError
 
 _EXAMPLES = """\b
 Examples:
   tfshape infer tagger --input tokens=batch,time
+  tfshape infer tagger --signatures-only
   tfshape infer frozen.pb --op 'Conv*' --node 'block1/*'
   tfshape infer tagger --format html --output tagger.html
 """
@@ -28,6 +29,8 @@ Examples:
 @click.argument("path", metavar="MODEL", type=MODEL_PATH)
 @analysis_options
 @click.option("--all", "everything", is_flag=True, help="Show constants, variables, saving and unused code too.")
+@click.option("--signatures-only", is_flag=True, help="Show the signatures and nothing else.")
+@exact_option
 @click.option("--node", "nodes", multiple=True, metavar="GLOB", help="Only nodes with such a name.")
 @click.option("--op", "ops", multiple=True, metavar="GLOB", help="Only nodes of such an op.")
 @click.option("--function", "functions", multiple=True, metavar="GLOB", help="Only such functions, or `top`.")
@@ -37,6 +40,8 @@ Examples:
 def command(
     path: str,
     everything: bool,
+    signatures_only: bool,
+    exact: bool,
     nodes: tuple[str, ...],
     ops: tuple[str, ...],
     functions: tuple[str, ...],
@@ -51,23 +56,34 @@ def command(
     wanted = NodeFilter(nodes, ops, functions)
     if output_format == "html" and any(wanted):
         raise TfshapeError("the page holds every node and has its own search; leave out --node, --op and --function")
-    model, analysis, settings = open_model(path, flags)
-    findings, requires = selected_findings(model, analysis, settings), signature_requirements(analysis)
-    show_restored_shapes(model, analysis)
+    if signatures_only and (any(wanted) or output_format == "html"):
+        raise TfshapeError("--signatures-only shows no nodes; leave out --node, --op, --function and --format html")
+    model, analysis, settings = open_model(path, flags, short_names=output_format != "json" and not exact)
+    findings = selected_findings(model, analysis, settings)
+    shown = usual_case(analysis) if output_format == "table" and not exact else exact_case(analysis)
+    show_restored_shapes(model, shown.analysis)
+    paint, width = painter(output), terminal_width(output)
     if output_format == "json":
         from tfshape.report.infer_json import infer_json
 
-        emit_json(infer_json(path, analysis, findings, requires, wanted), output, indent=None)
+        document = infer_json(path, analysis, findings, shown.requires, wanted)
+        emit_json(document | {"graphs": []} if signatures_only else document, output, indent=None)
     elif output_format == "html":
         from tfshape.report.html.page import render_page
 
-        emit(render_page(path, analysis, findings, {key: each.conditions for key, each in requires.items()}), output)
+        conditions = {key: each.conditions for key, each in shown.requires.items()}
+        emit(render_page(path, analysis, findings, conditions), output)
+    elif signatures_only:
+        from tfshape.report.infer_text import signatures_text
+
+        emit(signatures_text(shown, everything, paint, width), output)
+        exit_on_errors(path, findings)
     else:
         from tfshape.report.infer_text import infer_text
 
-        paint, width = painter(output), terminal_width(output)
+        height = terminal_height(output)
         lines = infer_text(
-            path, analysis, findings, requires, wanted=wanted, everything=everything, paint=paint, width=width
+            path, shown, findings, wanted=wanted, everything=everything, paint=paint, width=width, height=height
         )
         emit(lines, output)
     sys.exit(int(fails(findings)))

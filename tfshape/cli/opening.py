@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterable
+
 from tfshape.cli.options import Flags, configs_from, request_from
 from tfshape.cli.output import log
-from tfshape.driver.session import Settings, code_toggles
+from tfshape.driver.session import Settings, code_toggles, severity_counts
 from tfshape.engine.analysis import Analysis
 from tfshape.files.discovery import model_root, relative_path
 from tfshape.files.reader import read_model
 from tfshape.model.model import Model
+from tfshape.report.text import counted
+from tfshape.types.findings import Finding
 
 
-def open_model(path: str, flags: Flags) -> tuple[Model, Analysis, Settings]:
+def open_model(path: str, flags: Flags, *, short_names: bool = False) -> tuple[Model, Analysis, Settings]:
     """The model and its analysis. Notes on standard error whatever was chosen for the user."""
     settings = _settings(path, flags)
     model = read_model(path)
@@ -21,7 +26,15 @@ def open_model(path: str, flags: Flags) -> tuple[Model, Analysis, Settings]:
     if settings.request.tags is None and len(model.meta_graphs) > 1:
         others = "; ".join(",".join(other.tags) for other in model.meta_graphs if other is not meta)
         log("note", f"showing the MetaGraph tagged {','.join(meta.tags)}; --tags chooses another: {others}")
-    return model, settings.request.analyse(model), settings
+    request = settings.request._replace(options=settings.request.options._replace(short_names=short_names))
+    return model, request.analyse(model), settings
+
+
+def exit_on_errors(path: str, findings: Iterable[Finding]) -> None:
+    """For a command that shows no findings."""
+    if errors := severity_counts(findings)[0]:
+        log("warning", f"the model has {counted(errors, 'error')}, so it may not run; see: tfshape check {path}")
+        sys.exit(1)
 
 
 def _settings(path: str, flags: Flags) -> Settings:

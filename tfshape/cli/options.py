@@ -57,6 +57,9 @@ recorded_option = click.option(
     show_default=True,
     help="Whether shapes stored in the file fill gaps.",
 )
+exact_option = click.option(
+    "--exact", is_flag=True, help="Keep apart the input sizes that only have to broadcast, and name sizes as JSON does."
+)
 plugin_option = click.option(
     "--plugin", "plugins", multiple=True, metavar="MODULE", help="Import rules for custom ops from this Python module."
 )

@@ -81,7 +81,7 @@ def log(label: str, message: str) -> None:
 
 
 def painter(output: str | None = None) -> Paint:
-    """How to colour the result: only on a terminal, and not under NO_COLOR."""
+    """How to colour the result: on a terminal or under FORCE_COLOR, but never under NO_COLOR."""
     return coloured if output is None and _takes_colour(sys.stdout) else uncoloured
 
 
@@ -98,8 +98,19 @@ def terminal_width(output: str | None = None) -> int | None:
         return None
 
 
+def terminal_height(output: str | None = None) -> int | None:
+    """The lines that are in sight at once. None where the result does not go to a terminal."""
+    try:
+        return None if output is not None else os.get_terminal_size(sys.stdout.fileno()).lines or None
+    except (OSError, ValueError, AttributeError):
+        return None
+
+
 def _takes_colour(stream: Any) -> bool:
-    return bool(stream and stream.isatty()) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if os.environ.get("NO_COLOR"):
+        return False
+    is_forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
+    return is_forced or (bool(stream and stream.isatty()) and os.environ.get("TERM") != "dumb")
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[str]:

@@ -7,12 +7,12 @@ from typing import Unpack
 
 import click
 
-from tfshape.cli.opening import open_model
-from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options
-from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
-from tfshape.driver.session import selected_findings, severity_counts
+from tfshape.cli.opening import exit_on_errors, open_model
+from tfshape.cli.options import MODEL_PATH, Flags, analysis_options, code_options, config_options, exact_option
+from tfshape.cli.output import emit, emit_json, output_options, painter, terminal_width
+from tfshape.driver.session import selected_findings
+from tfshape.driver.usual_case import usual_case
 from tfshape.overview.entry import overviews_of
-from tfshape.report.text import counted
 
 _EXAMPLES = """\b
 Examples:
@@ -31,16 +31,21 @@ Examples:
     metavar="N",
     help="List every layer, N levels deep.  [default: what fits a screen or two]",
 )
+@exact_option
 @code_options
 @config_options
 @output_options("table", "json", "markdown")
-def command(path: str, depth: int | None, output_format: str, output: str | None, **flags: Unpack[Flags]) -> None:
+def command(
+    path: str, depth: int | None, exact: bool, output_format: str, output: str | None, **flags: Unpack[Flags]
+) -> None:
     """Show a model's layers, with their shapes, parameters and costs.
 
     MODEL is a SavedModel, a GraphDef or a .meta file. The exit status is 1 if the model has errors.
     """
-    model, analysis, settings = open_model(path, flags)
-    overviews = overviews_of(analysis)
+    exact = exact or output_format == "json"
+    model, analysis, settings = open_model(path, flags, short_names=not exact)
+    shown = analysis if exact else usual_case(analysis).analysis
+    overviews, is_usual = overviews_of(shown), shown is not analysis
     if output_format == "json":
         from tfshape.report.overview_json import overview_json
 
@@ -48,12 +53,10 @@ def command(path: str, depth: int | None, output_format: str, output: str | None
     elif output_format == "markdown":
         from tfshape.report.overview_markdown import overview_markdown
 
-        emit(overview_markdown(path, overviews, depth), output)
+        emit(overview_markdown(path, overviews, depth, is_usual), output)
     else:
         from tfshape.report.overview_text import overview_text
 
         is_unicode = output is not None or (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
-        emit(overview_text(overviews, depth, painter(output), terminal_width(output), is_unicode), output)
-    if errors := severity_counts(selected_findings(model, analysis, settings))[0]:
-        log("warning", f"the model has {counted(errors, 'error')}, so it may not run; see: tfshape check {path}")
-        sys.exit(1)
+        emit(overview_text(overviews, depth, painter(output), terminal_width(output), is_unicode, is_usual), output)
+    exit_on_errors(path, selected_findings(model, analysis, settings))

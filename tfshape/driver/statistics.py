@@ -10,7 +10,9 @@ from tfshape.checks.hazards import nodes_without_rule, unread_modules
 from tfshape.driver.session import severity_counts
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
+from tfshape.model.graph import Node
 from tfshape.model.opdefs import builtin_op, builtin_op_names
+from tfshape.query.listing import needed_nodes
 from tfshape.rules.registry import REGISTRY, Rule, find_rule
 from tfshape.types.dims import is_lost
 from tfshape.types.findings import Finding
@@ -36,14 +38,22 @@ class OpCoverage(NamedTuple):
     nodes: int | None = None  # in the model, if one was asked about
 
 
-def statistics_of(analysis: Analysis, findings: Iterable[Finding]) -> Statistics:
-    summaries = [listed.summary for listed in analysis.listed]
-    tensors = [each.types[slot] for each in summaries for node in analysis.in_file(each.nodes) for slot in node.outputs]
+def statistics_of(analysis: Analysis, findings: Iterable[Finding], *, everything: bool = True) -> Statistics:
+    """Of every node, or only of those that the signatures compute."""
+    needed = {} if everything else needed_nodes(analysis)
+    counted = {
+        summary: [node for node in analysis.in_file(summary.nodes) if everything or node in needed[summary]]
+        for summary, _ in analysis.listed
+        if everything or summary in needed
+    }
+    tensors = [summary.types[slot] for summary, nodes in counted.items() for node in nodes for slot in node.outputs]
     shapes = Counter([tensor.shape for tensor in tensors])
-    graphs = {summary.graph.name: summary.graph for summary in summaries}
+    by_function: dict[str | None, list[list[Node]]] = {}
+    for summary, nodes in counted.items():
+        by_function.setdefault(summary.graph.name, []).append(nodes)
     return Statistics(
-        sum(len(graph.nodes) for graph in graphs.values()) - len(analysis.meta.added_nodes),
-        len(graphs) - 1,
+        sum(len(set().union(*lists)) for lists in by_function.values()),
+        len(by_function.keys() - {None}),
         len(tensors),
         sum(count for shape, count in shapes.items() if shape is not None and not any(map(is_lost, shape))),
         sum([tensor.recorded for tensor in tensors]),

@@ -191,7 +191,7 @@ def analyse(meta: MetaGraph, options: Options = Options()) -> Analysis:
     if options.signature is not None and not chosen_keys(meta, options.signature):
         raise TfshapeError(f"there is no signature named {options.signature}; {choices_text(meta)}")
     namer = Namer()
-    inputs = Inputs(meta, options.inputs, namer)
+    inputs = Inputs(meta, options, namer)
     interpreter, walked = run_to_fixpoint(meta.library, options, Store(), namer, partial(_walk, meta, inputs))
     return Analysis(meta, interpreter, walked, inputs.places)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
+from tfshape.engine.options import Options
 from tfshape.engine.records import contradicts
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
 from tfshape.model.ops import PARTITIONED_CALLS, PLACEHOLDERS
+from tfshape.model.walk import ancestors
 from tfshape.rules.sources import declared_input_shape
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
@@ -27,8 +30,9 @@ class Place(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, meta: MetaGraph, given: tuple[tuple[str, GivenDims], ...], namer: Namer) -> None:
+    def __init__(self, meta: MetaGraph, options: Options, namer: Namer) -> None:
         self._meta, self._top, self._namer = meta, meta.top, namer
+        given, self._reuses_names = options.inputs, options.short_names
         self.places: dict[Symbol, list[Place]] = {}
         self.fed: dict[int, Type] = {}  # placeholders, and tensors that the user describes
         self._cuts: dict[int, Type] = {}  # other tensors that a signature feeds
@@ -36,6 +40,7 @@ class Inputs:
         self._declared: dict[int, Shape] = {}
         self._handles: dict[int, Type] = {}  # the variables that a callable takes as arguments
         self._named: dict[str, Dim] = {}
+        self._holders: dict[str, set[int]] = {}  # the slots that have a symbol of each name
         self._symbols: dict[tuple[str, int | None], Symbol] = {}  # the first for each name and axis
         self._twins: dict[tuple[str, Type], list[int]] = {}
         self._arguments: dict[Graph, tuple[Type, ...]] = {}
@@ -54,6 +59,9 @@ class Inputs:
             for dim in dims:
                 if isinstance(dim, str) and dim not in self._named:
                     self._named[dim] = as_dim(Symbol(namer.unique(dim)))
+        for slot, (_, dims) in self._described.items():
+            for dim in (dim for dim in dims if isinstance(dim, str)):
+                self._holders.setdefault(str(self._named[dim]), set()).add(slot)
         for slot in dict.fromkeys([*self._keys, *placeholders, *self._described]):
             if slot not in self._keys or self._producer(slot).op in PLACEHOLDERS:
                 self.fed[slot] = self._describe(slot)
@@ -128,6 +136,7 @@ class Inputs:
         for axis, dim in [(None, tensor.value[0])] if tensor.value else enumerate(tensor.shape or ()):
             if isinstance(symbol := sole_atom(dim), Symbol):
                 self.places.setdefault(symbol, []).append(Place(name, axis))
+                self._holders.setdefault(symbol.name, set()).add(slot)
         return tensor
 
     def _narrowed(self, declared: Shape, name: str, given: GivenDims) -> Shape:
@@ -170,12 +179,33 @@ class Inputs:
         if self._is_callables(slot) and (name, axis) in self._symbols:
             return as_dim(self._symbols[name, axis])
         if axis is None:
-            symbol = Symbol(self._namer.unique(name), "value", site=site, signed=True)
+            symbol = Symbol(self._name(name, slot), "value", site=site, signed=True)
         else:
-            symbol = Symbol(self._namer.unique(f"{name}_{axis}"), site=site)
+            symbol = Symbol(self._name(f"{name}_{axis}", slot), site=site)
         if slot in self._keys:
             self._symbols.setdefault((name, axis), symbol)
         return as_dim(symbol)
+
+    def _name(self, hint: str, slot: int) -> str:
+        """A new name, or under `short_names` one that only the inputs of other signatures have."""
+        if self._reuses_names and slot in self._keys:
+            name = Namer().unique(hint)
+            holders = self._holders.get(name)
+            if holders and not any(slot in taken and not taken.isdisjoint(holders) for taken in self._taken_together):
+                return name
+        return self._namer.unique(hint)
+
+    @cached_property
+    def _taken_together(self) -> list[set[int]]:
+        """For each signature, the slots that it feeds or needs."""
+        top, together = self._top, []
+        for signature in self._meta.signatures.values():
+            inputs, outputs = (
+                {slot for end in ends.values() if (slot := top.find_slot(end.tensor)) is not None}
+                for ends in (signature.inputs, signature.outputs)
+            )
+            together.append(inputs | {node.first for node in ancestors(top, map(self._producer, outputs), inputs)})
+        return together
 
     def _shared(self, slot: int, declared: Type) -> Type | None:
         """The same input of another signature, if no run can need both. Their calls are then analysed once."""

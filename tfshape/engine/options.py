@@ -25,3 +25,4 @@ class Options(NamedTuple):
     unseen_callers: bool = False  # also analyse, from their declared arguments, the functions that others may call
     # Which callables are entries. By default the public ones, and only in a model without signatures.
     callables: Literal["default", "none", "public", "all"] = "default"
+    short_names: bool = False  # for people: inputs that no signature takes together may have symbols of one name

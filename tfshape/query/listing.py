@@ -10,11 +10,10 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.names import matches, readable_function
-from tfshape.model.ops import SHAPE_ASSERTION, SIZES_SCOPE
 from tfshape.query.interface import entries_of, saver_sinks, upstream
+from tfshape.query.plumbing import idle_outputs, plumbing_nodes
 
 TOP_LEVEL = "top"  # its name for `--function`
-_CLUTTER = frozenset({"Const", "HostConst", "NoOp", "VarHandleOp"})  # a weight shows where it is read
 
 
 class NodeFilter(NamedTuple):
@@ -29,6 +28,7 @@ class Group(NamedTuple):
     summary: FunctionSummary
     dead: bool
     nodes: list[Node]
+    hidden_slots: frozenset[int] = frozenset()  # outputs of those nodes that get no row
 
 
 class Listing(NamedTuple):
@@ -45,21 +45,19 @@ def every_node(analysis: Analysis, wanted: NodeFilter) -> list[Group]:
 
 
 def computing_nodes(analysis: Analysis, wanted: NodeFilter) -> Listing:
-    """What the signatures compute, without constants. Where that leaves nothing, every node that passes the filter."""
-    groups, needed = every_node(analysis, wanted), _needed(analysis)
-    kept = _nonempty(
-        group._replace(nodes=[node for node in group.nodes if node in nodes and not _is_clutter(node)])
-        for group in groups
-        if (nodes := needed.get(group.summary))
-    )
+    """What the signatures compute, without plumbing. Where that leaves nothing, every node that passes the filter."""
+    groups, needed = every_node(analysis, wanted), needed_nodes(analysis)
+    calls = (call for summary in needed for calls in summary.calls.values() for call in calls)
+    bodies = {call.summary for call in calls if call.role == "body"}
+
+    def without_plumbing(group: Group) -> Group:
+        telling = needed[group.summary] - plumbing_nodes(group.summary, group.summary in bodies)
+        nodes = [node for node in group.nodes if node in telling]
+        idle = (slot for node in nodes if node.count > 1 for slot in idle_outputs(group.summary.graph, node))
+        return group._replace(nodes=nodes, hidden_slots=frozenset(idle))
+
+    kept = _nonempty(without_plumbing(group) for group in groups if group.summary in needed)
     return Listing(kept, _size(groups) - _size(kept)) if kept else Listing(groups, 0)
-
-
-def _is_clutter(node: Node) -> bool:
-    """In a StableHLO module, the arithmetic on sizes takes more rows than the model itself."""
-    if node.spec.declared is None:
-        return node.op in _CLUTTER
-    return node.op == SHAPE_ASSERTION or node.name.split("/")[-2:-1] == [SIZES_SCOPE]
 
 
 def _matching(summary: FunctionSummary, wanted: NodeFilter, op_matches: Callable[[str], bool]) -> list[Node]:
@@ -76,7 +74,8 @@ def _matching(summary: FunctionSummary, wanted: NodeFilter, op_matches: Callable
     return [node for node in nodes if matches(node.name, globs)]
 
 
-def _needed(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
+def needed_nodes(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
+    """What the signatures compute, with each function that they call in whole."""
     needed: dict[FunctionSummary, set[Node]] = {}
     pending: list[FunctionSummary] = []
     if analysis.meta.signatures:
@@ -111,4 +110,4 @@ def _nonempty(groups: Iterable[Group]) -> list[Group]:
 
 
 def _size(groups: list[Group]) -> int:
-    return sum([node.count or 1 for group in groups for node in group.nodes])
+    return sum(sum([node.count or 1 for node in each.nodes]) - len(each.hidden_slots) for each in groups)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tfshape.report.colours import Paint
+
 
 def cells(text: str) -> int:
     """The columns that a text takes in a terminal."""
@@ -33,6 +35,16 @@ def hanging(label: str, text: str, width: int | None) -> list[str]:
     indent = len(label)
     first, *rest = wrapped(text, width, indent, indent)
     return [label + first, *(" " * indent + line for line in rest)]
+
+
+def remark(text: str, paint: Paint, width: int | None, margin: str = "") -> list[str]:
+    """A faint paragraph."""
+    return [margin + paint(line, "faint") for line in wrapped(text, width, len(margin), len(margin))]
+
+
+def longest_piece(text: str) -> int:
+    """The least width at which a text wraps without a break inside a shape."""
+    return max(map(cells, _pieces(text, cells(text))))
 
 
 def _pieces(text: str, room: int, depth: int = 0) -> list[str]:

@@ -8,9 +8,12 @@ from tfshape.overview.entry import Overview
 from tfshape.overview.rows import listing_of
 from tfshape.report.diff_markdown import code
 from tfshape.report.overview_cells import HEADER, caption_of, notes_of, roomy_form, table_cells, title_of, total_lines
+from tfshape.report.signatures import USUAL_CASE
 
 
-def overview_markdown(path: str, overviews: Sequence[Overview], depth: int | None = None) -> Iterator[str]:
+def overview_markdown(
+    path: str, overviews: Sequence[Overview], depth: int | None = None, is_usual_case: bool = False
+) -> Iterator[str]:
     for number, overview in enumerate(overviews):
         listing = listing_of(overview, depth)
         form = roomy_form(listing)
@@ -27,6 +30,7 @@ def overview_markdown(path: str, overviews: Sequence[Overview], depth: int | Non
         yield from (f"- **{label}:** {code(text)}" for label, text in total_lines(overview))
         for note in notes_of(overview, listing):
             yield from ("", _escaped(note))
+    yield from ("", USUAL_CASE) if is_usual_case else ()
 
 
 def _line(texts: Sequence[str]) -> str:

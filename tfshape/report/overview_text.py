@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tfshape.overview.entry import Overview
 from tfshape.overview.rows import Listing, listing_of
 from tfshape.report.colours import Paint, uncoloured
-from tfshape.report.layout import cells, hanging, wrapped
+from tfshape.report.layout import cells, hanging, remark, wrapped
+from tfshape.report.made_sizes import explanation, made_symbols
 from tfshape.report.overview_cells import (
     HEADER,
     Cells,
@@ -20,7 +21,7 @@ from tfshape.report.overview_cells import (
     table_cells,
     total_lines,
 )
-from tfshape.report.signatures import call_lines
+from tfshape.report.signatures import USUAL_CASE, call_lines, entry_names, first_few, labelled, same_for_lines
 from tfshape.report.text import plain, type_text
 
 _MARGIN, _GAP, _INDENT = " ", "  ", "  "
@@ -29,6 +30,7 @@ _SHORTEST_BAR, _LONGEST_BAR, _PERCENT, _ROOMY_SHARE = 4, 24, 5, 15
 _NARROWEST_NAME, _USUAL_NAME, _NARROWEST_OUTPUT, _WIDEST_OUTPUT = 16, 28, 16, 100
 _NARROWEST_KIND = 15
 _MOST_ENDS = 5  # inputs or outputs; `infer` shows them all
+_MOST_MADE_SIZES = 2
 _SHORT_HEADER = (*HEADER[:3], "Params", HEADER[4])
 
 
@@ -46,33 +48,34 @@ def overview_text(
     paint: Paint = uncoloured,
     width: int | None = None,
     is_unicode: bool = True,
+    is_usual_case: bool = False,
 ) -> Iterator[str]:
     for number, overview in enumerate(overviews):
         listing = listing_of(overview, depth)
         yield from ["", ""] if number else []
         inputs, outputs = (_ends(overview, ends) for ends in (overview.entry.inputs, overview.entry.outputs))
-        yield from call_lines(plain(overview.entry.key or "graph"), inputs, outputs, paint, width)
-        if len(overview.keys) > 1:
-            yield from hanging("   same as ", plain(", ".join(map(str, overview.keys[1:]))), width)
+        name, *others = entry_names(overview.keys)
+        yield from (*call_lines(name, inputs, outputs, paint, width), *same_for_lines(others, width))
+        made = made_symbols(overview.type_of(tensor) for row in listing.rows for tensor in row.outputs)
+        yield from labelled("where", first_few(list(map(explanation, made)), _MOST_MADE_SIZES, ""), width)
         yield ""
+        yield from (*remark(USUAL_CASE, paint, width, _MARGIN), "") if is_usual_case and not number else ()
         if listing.rows:
             table = _fitted(overview, listing, width)
             if caption := caption_of(overview, listing, table.form):
-                yield from (_MARGIN + paint(line, "faint") for line in wrapped(caption, width, 1, 1))
+                yield from remark(caption, paint, width, _MARGIN)
             yield from (*_table_lines(table, paint, is_unicode), "")
         for label, text in total_lines(overview):
             first, *rest = hanging(f"{_MARGIN}{label:<18}", text, width)
             yield from (first.replace(label, paint(label, "strong"), 1), *rest)
         if notes := list(notes_of(overview, listing)):
             yield ""
-            yield from (_MARGIN + paint(line, "faint") for note in notes for line in wrapped(note, width, 1, 1))
+            yield from (line for note in notes for line in remark(note, paint, width, _MARGIN))
 
 
-def _ends(overview: Overview, slots: dict[str, int]) -> list[str]:
-    shown = list(slots.items())[: _MOST_ENDS if len(slots) > _MOST_ENDS + 1 else None]
+def _ends(overview: Overview, slots: dict[str, int]) -> tuple[str, ...]:
     types = overview.entry.summary.types
-    texts = [plain(f"{name}: {type_text(overview.assumed(types[slot]))}") for name, slot in shown]
-    return texts + [f"and {len(slots) - len(shown):,} more"] * (len(slots) > len(shown))
+    return first_few([plain(f"{name}: {type_text(types[slot])}") for name, slot in slots.items()], _MOST_ENDS, "")
 
 
 def _fitted(overview: Overview, listing: Listing, width: int | None) -> _Table:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
@@ -11,50 +12,114 @@ from tfshape.query.features import Feature, features_of
 from tfshape.query.indices import input_values
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
-from tfshape.report.layout import cells, wrapped
+from tfshape.report.layout import cells, hanging, wrapped
+from tfshape.report.made_sizes import explanation, made_symbols
 from tfshape.report.text import handle_text, plain, type_text
-from tfshape.types.dims import mentioned
 from tfshape.types.shapes import shape_text
-from tfshape.types.symbols import by_age
+from tfshape.types.symbols import Symbol
+
+Text = TypeVar("Text", bound=Hashable)
 
 _ONE_LINE = 120
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
 _MOST_FEATURES = 40
 _MOST_RESIDUALS = 12
-_MEANINGS = {"trips": "the number of iterations of", "data": "computed from data by", "lost": "an unknown size from"}
+_MOST_MADE_SIZES = 6
+
+DEFAULT_SIGNATURE = "serving_default"
+USUAL_CASE = "Input sizes that only have to broadcast are taken as equal; --exact keeps them apart, --input names them."
 
 
-def signature_lines(
-    analysis: Analysis, entry: Entry, requires: EntryConstraints, paint: Paint, width: int | None, whole: bool
-) -> Iterator[str]:
-    name = "graph" if entry.key is None else plain(entry.key)
+class SignatureText(NamedTuple):
+    """All that is said of an entry but its name. Entries of which it is the same are shown once."""
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    where: tuple[str, ...]
+    features: tuple[tuple[str, tuple[str, ...]], ...]  # by input
+    values: tuple[str, ...]
+    requires: tuple[str, ...]
+    unproved: tuple[str, ...]
+
+
+def signature_text(analysis: Analysis, entry: Entry, requires: EntryConstraints, whole: bool) -> SignatureText:
+    """Unless it is to be `whole`, long lists are cut."""
     limit = None if whole or entry.key is not None else _MOST_ENDS
     inputs, outputs = (_ends(analysis, requires, ends, limit) for ends in (entry.inputs, entry.outputs))
-    yield from call_lines(name, inputs, outputs, paint, width)
-    yield from _labelled("where", dense_shape_texts(analysis, entry) + _made_sizes(entry)[:limit], width)
-    for key, features in features_of(analysis, entry).items():
-        texts = [feature_text(*each) for each in features.items()]
-        if not whole and len(texts) > _MOST_FEATURES:
-            texts[_MOST_FEATURES:] = [f"and {len(texts) - _MOST_FEATURES:,} more; --all shows them"]
-        yield f"   features of {plain(key)}"
-        yield from _labelled("", texts, width)
-    limits = [plain(f"{key}: {values}") for key, values in input_values(analysis, entry).items()]
-    yield from _labelled("values", limits, width)
-    conditions = list(map(str, requires.conditions))
-    closing = ["and nothing else of the sizes"] if conditions and requires.complete else []
-    yield from _labelled("requires", conditions + closing, width)
-    yield from _labelled("unproved", _residual_texts(requires) if whole else [], width)
+    made = made_symbols(map(requires.type_at, list(entry.outputs.values())[:limit]))
+    features = (
+        (plain(key), first_few([feature_text(*each) for each in parsed.items()], None if whole else _MOST_FEATURES))
+        for key, parsed in features_of(analysis, entry).items()
+    )
+    conditions = tuple(map(str, requires.conditions))
+    return SignatureText(
+        inputs,
+        outputs,
+        (*dense_shape_texts(analysis, entry), *made_size_texts(made, whole)),
+        tuple(features),
+        tuple(plain(f"{key}: {values}") for key, values in input_values(analysis, entry).items()),
+        (*conditions, "and nothing else of the sizes") if conditions and requires.complete else conditions,
+        tuple(_residual_texts(requires)) if whole else (),
+    )
 
 
-def call_lines(name: str, inputs: list[str], outputs: list[str], paint: Paint, width: int | None) -> Iterator[str]:
+def distinct(texts: Iterable[tuple[str | None, Text]]) -> dict[Text, list[str]]:
+    """Each text, with the names of the entries that have it."""
+    keys: dict[Text, list[str | None]] = {}
+    for key, text in texts:
+        keys.setdefault(text, []).append(key)
+    return {text: entry_names(same) for text, same in keys.items()}
+
+
+def entry_names(keys: Iterable[str | None]) -> list[str]:
+    """The default signature's comes first."""
+    return ["graph" if key is None else plain(key) for key in sorted(keys, key=lambda key: key != DEFAULT_SIGNATURE)]
+
+
+def signature_lines(texts: Mapping[SignatureText, list[str]], paint: Paint, width: int | None) -> Iterator[str]:
+    """Each signature, with an empty line after it."""
+    parsers: dict[tuple[str, ...], str] = {}  # where each list of features was shown
+    for text, (name, *others) in texts.items():
+        yield from call_lines(name, text.inputs, text.outputs, paint, width)
+        yield from same_for_lines(others, width)
+        yield from labelled("where", text.where, width)
+        for key, features in text.features:
+            if len(features) > 1 and features in parsers:
+                yield from hanging("   features of ", f"{key} are those of {parsers[features]}", width)
+            else:
+                parsers[features] = f"{name}'s {key}"
+                yield from (f"   features of {key}", *labelled("", features, width))
+        for label, lines in (("values", text.values), ("requires", text.requires), ("unproved", text.unproved)):
+            yield from labelled(label, lines, width)
+        yield ""
+
+
+def same_for_lines(names: Sequence[str], width: int | None) -> list[str]:
+    return hanging("   same for ", ", ".join(names), width) if names else []
+
+
+def first_few(texts: Sequence[str], most: int | None, advice: str = "; --all shows them") -> tuple[str, ...]:
+    if most is None or len(texts) <= most + 1:
+        return tuple(texts)
+    return (*texts[:most], f"and {len(texts) - most:,} more{advice}")
+
+
+def made_size_texts(symbols: Sequence[Symbol], whole: bool, told: Container[str] = ()) -> tuple[str, ...]:
+    texts = [text for text in map(explanation, symbols) if text not in told]
+    return first_few(texts, None if whole else _MOST_MADE_SIZES)
+
+
+def call_lines(
+    name: str, inputs: Sequence[str], outputs: Sequence[str], paint: Paint, width: int | None
+) -> Iterator[str]:
     """`name(inputs) -> outputs`, or where that is too long, a line for each."""
     rest = f"({', '.join(inputs)}) -> {outputs[0] if len(outputs) == 1 else '(' + ', '.join(outputs) + ')'}"
     if 1 + cells(name + rest) <= min(width or _ONE_LINE, _ONE_LINE):
         yield f" {paint(name, 'strong')}{rest}"
     else:
         yield f" {paint(name, 'strong')}"
-        yield from _labelled("in", inputs, width)
-        yield from _labelled("out", outputs, width)
+        yield from labelled("in", inputs, width)
+        yield from labelled("out", outputs, width)
 
 
 def _residual_texts(requires: EntryConstraints) -> list[str]:
@@ -67,8 +132,13 @@ def _residual_texts(requires: EntryConstraints) -> list[str]:
 
 
 def dense_shape_texts(analysis: Analysis, entry: Entry) -> list[str]:
-    wholes = dict.fromkeys(whole for side in composites_of(analysis, entry) for whole in side.values())
-    return [plain(f"{key} is {kind}, of shape {shape_text(shape)}") for key, kind, shape in wholes]
+    names: dict[tuple[str, str], dict[str, None]] = {}
+    for key, kind, shape in (whole for side in composites_of(analysis, entry) for whole in side.values()):
+        names.setdefault((kind, shape_text(shape)), {})[key] = None
+    return [
+        plain(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} {kind}, of shape {shape}")
+        for (kind, shape), keys in names.items()
+    ]
 
 
 def feature_text(key: str, feature: Feature) -> str:
@@ -79,28 +149,17 @@ def feature_text(key: str, feature: Feature) -> str:
     return plain(f"{key}: {feature.dtype}{shape_text(feature.shape)}, {', '.join(filter(None, remarks))}")
 
 
-def _ends(analysis: Analysis, requires: EntryConstraints, slots: dict[str, int], limit: int | None) -> list[str]:
+def _ends(analysis: Analysis, requires: EntryConstraints, slots: dict[str, int], limit: int | None) -> tuple[str, ...]:
     texts = []
     for name, slot in list(slots.items())[:limit]:
         tensor = requires.type_at(slot)
         handle = f" ({handle_text(tensor.handle, analysis)})" if tensor.handle else ""
         described = "missing" if slot == MISSING else type_text(tensor) + (" recorded" if tensor.recorded else "")
         texts.append(plain(f"{name}: {described}{handle}"))
-    return texts if len(texts) == len(slots) else [*texts, f"and {len(slots) - len(texts):,} more"]
+    return tuple(texts) if len(texts) == len(slots) else (*texts, f"and {len(slots) - len(texts):,} more")
 
 
-def _made_sizes(entry: Entry) -> list[str]:
-    """What the outputs' symbols stand for, where that is no input's size."""
-    shapes = (entry.summary.types[slot].shape or () for slot in entry.outputs.values())
-    symbols = {symbol for shape in shapes for dim in shape for symbol in mentioned(dim)}
-    return [
-        plain(f"{symbol} is {_MEANINGS[symbol.kind]} {symbol.site.node} ({symbol.site.op})")
-        for symbol in by_age(symbols)
-        if symbol.kind in _MEANINGS and symbol.site
-    ]
-
-
-def _labelled(label: str, texts: list[str], width: int | None) -> Iterator[str]:
+def labelled(label: str, texts: Sequence[str], width: int | None) -> Iterator[str]:
     start = f"   {label:3} "
     for text in texts:
         if width is None or len(start) + cells(text) <= width:

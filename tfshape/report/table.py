@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.names import readable_function
 from tfshape.query.listing import Group
-from tfshape.report.colours import Paint
-from tfshape.report.layout import cells, wrapped
+from tfshape.report.colours import Paint, uncoloured
+from tfshape.report.layout import cells, longest_piece, wrapped
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.tensor import Type
 
@@ -19,17 +19,18 @@ Row = tuple[str, str, str, str]  # node, op, output, handle data
 
 _HEADER: Row = ("Node", "Op", "Output", "Handle data")
 _MARGIN, _GAP = " ", "  "
-_NARROWEST_NAME, _SQUEEZED_OP, _LEAST_INDENT = 24, 18, 5
+_NARROWEST_NAME, _USUAL_NAME, _SQUEEZED_OP, _LEAST_INDENT = 24, 48, 18, 5
 _WIDEST_COLUMN = 100  # where lines may have any length; a longer cell pushes its own row only
 _TYPICAL = 0.9  # the share of cells that a squeezed column is made for
 
 
 class _Columns(NamedTuple):
-    """Widths. The last column takes what is left."""
+    """Widths, of which the last takes what is left."""
 
     node: int
     op: int
-    output: int
+    output: int  # an output without handle data may run on
+    handle_below: int | None = None  # the indent of handle data, where it has no room beside the outputs
 
 
 def node_table(analysis: Analysis, groups: Sequence[Group], paint: Paint, width: int | None) -> Iterator[str]:
@@ -38,9 +39,8 @@ def node_table(analysis: Analysis, groups: Sequence[Group], paint: Paint, width:
     rows = [row for section in sections for row in section]
     header = _HEADER if any(row[3] for row in rows) else (*_HEADER[:3], "")
     columns = _fit([header, *rows], width)
-    fits_header = width is None or len(_MARGIN) + sum(columns) + 3 * len(_GAP) + len(header[3]) <= width
-    header = header if fits_header else (*_HEADER[:3], "")
-    yield paint(_line(header, columns, lambda text, role: text), "strong")
+    header = header if columns.handle_below is None else (*_HEADER[:3], "")
+    yield paint(_line(header, columns, uncoloured), "strong")
     headings = _Headings(analysis)
     for group, section in zip(groups, sections, strict=True):
         if len(analysis.listed) > 1:
@@ -90,40 +90,39 @@ class _Headings:
 
 
 def _rows(group: Group, texts: _TypeTexts) -> Iterator[Row]:
-    types, dead = group.summary.types, group.summary.dead
+    types, dead, hidden = group.summary.types, group.summary.dead, group.hidden_slots
     for node in group.nodes:
         name, op = plain(node.name), plain(node.op)
         mark = " dead" if dead and node in dead else ""
         if not node.count:
             yield name, op, mark.lstrip(), ""
-        for index in range(node.count):
-            output, handle = texts[types[node.first + index]]
-            yield f"{name}:{index}" if node.count > 1 else name, "" if index else op, output + mark, handle
+        for slot in node.outputs:
+            if slot not in hidden:
+                output, handle = texts[types[slot]]
+                yield f"{name}:{slot - node.first}" if node.count > 1 else name, op, output + mark, handle
+                op = ""
 
 
 def _fit(rows: list[Row], width: int | None) -> _Columns:
-    """Names give way first. Handle data keeps a column only while names stay readable."""
+    """Names give way to the longest output and handle data, down to a readable width. Then those wrap."""
     nodes, ops, outputs, handles = (sorted(map(cells, column)) for column in zip(*rows, strict=True))
     if width is None:
         return _Columns(*(min(column[-1], _WIDEST_COLUMN) for column in (nodes, ops, outputs)))
     room = width - len(_MARGIN) - 2 * len(_GAP)
-    handle = handles[-1] and len(_GAP) + handles[-1]
-    if nodes[-1] + ops[-1] + outputs[-1] + handle <= room:
+    if nodes[-1] + ops[-1] + outputs[-1] + (handles[-1] and len(_GAP) + handles[-1]) <= room:
         return _Columns(nodes[-1], ops[-1], outputs[-1])
-    op, output = max(_typical(ops), min(ops[-1], _SQUEEZED_OP)), _typical(outputs)
-    usual_handle = handle and len(_GAP) + _typical([size for size in handles if size])
-    for columns, after in (
-        ((ops[-1], outputs[-1]), handle),
-        ((ops[-1], outputs[-1]), usual_handle),
-        ((ops[-1], output), usual_handle),
-        ((ops[-1], outputs[-1]), 0),
-    ):
-        if (name := room - sum(columns) - after) >= min(_typical(nodes), 2 * _NARROWEST_NAME):
-            return _Columns(min(name, nodes[-1]), *columns)
-    if room - op - outputs[-1] >= _NARROWEST_NAME:
-        output = outputs[-1]
-    name = min(nodes[-1], max(room - op - output, min(_NARROWEST_NAME, width // 3), len(_HEADER[0])))
-    return _Columns(name, op, max(room - op - name, 0))
+    op = max(_typical(ops), min(ops[-1], _SQUEEZED_OP))
+    held = {row[2:] for row in rows if row[3]}
+    output = max((cells(output) for output, _ in held), default=0)
+    unbroken = max((longest_piece(handle) for _, handle in held), default=0)
+    room, least_name = room - op, max(min(_NARROWEST_NAME, width // 3), len(_HEADER[0]))
+    is_beside = output + len(_GAP) + unbroken <= room - min(nodes[-1], least_name)
+    before = output + len(_GAP) if is_beside else 0
+    wanted, needed = max(outputs[-1], before + handles[-1]), max(_typical(outputs), is_beside * (before + unbroken))
+    node = min(nodes[-1], max(room - wanted, min(room - needed, _typical(nodes), _USUAL_NAME), least_name))
+    op = min(ops[-1], op + max(room - node - wanted, 0))
+    indent = max(min(width - room + node, width - unbroken), _LEAST_INDENT)
+    return _Columns(node, op, output, None if is_beside else indent)
 
 
 def _typical(sizes: list[int]) -> int:
@@ -139,23 +138,25 @@ def _line(row: Row, columns: _Columns, paint: Paint) -> str:
     return start + paint(output, "shape") if output else start.rstrip()
 
 
-def _fitted_lines(row: Row, columns: _Columns, paint: Paint, width: int) -> Iterable[str]:
-    """What does not fit beside the name goes below it, whole."""
+def _fitted_lines(row: Row, columns: _Columns, paint: Paint, width: int) -> list[str]:
+    """An output that does not fit beside its name goes below it, whole. Handle data wraps in its own column."""
     name, op, output, handle = row
     # A long op takes its room from the name, so that the outputs stay aligned.
     name_width = max(columns.node - max(cells(op) - columns.op, 0), min(columns.node, _NARROWEST_NAME // 2))
     own = _Columns(name_width, columns.node + columns.op - name_width, columns.output)
     name = _shortened(name, name_width)
-    end = cells(_start(name, op, own)) + cells(output)
-    handle_width = max(own.output - cells(output), 0) + len(_GAP) + cells(handle) if handle else 0
-    if end + handle_width <= width:
-        return (_line((name, op, output, handle), own, paint),)
-    beside = end <= width
-    lines = [_line((name, op, output if beside else "", ""), own, paint)]
-    for text, role in (("" if beside else output, "shape"), (handle, "handle")):
-        indent = max(min(len(_start("", "", columns)), width - cells(text)), _LEAST_INDENT)
-        lines += [" " * indent + paint(line, role) for line in wrapped(text, width, indent, indent) if line]
-    return lines
+    start, usual = cells(_start(name, op, own)), len(_MARGIN) + columns.node + columns.op + 2 * len(_GAP)
+    indent = columns.handle_below or usual + columns.output + len(_GAP)
+    parts = [handle] if indent + cells(handle) <= width else handle.replace(", declared ", ",\ndeclared ").split("\n")
+    held = [line for part in parts if part for line in wrapped(part, width, indent, indent)]
+    if start + cells(output) <= width:
+        beside = held.pop(0) if held and columns.handle_below is None and start == usual else ""
+        lines = [_line((name, op, output, beside), own, paint)]
+    else:
+        left = max(min(usual, width - cells(output)), _LEAST_INDENT)
+        lines = [_line((name, op, "", ""), own, paint)]
+        lines += [" " * left + paint(line, "shape") for line in wrapped(output, width, left, left) if line]
+    return lines + [" " * indent + paint(line, "handle") for line in held]
 
 
 def _start(name: str, op: str, columns: _Columns) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from tfshape.types.expr import UNKNOWN
-from tfshape.types.shapes import shape_text
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.tensor import Handle, Type
 
 if TYPE_CHECKING:
@@ -26,16 +26,30 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dim_text(dim: Dim) -> str:
+    """The formula, or `(n if n >= 1 else 300)` where it stands for a choice."""
+    text = str(dim)
+    if "min(" not in text:
+        return text
+    from tfshape.report.choices import choice_text
+
+    return choice_text(dim)
+
+
+def dims_text(shape: Shape) -> str:
+    return shape_text(shape) if shape is None else f"[{', '.join(map(dim_text, shape))}]"
+
+
 def type_text(tensor: Type) -> str:
     """`float32[batch, ?, 3]`. An unknown rank is `[*]`, and an unknown dtype `?`."""
-    return (tensor.dtype or "?") + shape_text(tensor.shape)
+    return (tensor.dtype or "?") + dims_text(tensor.shape)
 
 
 def handle_text(handle: Handle, analysis: Analysis | None = None) -> str:
     """`list[time] of float32[batch, 32], declared [?, 32]`. Only the analysis knows what a resource was given."""
     text = handle.kind
     if handle.length is not UNKNOWN or handle.kind in _SEQUENCES:
-        text += f"[{handle.length}]"
+        text += f"[{dim_text(handle.length)}]"
     elements = analysis.elements(handle) if analysis else handle.elements
     if not elements:
         return text
