@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tfshape.checks.findings import located
 from tfshape.checks.promised import Subject, sizes_by_name, subjects_of
@@ -18,6 +17,7 @@ from tfshape.types.contracts import Contract, Promise
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.parse import BadFormula, parse_expression
 from tfshape.types.solver import Domain, Example
 from tfshape.types.symbols import Site, by_age

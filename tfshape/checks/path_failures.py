@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Entry
 from tfshape.model.graph import Node
@@ -18,6 +17,7 @@ from tfshape.types.compare import Condition, Truth, at_least
 from tfshape.types.dims import substitute_truth
 from tfshape.types.expr import as_dim
 from tfshape.types.findings import Finding, Related
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import by_age
 
 _MAX_INSTANCES = 16  # of one clause, as it leaves nested loops

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.callables import with_chosen_callables
@@ -15,6 +14,7 @@ from tfshape.query.interface import entries_of
 from tfshape.types.contracts import Contract, Promise
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Namer, by_age
 from tfshape.types.tensor import symbols_in
 

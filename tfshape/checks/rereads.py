@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations, islice
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis
 from tfshape.model.graph import Graph, Node
@@ -17,6 +16,7 @@ from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Finding, Related
 from tfshape.types.handles import Resource
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 
 _READS = frozenset({"TensorArrayRead", "TensorArrayReadV2", "TensorArrayReadV3"})

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tfshape.driver.session import CodeToggle, Settings
 from tfshape.files.discovery import relative_path
 from tfshape.model.names import matches
 from tfshape.types.given import GivenDims
+from tfshape.types.named_tuple import NamedTuple
 
 if TYPE_CHECKING:
     from tfshape.types.contracts import Contract, Promise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.diff.changes import Change, DiffResult
 from tfshape.diff.compare import compare
@@ -28,6 +28,7 @@ from tfshape.files.discovery import (
 from tfshape.files.reader import NotAGraph
 from tfshape.files.revisions import AbsentAtRevision, Tree
 from tfshape.types.findings import TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 
 _OTHER_FILES_OF_A_MODEL = ("fingerprint.pb", "keras_metadata.pb", "saved_model_debug_info.pb", "tfhub_module.pb")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, errors_first, find_all
 from tfshape.engine.analysis import Analysis, analyse, analyse_in
@@ -12,6 +12,7 @@ from tfshape.model.model import MetaGraph, Model
 from tfshape.model.names import matches, site_steps, suggestion
 from tfshape.model.ops import STATIC_TABLES, VARIABLES
 from tfshape.types.findings import Finding, TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple
 
 from tfshape.rules.op import Op
 from tfshape.types.compare import Condition, Truth, all_of, any_of, as_truth, negate
@@ -13,6 +12,7 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.guarded import risky_divisors_in, select_under, with_total_divisions
 from tfshape.types.handles import RESHAPED
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import replaced, same_shape
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import ANYTHING, FAKE_PARAM, Disjuncts, Type, Way, join, join_with, scalar

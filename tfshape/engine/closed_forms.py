@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from tfshape.engine.evaluator import Types
 from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim, Expr, as_dim
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.recurrences import closed_form, once_started
 from tfshape.types.shapes import replaced
 from tfshape.types.symbols import Symbol

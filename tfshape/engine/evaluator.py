@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 from tfshape.engine.data_sizes import DataSizes
 from tfshape.engine.function_summary import FunctionSummary
@@ -11,6 +11,7 @@ from tfshape.engine.schedule import Frame
 from tfshape.engine.store import Store
 from tfshape.model.graph import Graph, Node
 from tfshape.model.library import Library
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Namer
 from tfshape.types.tensor import Type
 

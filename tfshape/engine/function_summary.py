@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.engine.schedule import Frame
 from tfshape.model.graph import Graph, Node
@@ -13,6 +13,7 @@ from tfshape.types.codes import FindingCode
 from tfshape.types.compare import MAYBE, Truth
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related, Severity
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import ANYTHING, Type
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.engine.options import Options
 from tfshape.engine.records import contradicts
@@ -16,6 +15,7 @@ from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
 from tfshape.types.findings import Related, TfshapeError
 from tfshape.types.given import GivenDims
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.ranges import CERTAIN, Range, between
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol

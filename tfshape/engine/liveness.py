@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import CALL_MODULE
+from tfshape.types.named_tuple import NamedTuple
 
 
 class Live(NamedTuple):

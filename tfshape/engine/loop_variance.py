@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
@@ -14,6 +13,7 @@ from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, as_dim
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import same_shape
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.model.library import OpSource
 from tfshape.rules.registry import Rule
 from tfshape.types.given import GivenDims
+from tfshape.types.named_tuple import NamedTuple
 
 
 class Fallback(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
@@ -14,6 +13,7 @@ from tfshape.rules.registry import find_rule
 from tfshape.types.codes import FindingCode
 from tfshape.types.expr import Dim, as_dim
 from tfshape.types.findings import Related
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type, join
 

@@ -7,9 +7,9 @@ by slot.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from tfshape.model.resolved_op import Defect, ResolvedOp
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 

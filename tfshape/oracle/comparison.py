@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary, reached_from
@@ -20,6 +20,7 @@ from tfshape.query.constraints import Requirement
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.lists import TensorListType, is_partial
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Site, Symbol
 

@@ -7,7 +7,6 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.files.content import read_content
@@ -29,6 +28,7 @@ from tfshape.query.paths import Paths
 from tfshape.types.compare import Condition, negate
 from tfshape.types.dims import substitute
 from tfshape.types.findings import TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type, symbols_in
 

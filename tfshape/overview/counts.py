@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
 from operator import and_, mul
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.types.dims import maximum, minimum, substitute
 from tfshape.types.expr import (
@@ -23,6 +23,7 @@ from tfshape.types.expr import (
     symbols_of,
     terms_of,
 )
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 
 Bound = Literal["exact", "at most", "at least"]

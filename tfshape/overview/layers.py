@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.model.names import MODEL_SCOPES, without_counters
 from tfshape.model.ops import ENTERS, SWITCHES
@@ -14,6 +13,7 @@ from tfshape.overview.counts import ZERO, Count
 from tfshape.overview.kinds import BLOCK, CONTAINERS, REARRANGING, RECURRENT, is_product, kind_of, op_of
 from tfshape.overview.unfold import FORWARDING, GATHERS, Operation, Path, Source, Tensor, Unfolded, total_macs
 from tfshape.overview.weights import Weight, parameters_of
+from tfshape.types.named_tuple import NamedTuple
 
 MAX_DEPTH = 32  # deeper name scopes stay with the layer around them
 

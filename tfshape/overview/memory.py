@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from tfshape.model.ops import EXITS
 from tfshape.overview.costs import Costs
@@ -15,6 +14,7 @@ from tfshape.overview.weights import bytes_of
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import element_count
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type

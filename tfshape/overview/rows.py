@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterator
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 from tfshape.overview.counts import Count, add_up
 from tfshape.overview.entry import Overview
@@ -13,6 +12,7 @@ from tfshape.overview.kinds import CONTAINERS
 from tfshape.overview.layers import Layer
 from tfshape.overview.unfold import Tensor
 from tfshape.types.expr import terms_of
+from tfshape.types.named_tuple import NamedTuple
 
 MAX_ROWS = 48
 _SHORT_LIST = 24  # rows; in one as short, only blocks are folded

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from tfshape.overview.counts import Bound, Count, formula_text, plain_count
 from tfshape.overview.entry import Overview
 from tfshape.types.expr import symbols_of
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
@@ -14,6 +13,7 @@ from tfshape.overview.counts import Count, add_up, count_of, repeated
 from tfshape.types.dtypes import dtype_bits
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.handles import Resource
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import Shape, element_count
 from tfshape.types.tensor import Type
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import FunctionSummary
@@ -17,6 +16,7 @@ from tfshape.provenance.trace import TraceStep, flattened, trace
 from tfshape.query.scopes import Scope
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.handles import Resource
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 

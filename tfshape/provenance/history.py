@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.model.graph import Node
@@ -11,6 +11,7 @@ from tfshape.provenance.points import ports
 from tfshape.query.scopes import Scope
 from tfshape.types.handles import Resource
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tfshape.engine.function_summary import Call, Loop
 from tfshape.model.graph import Node
@@ -13,6 +12,7 @@ from tfshape.provenance.points import Hop, Point
 from tfshape.query.scopes import Scope
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 
 _KEEP_SHAPE = "give the loop variable one shape in every iteration, padding it if need be"

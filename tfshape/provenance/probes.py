@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.resolved_op import ResolvedOp
@@ -18,6 +18,7 @@ from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, bounds, sole_atom
 from tfshape.types.findings import Mismatch
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from tfshape.model.graph import MISSING
 from tfshape.provenance import origins
@@ -13,6 +12,7 @@ from tfshape.provenance.parts import parts_of, size_at
 from tfshape.provenance.points import Hop, Kind, Point
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import sole_atom
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site, Symbol, by_age
 
 MAX_HOPS = 100_000  # a few seconds; calls that double at each level make more paths than any limit

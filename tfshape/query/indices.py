@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING, Node
@@ -15,6 +14,7 @@ from tfshape.types.assume import when_nonempty
 from tfshape.types.compare import Truth, at_least, greater, negate
 from tfshape.types.dims import ceil_divide, linear_in, maximum, mentioned, minimum
 from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, sole_atom, terms_of
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.ranges import CERTAIN, SWEPT, End, Sweep
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import range_of

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tfshape.engine.function_summary import Call, Loop
 from tfshape.types.clauses import Clause, clauses_of, is_decidable, symbols_of_all
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, at_most, greater, less, negate
 from tfshape.types.dims import linear_in, substitute, substitute_truth
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
@@ -16,6 +15,7 @@ from tfshape.types.assume import raised_sizes
 from tfshape.types.clauses import Clause, as_truth_value, clauses_of, is_decidable
 from tfshape.types.compare import MAYBE, at_least, negate
 from tfshape.types.dims import substitute_truth
+from tfshape.types.named_tuple import NamedTuple
 
 _MAX_COMPARED = 16  # clauses of another branch, when one of them may imply a clause
 

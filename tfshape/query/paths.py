@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import FunctionSummary
@@ -14,6 +13,7 @@ from tfshape.query.interface import entries_of
 from tfshape.query.scopes import Scope
 from tfshape.types.compare import Condition, Truth, conjuncts
 from tfshape.types.expr import as_dim
+from tfshape.types.named_tuple import NamedTuple
 
 _MAX_VISITS = 16  # of one context in one walk
 

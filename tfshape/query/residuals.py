@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary
@@ -16,6 +15,7 @@ from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import TensorListType
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
 
 _UNARY = """Abs Neg Sign Square Sqrt Rsqrt Exp Log Floor Ceil Round Sin Cos Tanh Erf Sigmoid Relu Relu6 Elu Selu

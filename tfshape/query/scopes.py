@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import Call, FunctionSummary
@@ -15,6 +14,7 @@ from tfshape.engine.liveness import Live
 from tfshape.engine.schedule import Frame
 from tfshape.model.graph import MISSING, Node
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
 

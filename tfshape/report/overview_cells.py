@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from tfshape.overview.counts import Count
 from tfshape.overview.entry import Overview
@@ -13,6 +12,7 @@ from tfshape.overview.totals import Figure, figure_of
 from tfshape.overview.unfold import Operation
 from tfshape.report.text import counted, handle_text, plain, type_text
 from tfshape.types.expr import UNKNOWN, Dim, symbols_of, terms_of
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Symbol
 

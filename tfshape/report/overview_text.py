@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
 
 from tfshape.overview.entry import Overview
 from tfshape.overview.rows import Listing, listing_of
@@ -23,6 +22,7 @@ from tfshape.report.overview_cells import (
 )
 from tfshape.report.signatures import USUAL_CASE, call_lines, entry_names, first_few, labelled, same_for_lines
 from tfshape.report.text import plain, type_text
+from tfshape.types.named_tuple import NamedTuple
 
 _MARGIN, _GAP, _INDENT = " ", "  ", "  "
 _EIGHTHS = " ▏▎▍▌▋▊▉█"

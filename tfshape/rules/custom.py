@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, NoReturn, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, TypeVar
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.rules import op as core
@@ -14,6 +14,7 @@ from tfshape.types import dims, shapes
 from tfshape.types.dtypes import dtype_number
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.findings import Mismatch, TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
 
 AnySize: TypeAlias = "int | Size"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.resolved_op import ResolvedOp
@@ -13,6 +13,7 @@ from tfshape.types.compare import MAYBE, Condition, Truth, any_of, as_truth, at_
 from tfshape.types.dims import absorbs, broadcast, broadcasts_loop_state
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, more_static, shape_text, static_dims, unknown_dims
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Element, Type, Value

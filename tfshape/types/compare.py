@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from tfshape.types.division import without_modulo
 from tfshape.types.expr import UNKNOWN, Dim, Expr, from_terms, symbols_of, terms_of
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.prover import never_negative
 from tfshape.types.symbols import Symbol
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from tfshape.types.dtypes import dtype_number
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.findings import TfshapeError
 from tfshape.types.given import UNKNOWN_WORDS, GivenDims
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.parse import BadFormula, parse_expression, split_dims
 from tfshape.types.symbols import Symbol
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from tfshape.types.compare import MAYBE, Truth, as_truth, at_least, equal, greater, less
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.positions import confirmed, generalised, if_positional, item_at
 from tfshape.types.prover import never_negative
 from tfshape.types.shapes import Shape, join_dims, join_shapes, refine, same_shape

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfshape.types.dims import maximum, mentioned, minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
+from tfshape.types.named_tuple import NamedTuple
 
 # How sure it is that an element equals an end of its range, in rising order.
 BOUND = 0  # perhaps none does, so the end can only show that an index is safe

@@ -10,11 +10,12 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, product
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.types.compare import Condition, Truth, conjuncts, disjuncts, equal
 from tfshape.types.dims import linear_in, substitute, substitute_truth
 from tfshape.types.expr import Apply, Dim, Expr, as_dim, terms_of
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol, by_age
 
 Example = dict[Symbol, int]

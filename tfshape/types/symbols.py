@@ -7,7 +7,9 @@ import keyword
 import math
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
+
+from tfshape.types.named_tuple import NamedTuple
 
 if TYPE_CHECKING:
     from tfshape.types.expr import Dim

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
-from typing import NamedTuple
 
 from tfshape.checks.loading.effects import maker, named_nodes, origin, resources_of, signature_ends, steps_of
 from tfshape.engine.analysis import Analysis
@@ -13,6 +12,7 @@ from tfshape.query.paths import Paths
 from tfshape.query.scopes import Step, Value
 from tfshape.types.codes import FindingCode
 from tfshape.types.findings import Finding
+from tfshape.types.named_tuple import NamedTuple
 
 # The ops that fail without their file, and which input names it.
 _PATH_INPUTS = {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.checks.targets.blockers import Blocker
 from tfshape.checks.targets.program import Program
@@ -17,6 +16,7 @@ from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
 from tfshape.types.lists import Declared, TensorListType, declared_shape, is_partial
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import Shape, join_shapes, shape_text
 from tfshape.types.symbols import Symbol
 

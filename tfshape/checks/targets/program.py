@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import Call, FunctionSummary
@@ -13,6 +12,7 @@ from tfshape.model.graph import Node
 from tfshape.model.ops import CALL_MODULE, CASES, LOOPS
 from tfshape.query.scopes import PASS_THROUGH, Scope, Step, Value
 from tfshape.types.dims import mentioned
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import static_dims
 
 RANDOM = frozenset({"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal", "Multinomial"})

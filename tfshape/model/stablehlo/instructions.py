@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
 
 CONSTANT = "Const"  # TensorFlow's own, so that whatever looks for weights and literals finds them

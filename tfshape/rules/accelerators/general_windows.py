@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tfshape.rules.accelerators.dimension_numbers import Numbers, decode_numbers, require_axes, single
 from tfshape.rules.nn.windows import dilated
@@ -13,6 +12,7 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import equal, greater
 from tfshape.types.dims import ceil_divide, maximum
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import MAX_RANK, Dims
 
 _FIELDS = ((7, 8, 11), (4, 3, 6), (9, 10, 12))  # of ConvolutionDimensionNumbers

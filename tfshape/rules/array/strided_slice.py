@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import cast
 
 from tfshape.rules.array.elements import Index, permute_elements, shuffle_elements
 from tfshape.rules.array.indices import by_sign, with_symbol_per_iteration
@@ -14,6 +14,7 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, at_most, equal, less, unequal
 from tfshape.types.dims import absolute, ceil_divide, indicator, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, Expr
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import Dims, Shape, shape_text, unknown_dims
 from tfshape.types.tensor import IOTA, scalar
 

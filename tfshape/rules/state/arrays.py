@@ -7,7 +7,6 @@ holds every write, along whatever flow; where it knows of no other writer, the f
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from tfshape.rules.array.indices import with_symbol_per_iteration
 from tfshape.rules.lists.access import (
@@ -32,6 +31,7 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.handles import Resource
 from tfshape.types.lists import OPEN, Blame, Slot, TensorListType, declare, declared_shape, is_partial
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import Shape, concat, element_count, refine, shape_text
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type, join, scalar

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tfshape.rules.index_check import Operand
 from tfshape.rules.op import Op
@@ -13,6 +12,7 @@ from tfshape.types.compare import at_least, less, unequal
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, End, Range, between, union
 from tfshape.types.tensor import Type, range_of
 
