@@ -12,9 +12,17 @@ from typing import IO
 
 from tfshape.annotate.edits import edited, transcoded
 from tfshape.annotate.placement import Annotations, as_edits
-from tfshape.files.atomic import replacing, write_file
+from tfshape.files.atomic import inherited_descriptor, replacing, write_file
 from tfshape.files.content import Content, read_content
-from tfshape.files.discovery import SAVED_MODEL_FILES, is_candidate, saved_model_file, some_of
+from tfshape.files.discovery import (
+    FINGERPRINT_FILE,
+    SAVED_MODEL_FILES,
+    is_candidate,
+    is_special,
+    saved_model_file,
+    some_of,
+)
+from tfshape.files.overwriting import is_within, refuse_overwriting
 from tfshape.files.reader import build_model
 from tfshape.files.skim import without_weights
 from tfshape.files.sources import open_path
@@ -23,6 +31,7 @@ from tfshape.model.model import Model
 from tfshape.types.findings import TfshapeError
 
 _Files = dict[str, Callable[[], IO[bytes]] | None]  # by relative path; None for a folder
+_NOT_COPIED = (*SAVED_MODEL_FILES, FINGERPRINT_FILE)  # the fingerprint is a hash of the graph as it was
 _IS_TEXT = {".pb": False, ".meta": False, ".pbtxt": True, ".pbtext": True}
 
 
@@ -32,11 +41,13 @@ def write_annotated(path: str, out: str, annotate: Callable[[Model], Sequence[An
     `annotate` gives the annotations of each MetaGraph. Returns notes for the user. A SavedModel's copy is a folder,
     unless `out` is named like a graph file.
     """
+    if not out:
+        raise TfshapeError("--output is empty; name a file or a folder")
     if out.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
         raise TfshapeError(f"{out}: annotate writes no archives; name a folder or a graph file")
     with open_path(path) as source:
         in_folder = os.path.basename(source.name) in SAVED_MODEL_FILES
-        as_folder = in_folder and not is_candidate(out)
+        as_folder = in_folder and not (is_candidate(out) or is_special(out) or inherited_descriptor(out))
         _protect_input(path, source, out, in_folder)
         content = read_content(source, path, keep_weights=True)
         light = content.data if content.is_text else without_weights(io.BytesIO(content.data), content.kind)
@@ -54,21 +65,13 @@ def write_annotated(path: str, out: str, annotate: Callable[[Model], Sequence[An
 
 def _protect_input(path: str, source: Source, out: str, in_folder: bool) -> None:
     file = path if source.archive else source.name
+    if out == "-":
+        return
     if path != "-":
         own = [path, file, *([os.path.dirname(file) or os.curdir] if in_folder and not source.archive else [])]
-        if any(_is_within(out, place) or _is_within(place, out) for place in own if os.path.exists(place)):
+        if any(is_within(out, place) or is_within(place, out) for place in own if os.path.exists(place)):
             raise TfshapeError(f"{out}: writing there would change {path} itself; name a place outside it")
-
-
-def _is_within(inner: str, outer: str) -> bool:
-    """By identity rather than spelling, for links and for file systems that ignore case."""
-    place = os.path.realpath(inner)
-    while os.path.exists(outer):
-        if os.path.exists(place) and os.path.samefile(place, outer):
-            return True
-        if place == (place := os.path.dirname(place)):
-            break
-    return False
+    refuse_overwriting(out, [path], is_graph=True)
 
 
 def _as_named(content: Content, out: str) -> bytes:
@@ -87,7 +90,7 @@ def _companions(source: Source) -> Iterator[tuple[str, Callable[[], IO[bytes]] |
     folder = source.name.removesuffix(os.path.basename(source.name))
     if source.archive is not None:
         for name in source.archive.names:
-            if name.startswith(folder) and name.removeprefix(folder) not in SAVED_MODEL_FILES:
+            if name.startswith(folder) and name.removeprefix(folder) not in _NOT_COPIED:
                 yield name.removeprefix(folder), partial(source.archive.open, name)
         return
     pending = [""]
@@ -96,10 +99,10 @@ def _companions(source: Source) -> Iterator[tuple[str, Callable[[], IO[bytes]] |
         for name in sorted(os.listdir(folder + parent or os.curdir)):
             relative = os.path.join(parent, name)
             if os.path.isdir(folder + relative):
-                if not _is_within(folder + parent or os.curdir, folder + relative):  # a link back up
+                if not is_within(folder + parent or os.curdir, folder + relative):  # a link back up
                     pending.append(relative)
                     yield relative, None
-            elif relative not in SAVED_MODEL_FILES:
+            elif relative not in _NOT_COPIED:
                 yield relative, partial(_open_regular, folder + relative)
 
 
@@ -111,7 +114,7 @@ def _open_regular(path: str) -> IO[bytes]:
 
 def _write_folder(out: str, content: Content, files: _Files) -> None:
     if os.path.isdir(out) and (present := os.listdir(out)):
-        expected = {*SAVED_MODEL_FILES, "variables", "assets", *(name.split("/")[0] for name in files)}
+        expected = {*_NOT_COPIED, "variables", "assets", *(name.split("/")[0] for name in files)}
         if foreign := sorted(set(present) - expected if saved_model_file(present) else present):
             raise TfshapeError(f"{out}: replacing this folder would delete {some_of(foreign)}; name a new one")
     with replacing(out) as draft:

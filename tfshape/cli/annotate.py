@@ -13,6 +13,7 @@ from tfshape.cli.options import MODEL_PATH, Flags, plugin_option, recorded_optio
 from tfshape.cli.output import emit, log
 from tfshape.driver.session import proved_findings
 from tfshape.engine.analysis import analyse_in
+from tfshape.files.atomic import STANDARD_OUTPUT, inherited_descriptor
 from tfshape.model.model import Model
 from tfshape.report.text import plain
 
@@ -50,4 +51,5 @@ def command(path: str, output: str, **flags: Unpack[Flags]) -> None:
         notes.append("the model has errors (see `tfshape check`), which TensorFlow may now find on loading the copy")
     for note in notes:
         log("note", note)
-    emit(f"Wrote {plain(output)}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")
+    if inherited_descriptor(output) != STANDARD_OUTPUT:
+        emit(f"Wrote {plain(output)}, with shapes on {sum(len(each.attrs) for each in written):,} nodes.")

@@ -20,11 +20,10 @@ from tfshape.cli.options import (
     load_plugin_flags,
     request_from,
 )
-from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
 from tfshape.driver.batch import JobResult, empty_searches, is_long, run_jobs
 from tfshape.driver.jobs import Job, JobList
 from tfshape.driver.session import ALL_TARGETS, Settings, code_toggles
-from tfshape.files.discovery import graph_file
 from tfshape.report.findings_text import concise_report, full_report
 from tfshape.report.text import counted
 
@@ -85,8 +84,10 @@ def command(
     if paths or not hook:
         job_list.add(paths)
     jobs = job_list.jobs
-    named = flags["config"], baseline, write_baseline, *(job.baseline for job in jobs)
-    protect([*filter(None, named), *(graph_file(job.path) for job in jobs)], output)
+    if output or write_baseline:
+        from tfshape.cli.protection import protect_check
+
+        protect_check(jobs, output, baseline, write_baseline)
     baselines = None
     if baseline is not None or write_baseline is not None or any(job.baseline for job in jobs):
         from tfshape.driver.baseline import Baselines

@@ -18,14 +18,14 @@ from tfshape.cli.options import (
     request_from,
     rule_options,
 )
-from tfshape.cli.output import emit, emit_json, log, output_options, painter, protect, terminal_width
+from tfshape.cli.output import emit, emit_json, log, output_options, painter, terminal_width
+from tfshape.cli.protection import protect
 from tfshape.diff.changes import FAIL_ON, DiffResult, fails
 from tfshape.diff.compare import compare
 from tfshape.driver.diff_inputs import load_both, selected
 from tfshape.driver.repository import Compared, RepositoryDiff
 from tfshape.driver.revision_range import range_against, range_of_hook
 from tfshape.driver.session import Request
-from tfshape.files.discovery import graph_file
 from tfshape.report.diff_json import against_json, diff_json
 from tfshape.report.diff_markdown import code, diff_markdown
 from tfshape.report.diff_text import diff_text
@@ -121,7 +121,7 @@ def _pair(paths: Sequence[str], request: Request, report: _Report) -> DiffResult
 
 
 def _report_all(revision: str, models: list[Compared], report: _Report) -> None:
-    protect((graph_file(model.path) for model in models), report.output)
+    protect(report.output, [model.path for model in models])
     lines: list[str] = []
     for model in models:
         for note in model.notes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -75,6 +76,9 @@ def main() -> None:
 
 def run() -> None:
     gc.disable()  # the process is short, and collecting would take a third of its time
+    # A redirected result is the same bytes on every system. A terminal keeps the encoding that it can show.
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         main(prog_name="tfshape")
     finally:

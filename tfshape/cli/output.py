@@ -5,13 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
 import click
 
-from tfshape.files.discovery import SAVED_MODEL_FILES
 from tfshape.report.colours import Paint, coloured, uncoloured
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
@@ -68,12 +66,6 @@ def emit_json(document: object, output: str | None = None, *, indent: int | None
     emit(text.replace("##", "#\\u0023"), output)  # the same JSON, but no command to a CI log
 
 
-def protect(inputs: Iterable[str], output: str | None) -> None:
-    """Refuses an `--output` that is one of these files."""
-    if output and os.path.isfile(output) and any(os.path.isfile(f) and os.path.samefile(output, f) for f in inputs):
-        raise TfshapeError(f"{output}: the result would replace this input; choose another --output")
-
-
 def log(label: str, message: str) -> None:
     """One line on standard error, such as `note: ...` or `error: ...`."""
     paint = coloured if _takes_colour(sys.stderr) else uncoloured
@@ -119,22 +111,11 @@ def _blocks(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _write_file(blocks: Iterable[str], output: str) -> None:
-    from tfshape.files.atomic import replacing
+    from tfshape.cli.protection import protect
+    from tfshape.files.atomic import writing
 
     if not output:
         raise TfshapeError("--output is empty; name a file, or leave it out")
-    protect(_files_read(), output)
-    with replacing(output) as draft, open(draft, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(blocks)
-
-
-def _files_read() -> Iterator[str]:
-    """The files that the running command's arguments name."""
-    if (context := click.get_current_context(silent=True)) is None:
-        return
-    for parameter in context.command.params:
-        value = context.params.get(parameter.name or "") if isinstance(parameter, click.Argument) else None
-        for path in [value] if isinstance(value, str) else value or ():
-            yield from (path, *(os.path.join(path, name) for name in SAVED_MODEL_FILES))
-            with suppress(OSError):
-                yield from (entry.path for entry in list(os.scandir(os.path.join(path, "variables"))))
+    protect(output)
+    with writing(output) as file:
+        file.writelines(block.encode(errors="backslashreplace") for block in blocks)

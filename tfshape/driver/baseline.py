@@ -13,7 +13,7 @@ from tfshape.driver.batch import JobResult
 from tfshape.driver.jobs import Job
 from tfshape.files.atomic import write_file
 from tfshape.files.discovery import relative_path
-from tfshape.files.encoding import decode_text, read_bytes
+from tfshape.files.encoding import decode_document, read_bytes
 from tfshape.model.names import readable_function, without_counters
 from tfshape.types.findings import Finding, TfshapeError
 
@@ -60,7 +60,7 @@ class Baseline:
         if must_exist and not os.path.exists(file):
             raise TfshapeError(f"{file}: there is no such baseline; make it with --write-baseline {file}")
         if must_exist or (os.path.isfile(file) and os.path.getsize(file)):
-            self._entries = _parse(decode_text(read_bytes(file, file)), file)
+            self._entries = _parse(decode_document(read_bytes(file, file), file), file)
 
     def sift(self, model: str, findings: list[Finding]) -> BaselineResult:
         """Each entry excuses one finding: one with its message if there is any, else another of its identity."""
@@ -94,6 +94,8 @@ class Baselines:
     def __init__(self, jobs: Sequence[Job], read: str | None = None, write: str | None = None) -> None:
         if "" in (read, write):
             raise TfshapeError("the baseline's name is empty; name a file, such as tfshape-baseline.json")
+        if write == "-":
+            raise TfshapeError("a baseline cannot go to standard output; name a file, such as tfshape-baseline.json")
         if read and write and os.path.realpath(read) != os.path.realpath(write):
             raise TfshapeError("--baseline and --write-baseline name different files; leave one out")
         named = write or read

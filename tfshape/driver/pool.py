@@ -1,19 +1,26 @@
-"""A pool of worker processes."""
+"""A pool of worker processes, in which a killed worker costs only the task that it had.
+
+The pools of `concurrent.futures` and `multiprocessing` fail all tasks or hang then, and outlive a killed parent.
+"""
 
 from __future__ import annotations
 
 import gc
 import multiprocessing
+import os
 import signal
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from contextlib import suppress
+from multiprocessing.connection import wait
+from typing import Any, TypeVar
 
 from tfshape.files.processes import can_fork
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Channel = Any  # a Connection, or on Windows a PipeConnection
 
 
 def in_parallel(
@@ -24,30 +31,58 @@ def in_parallel(
     if_killed: Callable[[Task], Result],
 ) -> Iterator[Result]:
     """The results in the order in which they end. `prepare` is called in each worker."""
-    context = multiprocessing.get_context("fork" if can_fork() else "spawn")  # a fork has its imports done already
-    others = set(multiprocessing.active_children())
+    context: Any = multiprocessing.get_context("fork" if can_fork() else "spawn")  # a fork has its imports done already
+    pending, workers = deque(tasks), []
+    busy: dict[Channel, Task] = {}
+
+    def assign(channel: Channel) -> None:
+        busy[channel] = pending.popleft()
+        with suppress(OSError):  # its death shows when we read
+            channel.send(busy[channel])
+
     try:
-        pool = ProcessPoolExecutor(processes, context, _start_worker, (prepare,))
-    except (OSError, NotImplementedError):  # a sandbox without semaphores
-        yield from map(work, tasks)
-        return
-    try:
-        futures = {pool.submit(work, task): task for task in tasks}
-        for future in as_completed(futures):
-            try:
-                yield future.result()
-            except BrokenProcessPool:
-                yield if_killed(futures[future])
-    except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
-        raise
+        while pending or busy:
+            with suppress(OSError):  # a sandbox may allow fewer processes, or none
+                while pending and len(busy) < processes:
+                    ours, theirs = context.Pipe()
+                    with theirs:
+                        worker = context.Process(target=_serve, args=(theirs, work, prepare))
+                        worker.start()
+                    workers.append(worker)
+                    assign(ours)
+            if not busy:
+                yield work(pending.popleft())
+                continue
+            for channel in list[Channel](wait(list(busy))):
+                task = busy.pop(channel)
+                try:
+                    result = channel.recv()
+                except (EOFError, OSError):
+                    result = if_killed(task)
+                else:
+                    if pending:
+                        assign(channel)
+                yield result
     finally:
-        pool.shutdown()
+        for worker in workers:
+            worker.kill()
+        for worker in workers:
+            worker.join()
 
 
-def _start_worker(prepare: Callable[[], None] | None) -> None:
+def _serve(channel: Channel, work: Callable[[Any], object], prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
     if prepare is not None:
         prepare()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            channel.send(work(channel.recv()))
+
+
+def _end_with_parent() -> None:
+    """However the parent ends. An orphan would hold open the pipe that the parent's caller reads."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -28,13 +28,14 @@ def model_beside(snapshot: str) -> str:
 
 
 def stored_text(path: str) -> bytes | None:
-    """A snapshot file's text, without what a checkout or an editor on Windows adds. None if there is no such file."""
+    """A snapshot file's text, without the line ends and blanks that an editor adds. None if there is no such file."""
     if not os.path.exists(path):
         return None
     data = read_bytes(path, path)
     if data and not is_snapshot(data):
         raise TfshapeError(f"{path}: this file is no snapshot; name another, or remove it")
-    return decode_text(data).encode()
+    lines = decode_text(data).rstrip().split("\n")
+    return "".join(line.rstrip() + "\n" for line in lines if data).encode()
 
 
 def tracked_models() -> list[str]:

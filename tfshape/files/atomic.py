@@ -6,14 +6,55 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import IO
 
+from tfshape.files.discovery import is_special
+from tfshape.files.processes import unwinding_on_termination
 from tfshape.types.findings import TfshapeError
+
+STANDARD_OUTPUT, _STANDARD_ERROR = 1, 2
 
 
 def write_file(path: str, data: bytes) -> None:
-    with replacing(path) as draft, open(draft, "wb") as file:
+    with writing(path) as file:
         file.write(data)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[IO[bytes]]:
+    """Yields a file that takes the place of `path` if the block succeeds.
+
+    A pipe, a device, and a file that the caller has opened for us, such as a redirected log, are written in place.
+    """
+    if os.path.basename(path) in ("", os.curdir, os.pardir):
+        raise TfshapeError(f"{path}: this names a folder, but the result is a file; add the file's name")
+    descriptor = inherited_descriptor(path)
+    if descriptor is None and not is_special(path):
+        with replacing(path) as draft, open(draft, "wb") as file:
+            yield file
+        return
+    # A reader such as `head` may leave when it likes.
+    with (
+        _explained(path),
+        suppress(BrokenPipeError),
+        open(path if descriptor is None else os.dup(descriptor), "wb") as file,
+    ):
+        yield file
+
+
+def inherited_descriptor(path: str) -> int | None:
+    """The descriptor that a path stands for, as `-` and `/dev/fd/3` do, or by which its file is our own output."""
+    if path == "-":
+        return STANDARD_OUTPUT
+    folder, name = os.path.split(path)
+    named = [int(name)] if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd") else []
+    for descriptor in (*named, STANDARD_OUTPUT, _STANDARD_ERROR):
+        with suppress(OSError, OverflowError):
+            status = os.fstat(descriptor)
+            if status.st_ino and os.path.samestat(status, os.stat(path)):  # Windows gives all its devices the number 0
+                return descriptor
+    return None
 
 
 @contextmanager
@@ -22,10 +63,7 @@ def replacing(path: str) -> Iterator[str]:
 
     A link is written through, a replaced file keeps its permissions, and a file never replaces a folder.
     """
-    try:
-        if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-            yield path  # a pipe or a device has nothing to lose, and must stay what it is
-            return
+    with _explained(path), unwinding_on_termination():
         target = os.path.realpath(path)
         if not os.path.isdir(os.path.dirname(target)):
             raise TfshapeError(f"{path}: cannot write it, since its folder does not exist")
@@ -40,6 +78,12 @@ def replacing(path: str) -> Iterator[str]:
         finally:
             if os.path.exists(target) or not os.path.exists(previous):  # else it holds the only copy
                 shutil.rmtree(workspace, ignore_errors=True)
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise TfshapeError(f"{path}: cannot write it: {error.strerror or error}") from None
 

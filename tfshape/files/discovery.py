@@ -10,13 +10,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")  # in TensorFlow's order of preference
 DEBUG_INFO_FILE = "debug/saved_model_debug_info.pb"
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
+FINGERPRINT_FILE = "fingerprint.pb"
+SAVED_MODEL_PARTS = frozenset(
+    {*SAVED_MODEL_FILES, FINGERPRINT_FILE, "keras_metadata.pb", "tfhub_module.pb", "variables", "assets", "debug"}
+)
 
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".pbtext", ".meta", ".graphdef")
 _CHECKPOINT_SUFFIX = r"\.(index|data-\d+-of-\d+)$"
 _SIBLING_FOLDERS = frozenset({"variables", "assets", "assets.extra"})
-_SAVED_MODEL_PARTS = frozenset(
-    {*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb", "variables", "assets", "debug"}
-)
 _TOOL_FOLDERS = frozenset(
     {
         *(".git", ".hg", ".svn", ".dvc", ".venv", ".tox", ".nox", ".eggs", ".pixi", ".direnv", ".cache"),
@@ -31,6 +32,11 @@ def is_candidate(path: str) -> bool:
     """Whether a file is named like a graph. Only reading it can tell."""
     name = os.path.basename(path).lower()
     return name.removesuffix(".gz").endswith(_GRAPH_SUFFIXES) and not name.startswith("._")  # macOS resource forks
+
+
+def is_special(path: str) -> bool:
+    """Whether it is a pipe, a socket or a device, on which reading may wait for ever."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def model_root(path: str) -> str:
@@ -69,11 +75,11 @@ def find_models(folder: str) -> Iterator[str]:
         skipped = _TOOL_FOLDERS
         if saved_model_file(entries):
             found.append(path)
-            skipped |= _SAVED_MODEL_PARTS
+            skipped |= SAVED_MODEL_PARTS
         for name in sorted(entries.keys() - skipped):
             entry, child = entries[name], name if path == os.curdir else os.path.join(path, name)
             if entry.is_symlink():  # links come last, so that a model goes by its own name
-                if (links_folder := os.path.isdir(child)) or is_candidate(name):
+                if (links_folder := os.path.isdir(child)) or (is_candidate(name) and not is_special(child)):
                     pending.append((child, links_folder))
             elif entry.is_dir() or (entry.is_file() and is_candidate(name)):
                 pending.appendleft((child, entry.is_dir()))
@@ -123,6 +129,14 @@ def relative_path(path: str, start: str = os.curdir) -> str:
         return os.path.relpath(path or os.curdir, start).replace(os.sep, "/")
     except ValueError:  # on another drive
         return path.replace(os.sep, "/")
+
+
+def checkout_path(model: str) -> str:
+    """A model's graph file as a code host knows it: from the current folder, and past any link that stays inside."""
+    file = graph_file(model)
+    resolved = relative_path(os.path.realpath(file), os.path.realpath(os.curdir))
+    is_tracked_place = not os.path.isabs(resolved) and _TOOL_FOLDERS.union([os.pardir]).isdisjoint(resolved.split("/"))
+    return resolved if is_tracked_place else relative_path(file)
 
 
 def debug_info_name(graph_file: str) -> str:

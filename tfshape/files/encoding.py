@@ -19,6 +19,18 @@ def decode_text(data: bytes, errors: str = "replace") -> str:
     return io.TextIOWrapper(io.BytesIO(data), text_encoding(data), errors).read()
 
 
+def decode_document(data: bytes, shown: str) -> str:
+    """As `decode_text`, for a file whose names are compared, where a replaced character would be a false change."""
+    try:
+        return decode_text(data, errors="strict")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TfshapeError(
+            f"{shown}: line {line} is not valid {error.encoding.upper()}, as in a Windows code page; "
+            "save the file as UTF-8, or write it again"
+        ) from None
+
+
 def read_bytes(file: str, shown: str) -> bytes:
     """A small file's content. `shown` is what an error calls it."""
     try:

@@ -1,11 +1,11 @@
-"""Child processes that answer through a pipe. A fork costs less than importing `multiprocessing`."""
+"""Child processes that answer through a pipe, and signals. A fork costs less than importing `multiprocessing`."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn, TypeVar
 
 from tfshape.types.findings import TfshapeError
@@ -20,6 +20,33 @@ def can_fork(on_macos: bool = False) -> bool:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else min(os.cpu_count() or 1, 61)
+
+
+@contextmanager
+def unwinding_on_termination() -> Iterator[None]:
+    """Lets the block clean up before a SIGTERM or SIGHUP ends the process."""
+    import signal
+
+    received: list[int] = []
+
+    def unwind(number: int, frame: object) -> None:
+        if not received:  # a second one must not cut the cleaning short
+            received.append(number)
+            raise SystemExit(128 + number)
+
+    handled = []
+    try:
+        with suppress(ValueError):  # only the main thread may handle signals
+            for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, unwind)
+                    handled.append(number)
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 class ChildDied(Exception):
@@ -57,12 +84,13 @@ def forked(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
                 raise found
             return found
 
-        try:
-            yield result
-        finally:
-            if running:
-                os.kill(child, signal.SIGKILL)  # a running kernel ignores Ctrl-C
-                os.waitpid(child, 0)
+        with unwinding_on_termination():
+            try:
+                yield result
+            finally:
+                if running:
+                    os.kill(child, signal.SIGKILL)  # a running kernel ignores Ctrl-C
+                    os.waitpid(child, 0)
 
 
 def _answer(work: Callable[[], object], descriptor: int) -> NoReturn:

@@ -10,7 +10,7 @@ from typing import IO
 
 from google.protobuf.message import DecodeError
 
-from tfshape.files.discovery import locate_saved_model
+from tfshape.files.discovery import is_special, locate_saved_model
 from tfshape.files.streams import Archive, Source, forward_only, peek
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit
@@ -70,7 +70,9 @@ def _graph_file(path: str) -> tuple[str, tuple[str, ...]]:
 
     if os.path.isdir(path):
         if located := locate_saved_model(names_in):
-            return os.path.join(path, located[0]), located[1]
+            if is_special(file := os.path.join(path, located[0])):
+                raise TfshapeError(f"{path}: its {located[0]} is a pipe or a device; put the graph's file there")
+            return file, located[1]
     elif os.path.exists(path) or _is_hidden(path):
         return path, ()
     from tfshape.files.refusals import refuse_folder, refuse_missing
