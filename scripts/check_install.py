@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-PYTHONS = ("3.11", "3.12", "3.13")
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 OLD_TENSORFLOW, OLD_TENSORFLOW_PYTHON = "2.15", "3.11"  # it has no build for a later Python
 
 # Each with its exit status. They run in order, in a copy of testdata/, and print the same in every environment.
@@ -33,6 +33,8 @@ COMMANDS = (
     ("infer tagger --input tokens=batch,time --format json", 0),
     ("infer list_faults --all", 1),
     ("infer tagger --format html", 0),
+    ("summary tagger", 0),
+    ("check tagger tf1_loop.pb --jobs 2", 0),
     ("why tagger logits", 0),
     ("snapshot tagger", 0),
     ("diff tagger list_faults", 1),
@@ -87,7 +89,7 @@ class Row(NamedTuple):
 
 def run(*command: str | Path, folder: Path, status: int = 0, **variables: str) -> subprocess.CompletedProcess[str]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | variables
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
     if done.returncode != status or "Traceback" in done.stderr:
         words = " ".join(str(word).strip().partition("\n")[0] for word in command)
         raise Failure(f"{words} exited {done.returncode}, not {status}:\n{(done.stdout[-500:] + done.stderr)[-2000:]}")
@@ -117,17 +119,15 @@ class Project:
             "git": f"git+{self.clone.as_uri()}",
         }
         declared = tomllib.loads((self.clone / "pyproject.toml").read_text())["project"]["dependencies"]
-        self.libraries = dict(requirement.split(">=") for requirement in declared)  # each with its oldest version
+        self.libraries = list(dict.fromkeys(requirement.partition(">=")[0] for requirement in declared))
+        self.oldest = [requirement.replace(">=", "==", 1) for requirement in declared]  # pip reads their markers
 
     def requirements(self, row: Row) -> list[str]:
         source = self.sources[row.source]
         if row.libraries == "tensorflow":
             package = "tensorflow-cpu" if sys.platform == "linux" and os.uname().machine == "x86_64" else "tensorflow"
             return [f"{source}[tensorflow]", f"{package}=={OLD_TENSORFLOW}.*"]
-        return [
-            source,
-            *(f"{name}=={version}" for name, version in self.libraries.items() if row.libraries == "oldest"),
-        ]
+        return [source, *(self.oldest if row.libraries == "oldest" else ())]
 
 
 def check_row(project: Project, row: Row, folder: Path, printed: dict[str, str]) -> str:

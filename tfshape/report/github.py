@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from tfshape.driver.batch import JobResult
-from tfshape.files.discovery import graph_file, relative_path
+from tfshape.files.discovery import checkout_path
 from tfshape.report.findings_text import detail_lines, verdict
 from tfshape.report.text import plain
 
@@ -27,6 +27,6 @@ def github_report(outcomes: Sequence[JobResult]) -> Iterator[str]:
 
 
 def _command(name: str, model: str, title: str, lines: list[str]) -> str:
-    file, title = (plain(text).translate(_IN_PROPERTY) for text in (relative_path(graph_file(model)), title))
+    file, title = (plain(text).translate(_IN_PROPERTY) for text in (checkout_path(model), title))
     message = "\n".join(lines).translate(_IN_MESSAGE)
     return f"::{name} file={file},line=1,title={title}::{message}"

@@ -6,18 +6,22 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from textwrap import shorten
 from urllib.parse import quote
 
 from tfshape import __version__
 from tfshape.checks.catalogue import codes
 from tfshape.driver.baseline import Identity, identity
 from tfshape.driver.batch import JobResult
-from tfshape.files.discovery import graph_file, relative_path
+from tfshape.files.discovery import checkout_path
 from tfshape.report.findings_text import detail_lines
 from tfshape.report.infer_json import Json
 from tfshape.report.rules import rule_markdown, sentence
 from tfshape.report.text import plain
 from tfshape.types.symbols import Site
+
+_MAX_DESCRIPTION = 1000  # GitHub's limit
+_FIRST_LINE = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}  # GitHub requires all four
 
 
 def sarif_log(outcomes: Sequence[JobResult]) -> Json:
@@ -37,11 +41,12 @@ def sarif_log(outcomes: Sequence[JobResult]) -> Json:
 
 def _rule(name: str) -> Json:
     if (code := codes().get(name)) is None:  # a plug-in's own
-        return {"id": name}
+        text = {"text": f"A finding of the code {name}, from a plug-in's rule."}
+        return {"id": name, "shortDescription": text, "fullDescription": text, "help": text}
     return {
         "id": name,
         "shortDescription": {"text": sentence(code.summary)},
-        "fullDescription": {"text": code.explanation},
+        "fullDescription": {"text": shorten(code.explanation, _MAX_DESCRIPTION, placeholder=" ...")},
         "help": {"text": sentence(code.fix), "markdown": rule_markdown(code)},
         "defaultConfiguration": {"level": code.severity},
     }
@@ -53,6 +58,7 @@ def _results(outcome: JobResult, names: Sequence[str]) -> Iterator[Json]:
     for finding in outcome.findings:
         lasting = identity(finding)
         seen[lasting] += 1
+        fingerprint = sha256(ascii((uri, *lasting, seen[lasting])).encode()).hexdigest()[:32]
         yield {
             "ruleId": finding.code,
             "ruleIndex": names.index(finding.code),
@@ -63,18 +69,17 @@ def _results(outcome: JobResult, names: Sequence[str]) -> Iterator[Json]:
                 {"id": number, **_location(uri, site), "message": _message(plain(message))}
                 for number, (site, message) in enumerate(finding.related, 1)
             ],
-            "partialFingerprints": {
-                "tfshape/v1": sha256(ascii((uri, *lasting, seen[lasting])).encode()).hexdigest()[:32]
-            },
+            # GitHub reads only the second. Its own would be the hash of line 1, which all of a model's findings share.
+            "partialFingerprints": {"tfshape/v1": fingerprint, "primaryLocationLineHash": f"{fingerprint[:16]}:1"},
         }
 
 
 def _uri(model: str) -> str:
-    return quote(os.fsencode(relative_path(graph_file(model))))
+    return quote(os.fsencode(checkout_path(model)))
 
 
 def _location(uri: str, site: Site | None = None) -> Json:
-    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
+    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _FIRST_LINE}}
     if site is not None and site.node:
         qualified = f"{site.function}/{site.node}" if site.function else site.node
         location["logicalLocations"] = [{"name": site.node, "fullyQualifiedName": qualified, "kind": "member"}]
