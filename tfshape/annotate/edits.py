@@ -33,7 +33,7 @@ def transcoded(content: Content) -> Content | None:
     if content.is_text:
         encoder = TextEncoder(content.data, keep_weights=True)
         data = encoder.encode(content.kind)
-        return None if encoder.met_unknown else Content(content.kind, data, False)
+        return None if encoder.unknowns.notes else Content(content.kind, data, False)
     message = _parsed(content)
     size = message.ByteSize()
     message.DiscardUnknownFields()

@@ -1,6 +1,6 @@
 """Turns a text graph into a binary one, 6 to 9 times faster than `google.protobuf.text_format`.
 
-Fields and enum values that our schema lacks are taken to come from a newer TensorFlow.
+Fields and enum values that our schema lacks may come from a newer TensorFlow, so they are only noted.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from tfshape.files.skim import MAX_PAYLOAD, UNKNOWN_CONTENT, is_large, may_be_indices
 from tfshape.files.text_scanner import MESSAGE, STRING, WORD, Scanner, Token, string_value
+from tfshape.files.text_unknowns import Unknowns
 from tfshape.files.wire import FIXED32, FIXED64, SIZED, VARINT, tag, varint
 from tfshape.model.limits import Damaged, OverLimit
 from tfshape.model.model import FileKind
@@ -31,6 +32,8 @@ _MAX_CACHED_ATTR = 2000
 _DTYPE_TAG = b"\x08"
 _MAX_KEPT = 4 * MAX_PAYLOAD  # of a tensor's text, where a byte takes up to four
 _UNKNOWN_ENUM = 99  # no dtype has this number
+# What is left of these without a misspelt field would be a size of 0, or a lower rank.
+_OPEN_SHAPES = {"Dim": tag(1, VARINT) + varint(-1), "TensorShapeProto": tag(3, VARINT) + varint(1)}
 _TRUTHS = {b"true": 1, b"True": 1, b"t": 1, b"1": 1, b"false": 0, b"False": 0, b"f": 0, b"0": 0}
 _NUMBER_LINES = re.compile(rb"(?:\s+(?:float|double|half|int|int64)_val: [\w.+-]+(?=\s)){1,1000}").match
 _INDENT = re.compile(rb"\r?\n([ \t]*)").match
@@ -41,6 +44,8 @@ class _Field(NamedTuple):
     token_kind: int
     message: Any = None  # the descriptor, for a MESSAGE
     encode: Callable[[bytes], bytes] = bytes  # for a WORD; raises ValueError or KeyError
+    enum: Any = None  # the descriptor, for an enum
+    is_text: bool = False  # for a STRING: it must be UTF-8
 
 
 def text_kind(head: bytes) -> FileKind | None:
@@ -72,7 +77,7 @@ def text_kind(head: bytes) -> FileKind | None:
 
 class TextEncoder:
     def __init__(self, text: bytes, keep_weights: bool = False) -> None:
-        self.met_unknown = False  # a field or enum value that the schema lacks
+        self.unknowns = Unknowns(text)
         self._scanner, self._keep_weights = Scanner(text), keep_weights
         self._attrs: dict[bytes, bytes] = {}
         self._node, self._tensor = full("NodeDef").DESCRIPTOR, full("TensorProto").DESCRIPTOR
@@ -83,11 +88,11 @@ class TextEncoder:
     def _message(self, descriptor: Any, opening: Token | None) -> bytes:
         scanner, known, out = self._scanner, _fields_of(descriptor), bytearray()
         is_node, sheds_weights = descriptor is self._node, descriptor is self._tensor and not self._keep_weights
-        large = lost = False
+        large = lost = misspelt = False
         for name, token in scanner.fields(opening):
             field = known.get(name)
             if field is None:
-                self.met_unknown = True
+                misspelt |= self.unknowns.add_field(descriptor, name, token.end())
                 scanner.skip(token)
                 continue
             kind = field.token_kind
@@ -111,13 +116,22 @@ class TextEncoder:
             if kind != WORD:
                 out += varint(len(content))
             out += content
+        if misspelt and descriptor.name in _OPEN_SHAPES:
+            return _OPEN_SHAPES[descriptor.name]
         return _without_elements(out) if lost else bytes(out)
 
     def _scalar(self, name: bytes, field: _Field, token: Token) -> bytes:
         try:
-            return string_value(token) if field.token_kind == STRING else field.encode(token[WORD])
+            if field.token_kind != STRING:
+                return field.encode(token[WORD])
+            content = string_value(token)
+            if field.is_text:
+                content.decode()
+            return content
+        except UnicodeDecodeError:
+            raise self._scanner.error(token.end(), f"its {name.decode()} is not UTF-8; save the file as that") from None
         except _UnknownEnum:
-            self.met_unknown = True
+            self.unknowns.add_value(field.enum, token[WORD], token.end())
             return varint(_UNKNOWN_ENUM)
         except (ValueError, KeyError):
             value = token[field.token_kind][:40].decode(errors="replace")
@@ -158,10 +172,10 @@ def _field(field: Any) -> _Field:
     if field.message_type is not None:
         return _Field(tag(field.number, SIZED), MESSAGE, field.message_type)
     if field.type in (field.TYPE_STRING, field.TYPE_BYTES):
-        return _Field(tag(field.number, SIZED), STRING)
+        return _Field(tag(field.number, SIZED), STRING, is_text=field.type == field.TYPE_STRING)
     if field.enum_type is not None:
         numbers = {value.name.encode(): varint(value.number) for value in field.enum_type.values}
-        return _Field(tag(field.number, VARINT), WORD, encode=partial(_enum, numbers))
+        return _Field(tag(field.number, VARINT), WORD, encode=partial(_enum, numbers), enum=field.enum_type)
     encoders: dict[int, tuple[int, Callable[[bytes], bytes]]] = {
         field.TYPE_BOOL: (VARINT, lambda word: varint(_TRUTHS[word])),
         field.TYPE_INT32: (VARINT, lambda word: varint(_integer(word, -(2**31), 2**31))),
