@@ -8,24 +8,51 @@ from tfshape.model.opdefs import builtin_op_names
 
 _NUMBERS = (0, 1, -1, 2, -2, 3, 4, 7, 255, 256, 1000, 2**31 - 1, -(2**31), 2**32, 10**12, 2**63 - 1, -(2**63))
 _FLOATS = (0.0, -1.0, 0.5, 1e30, float("inf"), float("nan"))
-_UNREAD = {"object_graph_def", "stripped_op_list", "collection_def", "debug_info", "experimental_debug_info"}
+_UNREAD = {"stripped_op_list", "experimental_debug_info"}
 
 
 def mutate(model, seed):
     """Changes the message in place, in one to four places."""
     rng = random.Random(seed)
     bodies = list(_bodies(model))
+    modules = [node.attr["module"] for _, nodes in bodies for node in nodes if "module" in node.attr]
     for _ in range(rng.randint(1, 4)):
         owner, nodes = rng.choices(bodies, [len(nodes) + 1 for _, nodes in bodies])[0]
         names = _names(model, owner, nodes)
-        if not nodes or rng.random() < 0.1:
+        if (metas := _meta_graphs(model)) and rng.random() < 0.3:
+            _mutate_surroundings(rng, rng.choice(metas), names)
+        elif modules and rng.random() < 0.4:
+            _mutate_field(rng, rng.choice(modules), names)
+        elif not nodes or rng.random() < 0.1:
             _mutate_field(rng, rng.choice([owner, model]), names)
         else:
             rng.choice(_NODE_CHANGES)(rng, rng.choice(nodes), nodes, names)
 
 
+def garbled(rng, data):
+    """The bytes, with one of them nudged or replaced."""
+    index = rng.randrange(len(data))
+    byte = rng.choice([data[index] + 2, data[index] - 2, rng.randrange(256)]) % 256
+    return data[:index] + bytes([byte]) + data[index + 1 :]
+
+
+def _meta_graphs(model):
+    return model.meta_graphs if hasattr(model, "meta_graphs") else [model] if hasattr(model, "graph_def") else []
+
+
 def _graph_defs(model):
-    return [meta.graph_def for meta in model.meta_graphs] if hasattr(model, "meta_graphs") else [model]
+    return [meta.graph_def for meta in _meta_graphs(model)] or ([model] if hasattr(model, "node") else [])
+
+
+def _mutate_surroundings(rng, meta, names):
+    """What lies around a graph: its signatures, objects, traces, saver, assets and collections."""
+    objects = meta.object_graph_def
+    kinds = [
+        [entry[key] for key in sorted(entry)]
+        for entry in (meta.signature_def, meta.collection_def, objects.concrete_functions)
+    ]
+    kinds += [objects.nodes, meta.asset_file_def, [meta.saver_def]]
+    _mutate_field(rng, rng.choice(rng.choice([kind for kind in kinds if kind])), names)
 
 
 def _bodies(model):
@@ -99,6 +126,8 @@ def _mutate_field(rng, message, names):
         _mutate_list(rng, held, field, names)
     elif field.message_type:
         _mutate_field(rng, held, names)
+    elif isinstance(held, bytes) and len(held) > 16:  # a message of its own, such as a StableHLO module
+        setattr(message, field.name, garbled(rng, held))
     else:
         setattr(message, field.name, _scalar(rng, field, names))
 

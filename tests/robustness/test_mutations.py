@@ -2,16 +2,14 @@
 
 import functools
 import pathlib
-import traceback
 
 import pytest
 import tensorflow as tf
-from click.testing import CliRunner
 
 from tests.graphs import built_v1, traced
+from tests.robustness.every_command import Subject
 from tests.robustness.mutation import mutate
 from tfshape import TfshapeError, check, infer
-from tfshape.cli.main import main
 from tfshape.model.schema import full
 
 QUICK, LONG = range(40), range(40, 1000)
@@ -100,25 +98,7 @@ def test_no_mutation_crashes_the_analysis(name, seeds):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SEEDS)
 def test_no_mutation_crashes_a_command(name, tmp_path):
-    old, new, out = (str(tmp_path / file) for file in ("old.pb", "new.pb", "out.pb"))
-    pathlib.Path(old).write_bytes(original(name).SerializeToString())
-    tensor = list(infer(old))[-1]
-    commands = (
-        ["infer", new, "--all"],
-        ["infer", new, "--format", "html"],
-        ["check", new, "--format", "sarif"],
-        ["why", new, tensor],
-        ["snapshot", new],
-        ["diff", old, new],
-        ["annotate", new, "-o", out],
-    )
-    crashes = []
-    for seed, model in mutants(name, range(150)):
-        pathlib.Path(new).write_bytes(model.SerializeToString())
-        for command in commands:
-            error = CliRunner().invoke(main, command, env={"TFSHAPE_TRACEBACK": "1"}).exception
-            if error is not None and not isinstance(error, SystemExit):
-                crashes.append(
-                    f"{command[0]} with the seed {seed}: " + "".join(traceback.format_exception(error, limit=-2))
-                )
-    assert not crashes, "\n".join(crashes)
+    path = tmp_path / "model.pb"
+    path.write_bytes(original(name).SerializeToString())
+    subject = Subject(str(path), tmp_path / "scratch")
+    assert [crash for seed in range(100) for crash in subject.crashes(seed)] == []

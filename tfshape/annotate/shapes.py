@@ -36,6 +36,8 @@ def annotations_of(analysis: Analysis) -> Annotations:
     by_graph: dict[Graph, _Shapes] = {}
     loop_inputs: _Shapes = {}
     for summary, doubted in zip(summaries, _doubted_nodes(summaries), strict=True):
+        if summary.graph.name in analysis.meta.library.built_functions:
+            continue  # a StableHLO module's, which has no NodeDefs
         shapes = by_graph.setdefault(summary.graph, {})
         for node in summary.nodes:
             if node in summary.dead:
@@ -117,7 +119,8 @@ def _attrs(node: Node, outputs: list[Shape], loop_inputs: list[Shape]) -> dict[s
     if counted and (spec.recorded is not None or any(shape is not None for shape in outputs)):
         attrs["_output_shapes"] = list(map(_plain, outputs))
     if node.op in CONTROL_FLOW and spec.usable:
-        claims = spec.attrs["output_shapes"] or loop_inputs  # without it, TensorFlow takes a loop to change no shape
+        # Without it, TensorFlow takes a loop to change no shape.
+        claims = spec.attrs.get("output_shapes") or loop_inputs
         if len(claims) == len(outputs) and any(map(contradicts, claims, outputs)):
             pairs = zip(claims, outputs, strict=True)
             attrs["output_shapes"] = [_plain(join_shapes(a, b) if contradicts(a, b) else a) for a, b in pairs]
