@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -53,7 +54,8 @@ def test_the_whole_output():
         "list[time] of float32[batch, 32], declared [?, 32]",
         "",
     ]
-    assert re.fullmatch(r"117 nodes, 6 functions; \d+ of 117 shapes known; no findings.", shown.splitlines()[-1])
+    assert shown.splitlines()[-1] == "68 nodes, 4 functions; 77 of 77 shapes known; no findings."
+    assert run("infer", TAGGER, "--all").stdout.splitlines()[-1].startswith("117 nodes, 6 functions; ")
 
 
 def test_the_hidden_rows_are_counted():
@@ -70,7 +72,7 @@ def test_a_graph_without_signatures_hides_its_saver():
     assert [row[0] for row in rows("g.pbtxt")] == ["x", "y", "sum", "out"]
     ends = document("infer", "g.pbtxt")["ends"]
     assert (list(ends["inputs"]), list(ends["outputs"])) == (["x", "y"], ["out"])
-    assert ends["requires"] and f"requires {ends['requires'][0]}" in run("infer", "g.pbtxt").stdout
+    assert ends["requires"] and f"requires {ends['requires'][0]}" in run("infer", "g.pbtxt", "--exact").stdout
 
 
 @pytest.mark.parametrize(
@@ -156,6 +158,7 @@ def test_the_newest_serving_version_is_named():
         (["--input", "tokens"], "not NAME=DIMS"),
         (["--output", "missing/out.txt"], "its folder does not exist"),
         (["--format", "html", "--op", "Add"], "has its own search"),
+        (["--signatures-only", "--op", "Add"], "shows no nodes"),
     ],
 )
 def test_refusals(flags, cause):
@@ -168,6 +171,35 @@ def test_a_terminal_gets_colour_and_its_width():
     assert "\x1b" not in plain and coloured != plain == re.sub(r"\x1b\[[\d;]*m", "", coloured)
     assert 70 < max(map(len, plain.splitlines())) <= 80
     assert "..." not in in_terminal("infer", LIST_FAULTS, columns=200)
+
+
+def test_force_color():
+    assert "\x1b[" in run("infer", TAGGER, env={"FORCE_COLOR": "1"}).stdout
+    for environment in ({"FORCE_COLOR": "0"}, {"FORCE_COLOR": "1", "NO_COLOR": "1"}):
+        assert "\x1b" not in run("infer", TAGGER, env=environment).stdout
+    run("infer", TAGGER, "--output", "out.txt", env={"FORCE_COLOR": "1"})
+    assert "\x1b" not in Path("out.txt").read_text()
+
+
+def test_on_a_terminal_a_long_table_ends_with_the_signature():
+    ending = in_terminal("infer", TAGGER, columns=120, NO_COLOR="1").splitlines()[-6:]
+    assert any(line.startswith(" serving_default(tokens") for line in ending)
+    assert any("tfshape summary" in line for line in ending)
+    assert run("infer", TAGGER, env={"COLUMNS": "120"}).stdout.count("serving_default(") == 1
+
+
+def test_signatures_only():
+    whole = run("infer", TAGGER).stdout
+    assert run("infer", TAGGER, "--signatures-only").stdout + "\n" == whole.partition(" Node ")[0]
+    assert document("infer", TAGGER, "--signatures-only")["graphs"] == []
+    assert "the model has 2 errors" in run("infer", LIST_FAULTS, "--signatures-only", status=1).stderr
+
+
+def test_variable_reads_and_loop_counters_are_hidden():
+    shown, every = ({row[0] for row in rows(TAGGER, *flags)} for flags in ([], ["--all"]))
+    assert {name for name in shown if name.startswith("lstm/while:")} == {"lstm/while:5"}
+    assert {"lstm/while:0", "lstm/while/matmul/ReadVariableOp", "lstm/while/add_1"} <= every - shown
+    assert "lstm/while/add" in shown  # of floats
 
 
 def test_it_ends_quietly_when_the_reader_leaves():

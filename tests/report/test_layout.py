@@ -40,3 +40,10 @@ def test_wide_characters_keep_the_columns_straight(columns):
     make({"g.pbtxt": placeholder("x", 3) + node("卷积层" * 8, "Neg", "x")})
     rows = [line for line in table("g.pbtxt", columns=columns).partition("Output")[2].splitlines() if "[3]" in line]
     assert len(rows) == 2 and cells(rows[0]) == cells(rows[1]) <= (columns or 100)
+
+
+@pytest.mark.parametrize("columns", [60, 80, 100, 120])
+def test_wrapped_handle_data_keeps_one_column(columns):
+    lines = table(TAGGER, columns=columns).splitlines()
+    starts = {found.start(1) for line in lines if (found := re.search(r"  (list\[|variable of|declared )", line))}
+    assert len(starts) == 1

@@ -283,3 +283,14 @@ def test_it_opens_on_the_layers_and_a_layer_opens_into_its_nodes(show):
 
 def test_a_layer_with_a_finding_is_marked(show):
     expect(show("testdata/list_faults").locator(".box.error")).to_have_count(1)
+
+
+def test_equal_signatures_are_shown_once_with_their_sizes_explained(show, tmp_path):
+    graph = f'node {{ name: "x" {INPUT} {SHAPE} }} '
+    graph += 'node { name: "found" op: "Where" input: "x" attr { key: "T" value { type: DT_FLOAT } } }'
+    ends = 'inputs { key: "x" value { name: "x:0" } } outputs { key: "y" value { name: "found:0" } }'
+    defs = " ".join(f'signature_def {{ key: "{key}" value {{ {ends} }} }}' for key in ("serve", "serving_default"))
+    (tmp_path / "saved_model.pbtxt").write_text(f"meta_graphs {{ graph_def {{ {graph} }} {defs} }}")
+    page = show(tmp_path / "saved_model.pbtxt")
+    expect(page.locator("#signatures h3")).to_have_text(["serving_default, serve"])
+    expect(page.locator("#signatures")).to_contain_text("the number of elements that meet a condition, at most 3*x_0")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tfshape.types.compare import Condition, Truth, all_of, any_of, at_least, negate, unequal
 from tfshape.types.dims import applications_in, rewritten
-from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, sole_atom
+from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, bounds, sole_atom
 from tfshape.types.facts import Facts
 
 _DEEPEST = 3  # choices within choices
@@ -17,7 +17,7 @@ def choice_text(dim: Dim, depth: int = _DEEPEST) -> str:
     """`(a if condition else b)`, or the formula where that is as short."""
     formula = str(dim)
     factors = (atom for atom in applications_in(dim) if atom.function in ("min", "max"))
-    factor = next((atom for atom in factors if (atom.low, atom.high) == (0, 1)), None)
+    factor = next((atom for atom in factors if atom.high == 1 and _is_natural(as_dim(atom))), None)
     if factor is None or not depth or not isinstance(condition := _is_positive(as_dim(factor)), Condition):
         return formula
     then, otherwise = _branch(dim, factor, 1, condition), _branch(dim, factor, 0, negate(condition))
@@ -35,6 +35,18 @@ def _is_positive(dim: Dim) -> Truth:
     atom = sole_atom(dim)
     if not isinstance(atom, Apply) or atom.function not in ("min", "max"):
         return at_least(dim, 1)
-    if atom.function == "max" and len(atom.args) == 2 and atom.args[0] == -atom.args[1]:
+    if _is_absolute(atom):
         return unequal(atom.args[0], 0)
     return (all_of if atom.function == "min" else any_of)(*map(_is_positive, atom.args))
+
+
+def _is_natural(dim: Dim) -> bool:
+    """Whether it is plainly never negative. An expression's bounds don't see that of an absolute value."""
+    atom = sole_atom(dim)
+    if not isinstance(atom, Apply) or atom.function not in ("min", "max"):
+        return bounds(dim)[0] >= 0
+    return _is_absolute(atom) or (all if atom.function == "min" else any)(map(_is_natural, atom.args))
+
+
+def _is_absolute(atom: Apply) -> bool:
+    return atom.function == "max" and len(atom.args) == 2 and atom.args[0] == -atom.args[1]

@@ -42,6 +42,16 @@ def remark(text: str, paint: Paint, width: int | None, margin: str = "") -> list
     return [margin + paint(line, "faint") for line in wrapped(text, width, len(margin), len(margin))]
 
 
+def shortened(name: str, width: int | None) -> str:
+    """The end of a name tells the most."""
+    if width is None or cells(name) <= width:
+        return name
+    end = name[-max(width - 3, 1) :]
+    while len(end) > 1 and cells(end) > width - 3:
+        end = end[1:]
+    return f"...{end}"
+
+
 def longest_piece(text: str) -> int:
     """The least width at which a text wraps without a break inside a shape."""
     return max(map(cells, _pieces(text, cells(text))))

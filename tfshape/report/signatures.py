@@ -12,7 +12,7 @@ from tfshape.query.features import Feature, features_of
 from tfshape.query.indices import input_values
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
-from tfshape.report.layout import cells, hanging, wrapped
+from tfshape.report.layout import cells, hanging, shortened, wrapped
 from tfshape.report.made_sizes import explanation, made_symbols
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.shapes import shape_text
@@ -20,7 +20,7 @@ from tfshape.types.symbols import Symbol
 
 Text = TypeVar("Text", bound=Hashable)
 
-_ONE_LINE = 120
+_ONE_LINE, _SHORTEST_NAME = 120, 40
 _MOST_ENDS = 12  # of a graph without signatures, whose every loose end counts as an output
 _MOST_FEATURES = 40
 _MOST_RESIDUALS = 12
@@ -166,6 +166,7 @@ def labelled(label: str, texts: Sequence[str], width: int | None) -> Iterator[st
             yield start + text
         else:
             first, *rest = wrapped(text, width, len(start), len(start) + 2)
-            yield start + first
+            is_name = first.endswith(":")  # alone on its line; a shape is never shortened
+            yield start + (shortened(first, max(width - len(start), _SHORTEST_NAME)) if is_name else first)
             yield from (" " * (len(start) + 2) + line for line in rest)
         start = " " * len(start)

@@ -10,7 +10,7 @@ from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.names import readable_function
 from tfshape.query.listing import Group
 from tfshape.report.colours import Paint, uncoloured
-from tfshape.report.layout import cells, longest_piece, wrapped
+from tfshape.report.layout import cells, longest_piece, shortened, wrapped
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
@@ -45,7 +45,8 @@ def node_table(analysis: Analysis, groups: Sequence[Group], paint: Paint, width:
     for group, section in zip(groups, sections, strict=True):
         if len(analysis.listed) > 1:
             yield ""
-            yield from (_MARGIN + paint(line, "accent") for line in wrapped(headings.of(group), width, 1, 1))
+            lines = wrapped(headings.of(group), width, len(_MARGIN), len(_MARGIN))
+            yield from (_MARGIN + paint(shortened(line, width and width - len(_MARGIN)), "accent") for line in lines)
         if width is None:
             yield from (_line(row, columns, paint) for row in section)
         else:
@@ -114,7 +115,7 @@ def _fit(rows: list[Row], width: int | None) -> _Columns:
     op = max(_typical(ops), min(ops[-1], _SQUEEZED_OP))
     held = {row[2:] for row in rows if row[3]}
     output = max((cells(output) for output, _ in held), default=0)
-    unbroken = max((longest_piece(handle) for _, handle in held), default=0)
+    unbroken = max((max(longest_piece(handle), len(_HEADER[3])) for _, handle in held), default=0)
     room, least_name = room - op, max(min(_NARROWEST_NAME, width // 3), len(_HEADER[0]))
     is_beside = output + len(_GAP) + unbroken <= room - min(nodes[-1], least_name)
     before = output + len(_GAP) if is_beside else 0
@@ -144,7 +145,7 @@ def _fitted_lines(row: Row, columns: _Columns, paint: Paint, width: int) -> list
     # A long op takes its room from the name, so that the outputs stay aligned.
     name_width = max(columns.node - max(cells(op) - columns.op, 0), min(columns.node, _NARROWEST_NAME // 2))
     own = _Columns(name_width, columns.node + columns.op - name_width, columns.output)
-    name = _shortened(name, name_width)
+    name = shortened(name, name_width)
     start, usual = cells(_start(name, op, own)), len(_MARGIN) + columns.node + columns.op + 2 * len(_GAP)
     indent = columns.handle_below or usual + columns.output + len(_GAP)
     parts = [handle] if indent + cells(handle) <= width else handle.replace(", declared ", ",\ndeclared ").split("\n")
@@ -161,13 +162,3 @@ def _fitted_lines(row: Row, columns: _Columns, paint: Paint, width: int) -> list
 
 def _start(name: str, op: str, columns: _Columns) -> str:
     return f"{_MARGIN}{name}{' ' * (columns.node - cells(name))}{_GAP}{op}{' ' * (columns.op - cells(op))}{_GAP}"
-
-
-def _shortened(name: str, width: int) -> str:
-    """The end of a name tells the most."""
-    if cells(name) <= width:
-        return name
-    end = name[-max(width - 3, 1) :]
-    while len(end) > 1 and cells(end) > width - 3:
-        end = end[1:]
-    return f"...{end}"

@@ -13,6 +13,7 @@ from tfshape.model.names import readable_function, site_steps
 from tfshape.overview.entry import overviews_of
 from tfshape.provenance.origins import of_symbol
 from tfshape.query.features import features_of
+from tfshape.query.indices import input_values
 from tfshape.query.interface import entries_of
 from tfshape.query.listing import NodeFilter, computing_nodes
 from tfshape.report.findings_text import source_text
@@ -20,16 +21,17 @@ from tfshape.report.html.layers import layers_data
 from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
 from tfshape.report.infer_text import summary_text
-from tfshape.report.signatures import dense_shape_texts, feature_text
-from tfshape.report.text import handle_text, plain, type_text
+from tfshape.report.made_sizes import explanation, made_symbols
+from tfshape.report.signatures import dense_shape_texts, distinct, entry_names, feature_text
+from tfshape.report.text import dim_text, dims_text, handle_text, plain, type_text
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Finding
-from tfshape.types.shapes import shape_text
-from tfshape.types.symbols import by_age
+from tfshape.types.symbols import Symbol, by_age
 from tfshape.types.tensor import Type, symbols_in
 
 _SHOWN_ELEMENTS = 6
+_EXPLAINED = ("data", "trips", "lost", "index")
 
 
 def page_data(
@@ -37,10 +39,10 @@ def page_data(
 ) -> Json:
     writer = _Writer(analysis, findings)
     return {
-        "summary": summary_text(statistics_of(analysis, findings)),
+        "summary": summary_text(statistics_of(analysis, findings, everything=False)),
         "contexts": list(writer.summaries()),
         "nodes": list(writer.nodes()),
-        "signatures": [writer.signature(entry, requires[entry.key]) for entry in entries_of(analysis, "served")],
+        "signatures": list(writer.signatures(requires)),
         "findings": list(map(writer.finding, findings)),
         "overviews": list(writer.overviews()),
         "types": [_type_data(analysis, tensor) for tensor in writer.types],
@@ -106,8 +108,24 @@ class _Writer:
             if overview.root.operations:
                 yield layers_data(overview, self._numbering, self._type)
 
-    def signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
-        summary = entry.summary
+    def signatures(self, requires: Mapping[str | None, Sequence[Condition]]) -> Iterator[Json]:
+        """Those that read the same are shown once, with links to the nodes of the first."""
+        entries = entries_of(self._analysis, "served")
+        shown = [self._signature(entry, requires[entry.key]) for entry in entries]
+        by_name = {entry_names([entry.key])[0]: each for entry, each in zip(entries, shown, strict=True)}
+        texts = ((entry.key, self._wording(entry, each)) for entry, each in zip(entries, shown, strict=True))
+        for name, *others in distinct(texts).values():
+            yield by_name[name] | {"key": name, "sameFor": others}
+
+    def _wording(self, entry: Entry, signature: Json) -> str:
+        sides = entry.inputs, entry.outputs
+        types = [
+            [(name, _type_data(self._analysis, entry.summary.types[s])) for name, s in each.items()] for each in sides
+        ]
+        return repr((types, signature["notes"], signature["requires"]))
+
+    def _signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
+        analysis, summary = self._analysis, entry.summary
         inputs, outputs = (
             [
                 {
@@ -119,11 +137,12 @@ class _Writer:
             ]
             for ends in (entry.inputs, entry.outputs)
         )
-        key = "graph" if entry.key is None else plain(entry.key)
-        notes = [("where", text) for text in dense_shape_texts(self._analysis, entry)]
-        for name, features in features_of(self._analysis, entry).items():
+        made = made_symbols(summary.types[slot] for slot in entry.outputs.values())
+        notes = [("where", text) for text in (*dense_shape_texts(analysis, entry), *map(explanation, made))]
+        for name, features in features_of(analysis, entry).items():
             notes += [("feature", f"{plain(name)}/{feature_text(*each)}") for each in features.items()]
-        return {"key": key, "inputs": inputs, "outputs": outputs, "notes": notes, "requires": list(map(str, requires))}
+        notes += [("values", plain(f"{name}: {values}")) for name, values in input_values(analysis, entry).items()]
+        return {"inputs": inputs, "outputs": outputs, "notes": notes, "requires": list(map(str, requires))}
 
     def finding(self, finding: Finding) -> Json:
         numbering = self._numbering
@@ -168,18 +187,24 @@ class _Writer:
 def _type_data(analysis: Analysis, tensor: Type) -> Json:
     handle = tensor.handle
     elements = analysis.elements(handle) if handle else ()
-    edge = type_text(tensor) if tensor.dtype in ("variant", "resource") else shape_text(tensor.shape)
+    edge = type_text(tensor) if tensor.dtype in ("variant", "resource") else dims_text(tensor.shape)
     if handle and len(elements) == 1:
-        length = "" if handle.length is UNKNOWN else f"[{handle.length}]"
-        edge = f"{handle.kind}{length} of {shape_text(elements[0].shape)}"
-    made = by_age(s for s in symbols_in([tensor]) if not s.is_given and s.site)
+        length = "" if handle.length is UNKNOWN else f"[{dim_text(handle.length)}]"
+        edge = f"{handle.kind}{length} of {dims_text(elements[0].shape)}"
+    made = by_age({*made_symbols([tensor]), *(s for s in symbols_in([tensor]) if s.kind in _EXPLAINED and s.site)})
     return {
         "text": plain(type_text(tensor)) + (" recorded" if tensor.recorded else ""),
         "data": plain(handle_text(handle, analysis)) if handle else _value_text(tensor),
         "edge": plain(edge) if handle else f"{edge} {_value_text(tensor)}".rstrip(),
         "open": _has_unknown_dims(analysis, tensor),
-        "notes": [plain(f"{of_symbol(symbol).text} ({symbol.site.node})") for symbol in made if symbol.site],
+        "notes": list(map(_symbol_note, made)),
     }
+
+
+def _symbol_note(symbol: Symbol) -> str:
+    if symbol.kind == "index" and symbol.site:
+        return plain(f"{of_symbol(symbol).text} ({symbol.site.node})")
+    return explanation(symbol)
 
 
 def _has_unknown_dims(analysis: Analysis, tensor: Type) -> bool:

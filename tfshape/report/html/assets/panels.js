@@ -26,11 +26,11 @@ function showSignatures(view) {
     (label) =>
     ({ name, type, tensor }) =>
       line(label, link(view, tensorOf(tensor)?.node, name), " ", tensor ? fullType(data.types[type]) : "missing");
-  const signature = ({ key, inputs, outputs, notes, requires }) =>
+  const signature = ({ key, sameFor, inputs, outputs, notes, requires }) =>
     html(
       "div",
       { class: "signature" },
-      html("h3", {}, key),
+      html("h3", {}, [key, ...sameFor].join(", ")),
       batched(inputs, end("in")),
       batched(outputs, end("out")),
       batched(notes, ([label, text]) => line(label, text)),
