@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from tfshape.model.limits import Damaged, OverLimit
+from tfshape.model.limits import MAX_NESTING, Damaged, OverLimit
 
-VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
+VARINT, FIXED64, SIZED, GROUP, _END_GROUP, FIXED32 = range(6)
 FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 
 _MALFORMED = "it is not valid protobuf"
 _MESSAGE_COST = 3  # opening one takes as long as visiting this many fields
+_MAX_LEADING_GROUP = 1000  # fields
 _SHORT_VARINTS = [bytes([number]) for number in range(0x80)]
 
 
@@ -113,6 +115,26 @@ def tag(number: int, wire_type: int) -> bytes:
     return varint(number << 3 | wire_type)
 
 
+def skip_group(number: int, read_varint: Callable[[], int], skip: Callable[[int], None], most: int) -> int:
+    """Steps over a group whose tag was just read. Returns how many fields it had, which may be `most` at most."""
+    opened = [number]
+    for count in range(most):
+        inner, wire_type = divmod(read_varint(), 8)
+        if not inner:
+            raise Damaged(_MALFORMED)
+        if wire_type == VARINT:
+            read_varint()
+        elif wire_type == SIZED or wire_type in FIXED_SIZES:
+            skip(FIXED_SIZES.get(wire_type) or read_varint())
+        elif wire_type == GROUP and len(opened) < MAX_NESTING:
+            opened.append(inner)
+        elif wire_type != _END_GROUP or inner != opened.pop():
+            raise Damaged(_MALFORMED)
+        if not opened:
+            return count
+    raise OverLimit(f"{most:,} fields in a group")
+
+
 def leading_fields(data: memoryview, most: int = 32) -> list[Field]:
     """The first fields of a message that may break off. Malformed bytes end the list with a field numbered 0."""
     fields: list[Field] = []
@@ -127,12 +149,31 @@ def leading_fields(data: memoryview, most: int = 32) -> list[Field]:
             position = _varint_at(data, start)[1]
         elif wire_type in FIXED_SIZES:
             position = start + FIXED_SIZES[wire_type]
+        elif wire_type == GROUP and (end := _group_end(data, start, number)):
+            position = end
         else:
             number = 0
         fields.append(Field(number, wire_type, data[start:position], position > len(data)))
         if not number:
             break
     return fields
+
+
+def _group_end(data: memoryview, position: int, number: int) -> int | None:
+    def read_varint() -> int:
+        nonlocal position
+        (value,), position = varints(data, position, 1)
+        return value
+
+    def skip(count: int) -> None:
+        nonlocal position
+        position += count
+
+    try:
+        skip_group(number, read_varint, skip, _MAX_LEADING_GROUP)
+    except (Damaged, OverLimit):
+        return None
+    return position
 
 
 def _varint_at(data: memoryview, position: int) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from tfshape.types.dtypes import dtype_name
 from tfshape.types.named_tuple import NamedTuple
 
 TENSORFLOW_VERSION = "2.22"  # where data/ comes from
+GRAPH_DEF_VERSION = 2474  # that release's
 
 
 class ArgDef(NamedTuple):
