@@ -132,11 +132,12 @@ def _tensor_names(infos: Iterable[Message]) -> Iterator[tuple[Message, str]]:
 
 
 def failures(path: str, seed: int = 0) -> Iterator[str]:
-    original = describe(read_model(path))
+    original = describe(read_model(path, digests=True))
     text = snapshot_text(original)
-    copy = describe(parse_model(reexported(path, seed), path))
+    copy = describe(parse_model(reexported(path, seed), path, digests=True))
     stored = parse_snapshot(text.encode(), path)
-    for what, other in {"itself": describe(read_model(path)), "its snapshot": stored, "its copy": copy}.items():
+    again = describe(read_model(path, digests=True))
+    for what, other in {"itself": again, "its snapshot": stored, "its copy": copy}.items():
         for result in (compare(original, other), compare(other, original)):
             if result.changes:
                 yield f"{result.verdict} against {what}: {result.changes[0].message}"

@@ -29,4 +29,4 @@ def _described(model: sources.ModelSource) -> Description:
         return load(os.fsdecode(model))
     if isinstance(model, (bytes, bytearray, memoryview)) and is_snapshot(bytes(model[:HEAD_BYTES])):
         return parse_snapshot(bytes(model), "<bytes>")
-    return describe(sources.load(model))
+    return describe(sources.load(model, digests=True))

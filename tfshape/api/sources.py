@@ -29,21 +29,21 @@ class _ConcreteFunction(Protocol):
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | _Message | _Graph | _ConcreteFunction
 
 
-def load(model: ModelSource) -> Model:
+def load(model: ModelSource, digests: bool = False) -> Model:
     """Reads a model from any source. A model that is no file gets a path such as `<GraphDef>`, for messages."""
     if isinstance(model, (str, os.PathLike)):
-        return read_model(os.fsdecode(model))
+        return read_model(os.fsdecode(model), digests)
     if isinstance(model, (bytes, bytearray, memoryview)):
-        return parse_model(bytes(model), "<bytes>")
+        return parse_model(bytes(model), "<bytes>", digests)
     kind = type(model).__name__
     if kind in _MESSAGES and hasattr(model, "SerializeToString"):
-        return parse_model(model.SerializeToString(), f"<{kind}>")
+        return parse_model(model.SerializeToString(), f"<{kind}>", digests)
     if hasattr(model, "captured_inputs") and hasattr(model, "graph"):
         from tfshape.files.concrete import meta_graph_of
 
-        return parse_model(meta_graph_of(model), f"<{model.graph.name}>")
+        return parse_model(meta_graph_of(model), f"<{model.graph.name}>", digests)
     if hasattr(model, "as_graph_def"):
-        return parse_model(model.as_graph_def(add_shapes=True).SerializeToString(), "<Graph>")
+        return parse_model(model.as_graph_def(add_shapes=True).SerializeToString(), "<Graph>", digests)
     raise TfshapeError(f"cannot read a model from an object of type {kind}; {_hint(model)}")
 
 

@@ -13,7 +13,7 @@ from tfshape.cli.options import MODEL_PATH, Flags, request_from, rule_options
 from tfshape.cli.output import emit, log, painter, terminal_width
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
-from tfshape.diff.snapshot import parse_snapshot, snapshot_text
+from tfshape.diff.snapshot import VERSION, parse_snapshot, snapshot_text
 from tfshape.driver.diff_inputs import load
 from tfshape.driver.snapshots import model_beside, not_added, snapshot_beside, stored_text, tracked_models
 from tfshape.engine.options import Options
@@ -91,13 +91,20 @@ def _check(model: str, description: Description, file: str) -> int:
     if stored == snapshot_text(description).encode():
         emit(plain(f"{file} is up to date."))
         return 0
-    emit(plain(f"{file} is {'out of date' if stored else 'missing'}; run: tfshape snapshot {model} -o {file}"))
+    advice = f"run: tfshape snapshot {model} -o {file}"
     try:
-        result = compare(parse_snapshot(stored, file), description) if stored else None
+        old = parse_snapshot(stored, file) if stored else None
     except TfshapeError as error:
         log("note", str(error))
-    else:
-        emit(["", *diff_text(result, False, painter(), terminal_width())] if result else [])
+        old = None
+    result = old and compare(old, description)
+    if old and old.version < VERSION and result and result.verdict == "same":
+        emit(plain(f"{file} is up to date, but of format {old.version}, which lets diff decide less; {advice}"))
+        return 0
+    state = "missing" if not stored else "out of date"
+    state += f", and of format {old.version}" if old and old.version < VERSION else ""
+    emit(plain(f"{file} is {state}; {advice}"))
+    emit(["", *diff_text(result, False, painter(), terminal_width())] if result else [])
     return 1
 
 
@@ -107,11 +114,13 @@ def _hook(paths: Sequence[str], output: str | None, options: Options) -> int:
         file = output or snapshot_beside(model)
         try:
             data = snapshot_text(_described(model, options)).encode()
-            if stored_text(file) == data:
+            if (stored := stored_text(file)) == data:
                 kept.append(file)
             else:
                 write_file(file, data)
-                emit(plain(f"Wrote {file}; review it, and add it to the commit."))
+                is_upgraded = stored and stored.partition(b"\n")[0] != data.partition(b"\n")[0]
+                how = f" in format {VERSION}, which adds lines even if the model is the same" if is_upgraded else ""
+                emit(plain(f"Wrote {file}{how}; review it, and add it to the commit."))
                 status = max(status, 1)
         except TfshapeError as error:
             if paths or not isinstance(error, NotAGraph):

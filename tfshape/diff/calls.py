@@ -4,26 +4,32 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from functools import partial
+from textwrap import shorten
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change
 from tfshape.diff.description import Fault, Interface, Port, Sizes
-from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal
-from tfshape.types.dims import mentioned, substitute
-from tfshape.types.expr import UNKNOWN, Dim, sole_atom
-from tfshape.types.solver import Domain, Example
-from tfshape.types.symbols import Symbol
+from tfshape.diff.limits import limit_changes
+from tfshape.diff.worked import Requirements, WorkingCalls, sizes_text
+from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal, negate
+from tfshape.types.dims import substitute
+from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.solver import Example
 
-_ONLY_IF_EMPTY = "it shows only for an empty input, which may have failed before too"
+MAY_BE_OLD = "the snapshot's writer may only have missed it"
+_LONGEST = 200  # characters of a formula in a message; `old` and `new` have all of it
+_FAILS = "now fails"
 
 
 class Evidence(NamedTuple):
     """What the graphs say of a signature."""
 
-    changed_outputs: set[str]  # something on the way to them differs
+    changed_outputs: set[str]  # those that an edit may give another shape
     needed_inputs: Callable[[], set[str]]  # by the outputs that were there before
-    takes_empty_inputs: Callable[[], bool]  # whether the old requirements can be trusted to say so
+    calls: WorkingCalls
+    # Why a value that is within an input's old limits may have failed all the same; empty if none can have.
+    doubt_on_values: Callable[[str], str]
     # Whether the model may have had this requirement or fault before, unknown to whatever described it.
     may_be_old: Callable[[str | Fault], bool]
     specialised: Callable[[Mapping[str, Port]], Interface | None]
@@ -33,9 +39,7 @@ class Calls:
     def __init__(self, key: str | None, old: Interface, new: Interface, evidence: Evidence) -> None:
         self._key, self._old, self._new, self._evidence = key, old, new, evidence
         self.inputs = paired_keys(old.inputs, new.inputs)
-        self._old_sizes = Sizes(old.inputs)
-        symbols = [symbol for dim in self._old_sizes.named.values() if isinstance(symbol := sole_atom(dim), Symbol)]
-        self._domain = Domain(symbols, map(self._old_sizes.condition, old.requires))
+        self._calls, self._old_sizes = evidence.calls, evidence.calls.sizes
         self._narrowings: list[Truth] = []  # what a call must meet to get any output from the new side
         self._behaviour = self._for_old_ranks()
         self._new_sizes = self._in_old_sizes(self._behaviour)
@@ -49,12 +53,9 @@ class Calls:
             # Serving's Predict takes a signature of any method.
             found.append(self._change("method-changed", "", "the method", before, after, bool(old.method)))
         found += self._keys("output", old.outputs, new.outputs)
-        never_worked = any(fault.always for fault in old.faults)
-        has_stopped = self._is_gone or never_worked or len(new.faults) > len(old.faults)
+        has_stopped = self._is_gone or new.always_fails
         for key, port in old.outputs.items():
             change = self._output(key, port) if key in new.outputs else None
-            if change and change.kind == "output-shape-changed" and never_worked:
-                change = replace(change, breaking=False)
             if change and not (change.undecided and has_stopped):
                 found.append(change)
         return found
@@ -63,7 +64,8 @@ class Calls:
         self, kind: str, subject: str, lead: str, old: str | None, new: str | None, breaks: bool | None, why: str = ""
     ) -> Change:
         """`breaks` is None where that is undecided."""
-        message = f"{lead}: {old} -> {new}" if old and new and old != new else f"{lead}: {old or new}"
+        before, after = (text and shorten(text, _LONGEST, placeholder=" ...") for text in (old, new))
+        message = f"{lead}: {before} -> {after}" if old and new and old != new else f"{lead}: {before or after}"
         message += f" ({why})" if why else ""
         return Change("interface", kind, subject, message, bool(breaks), breaks is None, self._key, old=old, new=new)
 
@@ -111,6 +113,8 @@ class Calls:
                 yield self._change(f"input-now-{words[1]}", key, lead, *words, old.optional)
             if _declared(old) != _declared(new):
                 yield self._input_shape(key, old, new)
+            ports, doubt = (old, self._behaviour.inputs[key]), partial(self._evidence.doubt_on_values, before)
+            yield from limit_changes(self._key, key, ports, self._calls, self._new_sizes, doubt)
 
     def _input_shape(self, key: str, old: Port, new: Port) -> Change:
         claim: Truth = new.dims is None
@@ -118,59 +122,66 @@ class Calls:
             fixed = [(dim, int(size)) for dim, size in zip(old.dims, new.dims, strict=True) if size.isdigit()]
             claim = all_of(*(equal(self._old_sizes.dim(dim), size) for dim, size in fixed))
         self._is_gone = self._is_gone or claim is False
-        self._narrowings.append(claim)
-        answer = claim is not False and self._domain.check(claim)
-        if answer is True and claim is True:
+        self._narrowings += [] if claim is True else [claim]
+        breaks = claim is False or self._calls.breaks(claim).breaks
+        if claim is True:
             return self._change("input-widened", key, f"input {key} widened", old.text, new.text, False)
         verb = "changed" if claim is False and old.dims is not None else "narrowed"
-        why = "no other size worked before" if answer is True else ""
-        breaks = None if answer is None else answer is not True
+        why = "no other size worked before" if breaks is False else ""
+        # What a signature declares is its promise to callers, so only a proof that they can't have relied on it helps.
+        breaks = breaks is not False and (breaks or not self._old.requires or None)
         return self._change(f"input-{verb}", key, f"input {key} {verb}", old.text, new.text, breaks, why)
 
     def _requirements(self) -> Iterator[Change]:
-        for text in self._behaviour.requires:
-            claim = self._new_sizes.condition(text)
-            # Of a new input, or one whose rank changed, which is reported as such.
-            answer = True if claim is MAYBE else self._domain.check(claim)
-            if answer is True:
+        # One that is MAYBE is of a new input, or of one whose rank changed, which is reported as such.
+        claims = {
+            text: claim for text in self._behaviour.requires if (claim := self._new_sizes.condition(text)) is not MAYBE
+        }
+        added = {
+            text: answer for text, claim in claims.items() if (answer := self._calls.breaks(claim)).breaks is not False
+        }
+        learnt = [claims[text] for text in added if self._evidence.may_be_old(text)]
+        self._narrowings += [claims[text] for text in added]
+        strays = {text: keys for text in added if (keys := self._calls.surplus_rows(claims[text]))}
+        for keys in list(strays.values())[:1]:
+            names = " or ".join(keys)
+            message = f"a call with more rows in {names} than in its results worked by broadcasting, and may now fail"
+            yield Change("interface", "requirement-added", names, message, undecided=True, signature=self._key)
+        for text, answer in added.items():
+            if text in strays:
                 continue
-            self._narrowings.append(claim)
-            breaks, why = None, "it may or may not follow from the old ones"
-            if self._evidence.may_be_old(text):
-                why = "the snapshot's writer may only have missed it"
-            elif isinstance(answer, dict) and not self._surely_worked(answer):
-                why = _ONLY_IF_EMPTY
-            elif isinstance(answer, dict):
-                breaks, why = True, f"a call{_where(answer, ' with', claim)} worked and now fails"
+            if claims[text] in learnt:
+                breaks, why = None, MAY_BE_OLD
+            else:
+                answer = self._calls.breaks(claims[text], learnt) if learnt else answer
+                breaks, why = answer.breaks, answer.reason(_FAILS, "it may or may not follow from the old ones")
             yield self._change("requirement-added", text, "now requires", None, text, breaks, why)
-        for text in self._old.requires:
-            if text not in self._behaviour.requires and not self._is_gone and self._is_lifted(text):
+        kept = set(self._behaviour.requires)
+        lost = [] if self._is_gone else [text for text in self._old.requires if text not in kept]
+        now = Requirements([*claims.values(), *self._narrowings]) if lost else None
+        for text in lost:
+            if now and not now.imply(self._old_sizes.condition(text)):
                 yield self._change("requirement-removed", text, "no longer requires", text, None, False)
-
-    def _is_lifted(self, text: str) -> bool:
-        symbols = [symbol for dim in self._old_sizes.named.values() for symbol in mentioned(dim)]
-        now = Domain(
-            symbols,
-            (
-                truth
-                for truth in (*map(self._new_sizes.condition, self._behaviour.requires), *self._narrowings)
-                if truth is not MAYBE
-            ),
-        )
-        return now.check(self._old_sizes.condition(text)) is not True
 
     def _faults(self) -> Iterator[Change]:
         known = Counter(fault.cause for fault in self._old.faults)
-        never_worked = any(fault.always for fault in self._old.faults)
         for fault in self._behaviour.faults:
             known[fault.cause] -= 1
-            if known[fault.cause] < 0 or (fault.always and not never_worked):
+            if known[fault.cause] < 0 or (fault.always and not self._old.always_fails):
                 lead = "every call now fails" if fault.always else "some calls now fail"
                 what = fault.code + (f" at {fault.op}" if fault.op else "")
-                breaks, why = (False, "none worked before") if never_worked else (True, "")
-                if breaks and self._evidence.may_be_old(fault):
-                    breaks, why = None, "the snapshot's writer may only have missed it"  # type: ignore[assignment]
+                breaks, why = (None, MAY_BE_OLD) if self._evidence.may_be_old(fault) else self._is_met(fault)
                 yield self._change("error-on-path", fault.code, lead, None, what, breaks, why)
+
+    def _is_met(self, fault: Fault) -> tuple[bool | None, str]:
+        """By a call that worked."""
+        if fault.always or not fault.when:
+            return True, ""
+        unknown = "a call that worked may or may not get there"
+        answer = self._calls.breaks(MAYBE if fault.when == "?" else negate(self._new_sizes.condition(fault.when)))
+        return answer.breaks, "no call that worked gets there" if answer.breaks is False else answer.reason(
+            _FAILS, unknown
+        )
 
     def _output(self, key: str, old: Port) -> Change | None:
         shown, new = self._new.outputs[key], self._behaviour.outputs[key]
@@ -190,13 +201,14 @@ class Calls:
             is_open = is_open or before is UNKNOWN or after is UNKNOWN
             if isinstance(before, int) and isinstance(after, int) and before != after:
                 return change("shape-changed", True)
-            answer = self._domain.check(
-                equal(before, after), [*self._narrowings, at_least(before, 0), at_least(after, 0)]
-            )
-            if isinstance(answer, dict) and self._surely_worked(answer):
-                return change("shape-changed", True, _contrast(before, after, answer))
-            if answer is not True and UNKNOWN not in (before, after) and not self._is_kept(before, after):
-                doubt = "the two may or may not be equal" if answer is None else _ONLY_IF_EMPTY
+            if before is UNKNOWN or after is UNKNOWN:
+                continue
+            claim = equal(before, after)
+            answer = self._calls.breaks(claim, [*self._narrowings, at_least(before, 0), at_least(after, 0)])
+            if answer.breaks and answer.example is not None:
+                return change("shape-changed", True, _contrast(before, after, answer.example))
+            if answer.breaks is not False and not (self._narrowings and self._calls.holds(claim, self._narrowings)):
+                doubt = answer.reason("gets another shape", "the two may or may not be equal")
         if doubt:
             return change("shape-changed", None, doubt)
         if is_open and key in self._evidence.changed_outputs:
@@ -204,15 +216,6 @@ class Calls:
         if is_open or old.text == shown.text or self._narrowings or self._is_gone:
             return None if old.text == shown.text else change("shape-restated", False)
         return change("shape-restated", False, "equal for every call that worked")
-
-    def _surely_worked(self, sizes: Example) -> bool:
-        return 0 not in sizes.values() or self._evidence.takes_empty_inputs()
-
-    def _is_kept(self, before: Dim, after: Dim) -> bool:
-        """For the calls that a narrowed signature still takes."""
-        if not self._narrowings:
-            return False
-        return self._domain.within(self._narrowings).check(equal(before, after)) is True
 
 
 def paired_keys(old: Mapping[str, Port], new: Mapping[str, Port]) -> dict[str, str]:
@@ -233,11 +236,6 @@ def _declared(port: Port) -> tuple[str, ...] | None:
     return port.dims and tuple(dim if dim.isdigit() else "?" for dim in port.dims)
 
 
-def _where(example: Example, lead: str, *formulas: object) -> str:
-    symbols = {symbol for formula in formulas for symbol in mentioned(formula)}
-    sizes = [f"{symbol} = {size}" for symbol, size in example.items() if symbol in symbols]
-    return f"{lead} {', '.join(sizes)}" if sizes else ""
-
-
 def _contrast(before: Dim, after: Dim, example: Example) -> str:
-    return f"{substitute(before, example)} becomes {substitute(after, example)}{_where(example, ' for', before, after)}"
+    where = f" for {sizes_text(example)}" if example else ""
+    return f"{substitute(before, example)} becomes {substitute(after, example)}{where}"

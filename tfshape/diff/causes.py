@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change, Follower
-from tfshape.diff.description import EFFECTS, RETURN, WEIGHTS, FlatNode
-from tfshape.diff.edits import Edits, types_text
+from tfshape.diff.description import PORTS, RETURN, FlatNode
+from tfshape.diff.edits import Edits, is_frozen, types_text
+from tfshape.diff.groups import group_change, groups_of, noun_of, some
 from tfshape.diff.indexed import Indexed, returned_as
+from tfshape.diff.printer import unescaped
 
-_SHOWN_OPS, _SHOWN_WEIGHTS = 5, 4
+_SHOWN_FEATURES = 5
 
 
 class Cause(NamedTuple):
@@ -41,22 +43,30 @@ class Causes:
         self._one_sided(edits.new, edits.added, "added")
         self._one_sided(edits.old, edits.removed, "removed")
         for position, (kind, what, old, new) in edits.edited.items():
-            if not self._is_echo(position):
+            if is_frozen(edits.before(position), edits.new.steps[position]):
+                self._blame_freezing(position)
+            elif not self._is_echo(position):
                 self._blame(position, kind, what, old, new)
         self._blame_inputs()
+        self._blame_parsers()
         self._follow(list(self._blamed))
         by_layer = {self._new.layers[position]: cause for position, cause in reversed(self._blamed.items())}
         for position in sorted(edits.retyped | edits.edited.keys()):
             if position not in self._blamed:
                 if position in edits.edited and self._new.layers[position] in by_layer:
                     self._adopt(position, by_layer[self._new.layers[position]])
-                else:
+                elif not edits.maps_ports(position):
                     self._blame_type(position)
+                else:
+                    self._blame(position, "attr-changed", "features", *map(_features, self._both(position)))
                 self._follow([position])
         return self._listed()
 
     def _cause(self, change: Change, on_path: bool) -> Cause:
         return self._found.setdefault((change.kind, change.message), Cause(change, [], on_path))
+
+    def _both(self, position: int) -> tuple[FlatNode, FlatNode]:
+        return self._edits.before(position), self._new.steps[position]
 
     def _title(self, position: int) -> str:
         return self._new.steps[position].name or self._edits.before(position).title
@@ -66,9 +76,16 @@ class Causes:
         if step.op == RETURN:
             signature, output = returned_as(step)
             name, what = f"output {output}" + (f" of {signature}" if signature else ""), "source"
-        message = f"{_noun(step)} {name}: {old} -> {new}" if what == "weight" else f"{name}: {what} {old} -> {new}"
+        message = f"{noun_of(step)} {name}: {old} -> {new}" if what == "weight" else f"{name}: {what} {old} -> {new}"
         change = Change("cause", kind, name, message, old=old, new=new)
         self._blamed[position] = self._cause(change, position in self._on_path[self._new])
+
+    def _blame_freezing(self, position: int) -> None:
+        old, new = self._edits.before(position).op, self._new.steps[position].op
+        nouns = ["constants" if op == "Const" else "variables" for op in (old, new)]
+        message = "{} became {}".format(*nouns) if nouns[0] != nouns[1] else f"variables: op {old} -> {new}"
+        change = Change("cause", "op-changed", "", message, old=old, new=new)
+        self._adopt(position, self._cause(change, position in self._on_path[self._new]))
 
     def _blame_type(self, position: int) -> None:
         old, new = types_text(self._edits.before(position)), types_text(self._new.steps[position])
@@ -102,6 +119,11 @@ class Causes:
             for key in keys:
                 if key in by_key and position not in self._blamed:
                     self._adopt(position, by_key[key])
+
+    def _blame_parsers(self) -> None:
+        for cause in [cause for cause in self.interface if cause.change.kind.startswith("feature-")][:1]:
+            for position in filter(self._edits.maps_ports, sorted(self._edits.retyped - self._blamed.keys())):
+                self._adopt(position, cause)
 
     def _adopt(self, position: int, cause: Cause) -> None:
         self._blamed[position] = cause
@@ -144,8 +166,11 @@ class Causes:
                 own = side.needed_by([root], but=kept)
                 kept |= own
                 causes.update((at, cause) for at in own if at not in paired)
-        for scope, is_layer, members in _groups(side, [at for at in positions if at not in causes], paired):
-            change = _group_change(scope, is_layer, [side.steps[at] for at in members], verb)
+        owners = side.owners(
+            {key: 1 << number for number, key in enumerate(dict.fromkeys(key for key, _ in side.returns))}
+        )
+        for scope, is_layer, members in groups_of(side, [at for at in positions if at not in causes], paired):
+            change = group_change(scope, is_layer, {at: side.steps[at] for at in members}, owners, verb)
             cause = self._cause(change, not self._on_path[side].isdisjoint(members))
             causes.update(dict.fromkeys(members, cause))
         for position in positions:
@@ -172,6 +197,11 @@ class Causes:
         return [*inside, Cause(change, followers).finished()]
 
 
+def _features(parser: FlatNode) -> str:
+    keys = dict.fromkeys(unescaped(port.partition(":")[0]) for port in parser.marked[PORTS].split(","))
+    return f"({some(list(keys), _SHOWN_FEATURES)})"
+
+
 def _rank(kind: str) -> int:
     first = ("layer-added", "layer-removed", "weight-changed", "list-changed")
     return first.index(kind) if kind in first else len(first)
@@ -181,48 +211,3 @@ def _as_followers(cause: Cause) -> Iterator[Follower]:
     if cause.change.old is not None or not cause.followers:
         yield Follower(cause.change.subject, cause.change.old, cause.change.new)
     yield from cause.followers
-
-
-def _groups(side: Indexed, positions: list[int], paired: Iterable[int]) -> Iterator[tuple[str, bool, list[int]]]:
-    """Each group's scope, whether it is a whole layer, and its steps."""
-    steps, loose = side.steps, set(positions)
-    keys: dict[int, tuple[str, int | None]] = {}
-    for position in positions:
-        scope = side.scopes[position]
-        keys[position] = scope, None if scope and steps[position].name else side.layers[position]
-    for position in positions:
-        step = steps[position]
-        if step.op in WEIGHTS:  # it goes with its user
-            keys[position] = next(
-                (keys[user] for user, _ in side.users[position] if user in loose), ("", -1 - position)
-            )
-        elif step.op == EFFECTS:  # it goes with what it waits for
-            awaited = [at for source in step.after for at in (*steps[source].after, source) if at in loose]
-            keys[position] = keys[awaited[0] if awaited else position]
-    groups: dict[tuple[str, int | None], list[int]] = {}
-    for position in positions:
-        groups.setdefault(keys[position], []).append(position)
-    in_use = {side.layers[position] for position in paired if steps[position].op not in WEIGHTS}
-    for (scope, _), members in groups.items():
-        yield scope, bool(scope) and in_use.isdisjoint(side.layers[position] for position in members), members
-
-
-def _group_change(scope: str, is_whole_layer: bool, steps: list[FlatNode], verb: str) -> Change:
-    ops = Counter(step.op for step in steps if step.op not in WEIGHTS and step.op != EFFECTS)
-    weights = [f"{step.title} {types_text(step).removeprefix('variable of ')}" for step in steps if step.op in WEIGHTS]
-    named = _some([op if count == 1 else f"{count} {op}" for op, count in ops.items()], _SHOWN_OPS)
-    details = "; ".join(filter(None, [named, _some(weights, _SHOWN_WEIGHTS)])) or "side effects"
-    if ops and is_whole_layer:
-        return Change("cause", f"layer-{verb}", scope, f"layer {scope} {verb}: {details}")
-    if weights and not ops:
-        return Change("cause", f"weight-{verb}", steps[0].title, f"{_noun(steps[0])} {verb}: {details}")
-    subject = scope or next(step.title for step in steps if step.op not in WEIGHTS)
-    return Change("cause", f"ops-{verb}", subject, f"{verb} at {subject}: {details}")
-
-
-def _noun(weight: FlatNode) -> str:
-    return "constant" if weight.op == "Const" else "weight"
-
-
-def _some(items: list[str], limit: int) -> str:
-    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
 
-from tfshape.diff.callables import calling_changes, has_callables, lacks_callables, on_common_ground, paired_traces
-from tfshape.diff.calls import Calls, Evidence, paired_keys
+from tfshape.diff.callables import has_callables, lacks_callables, on_common_ground, paired_traces
+from tfshape.diff.callers import Callers, Signature, harmless
+from tfshape.diff.calls import paired_keys
 from tfshape.diff.causes import Causes
 from tfshape.diff.changes import Change, DiffResult, Follower
-from tfshape.diff.composites import dense_shape_changes
 from tfshape.diff.costs import cost_change
-from tfshape.diff.description import INPUT_MARK, Description, Fault, GraphDescription, Interface, Port, StoredFinding
-from tfshape.diff.edits import Edits, types_text
-from tfshape.diff.guards import changed_guards
+from tfshape.diff.description import (
+    INPUT_MARK,
+    Description,
+    GraphDescription,
+    Interface,
+    StoredFinding,
+)
+from tfshape.diff.edits import Edits
+from tfshape.diff.formats import Sides, as_in_format_1, blind_spots
 from tfshape.diff.indexed import Indexed
+from tfshape.diff.influence import Influence
 from tfshape.diff.matching import match
 from tfshape.diff.printer import escaped
-from tfshape.model.ops import CALL_MODULE
 
 Keys = Mapping[str | None, str | None]  # the new key of each old signature that is still there, renamed or not
-
-# What an empty input does to a list, or to a tensor of unknown shape, is not always among the requirements.
-_UNSURE_TYPES = r"[?*][],]|\b(list|tensor_array)\["
 
 
 def compare(old: Description, new: Description) -> DiffResult:
@@ -45,16 +45,15 @@ def compare(old: Description, new: Description) -> DiffResult:
                 message = f"tag set {_tag_text(tags)} {verb}"
                 changes.append(Change("interface", f"tags-{verb}", _tag_text(tags), message, tags in gone, tags=tags))
     for old_part, new_part in pairs:
-        found = _part_changes(old_part, new_part, old.stored, new.stored)
+        found = _part_changes(old_part, new_part, Sides(old.stored, new.stored, old.version, new.version))
         changes += [replace(change, tags=new_part.tags) for change in found]
     sections = ("interface", "cause", "finding")
     changes.sort(key=lambda change: (sections.index(change.section), not change.breaking, not change.undecided))
     return DiffResult(tuple(changes), cost_change(pairs))
 
 
-def _part_changes(
-    old: GraphDescription, new: GraphDescription, old_is_stored: bool, new_is_stored: bool
-) -> list[Change]:
+def _part_changes(old: GraphDescription, new: GraphDescription, sides: Sides) -> list[Change]:
+    old_is_stored, new_is_stored, is_marked = sides.old_is_stored, sides.new_is_stored, sides.are_marked
     is_blind = (has_callables(new) and lacks_callables(old, old_is_stored)) or (
         has_callables(old) and lacks_callables(new, new_is_stored)
     )
@@ -63,58 +62,53 @@ def _part_changes(
     old, new = on_common_ground(old, new, new_is_stored)
     if is_blind and has_callables(old) != has_callables(new):
         return doubt
-    if _comparison_key(old) == _comparison_key(new):
-        return []
-    changes = _Comparison(old, new, old_is_stored, new_is_stored).changes()
-    return changes + doubt if any(change.section != "finding" for change in changes) else changes
+    is_same = _comparison_key(old, is_marked) == _comparison_key(new, is_marked)
+    changes = [] if is_same else _Comparison(old, new, sides).changes()
+    has_changes = any(change.section != "finding" for change in changes)
+    return changes + (doubt if has_changes else []) + blind_spots(old, new, sides, has_changes)
 
 
 def _tag_text(tags: tuple[str, ...]) -> str:
     return ",".join(tags) or "(none)"
 
 
-def _comparison_key(part: GraphDescription) -> object:
+def _comparison_key(part: GraphDescription, is_marked: bool) -> object:
     """All but the labels."""
-    interfaces = {key: interface.comparison_key for key, interface in part.interfaces.items()}
+    interfaces = {
+        key: (each if is_marked else as_in_format_1(each)).comparison_key for key, each in part.interfaces.items()
+    }
     digests = {digest for _, digest in part.functions}
     return (
         interfaces,
-        [step.comparison_key for step in part.steps],
+        [(step.comparison_key, is_marked and step.marked) for step in part.steps],
         digests,
         [finding.comparison_key() for finding in part.findings],
     )
 
 
-class _Signature(NamedTuple):
-    old_key: str | None
-    key: str | None
-    old: Interface
-    new: Interface
-
-
 class _Comparison:
-    def __init__(self, old: GraphDescription, new: GraphDescription, old_is_stored: bool, new_is_stored: bool) -> None:
-        self._old, self._new, self._old_is_stored, self._new_is_stored = old, new, old_is_stored, new_is_stored
+    def __init__(self, old: GraphDescription, new: GraphDescription, sides: Sides) -> None:
+        self._old, self._new, self._sides = old, new, sides
         self._keys = _paired_signatures(old, new)
-        self._signatures = [_Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
-        before, after = (Indexed(part.steps, by_name=not old_is_stored and not new_is_stored) for part in (old, new))
+        self._signatures = [Signature(a, b, old.interfaces[a], new.interfaces[b]) for a, b in self._keys.items()]
+        before, after = (
+            Indexed(part.steps, by_name=not (sides.old_is_stored or sides.new_is_stored)) for part in (old, new)
+        )
         outputs = []
         inputs: dict[str, str] = {}
-        for old_key, key, was, now in self._signatures:
-            for old_name, name in paired_keys(was.outputs, now.outputs).items():
+        for old_key, key, ours, theirs in self._signatures:
+            for old_name, name in paired_keys(ours.outputs, theirs.outputs).items():
                 if (old_key, old_name) in before.returns and (key, name) in after.returns:
                     outputs.append((before.returns[old_key, old_name], after.returns[key, name]))
-            inputs |= {a: b for a, b in paired_keys(was.inputs, now.inputs).items() if a != b}
+            inputs |= {a: b for a, b in paired_keys(ours.inputs, theirs.inputs).items() if a != b}
         renamed = {INPUT_MARK + escaped(a): INPUT_MARK + escaped(b) for a, b in inputs.items()}
         self._edits = Edits(before, after, match(before, after, outputs, self._keys), renamed)
+        self._influence = Influence(self._edits, sides.are_marked)
 
     def changes(self) -> list[Change]:
         interface = list(self._signature_changes())
         for signature in self._signatures:
-            interface += Calls(signature.key, signature.old, signature.new, self._evidence(signature)).changes()
-            interface += [*calling_changes(*signature), *dense_shape_changes(*signature[1:])]
-        interface += self._unfed_placeholders()
-        interface += self._guard_changes()
+            interface += Callers(signature, self._new, self._edits, self._influence, self._sides).changes()
         causes = Causes(self._edits, interface)
         inner = causes.find()
         inner += self._function_changes(is_side_effect=bool(inner or interface))
@@ -124,10 +118,10 @@ class _Comparison:
         for key, was in self._old.interfaces.items():
             if key not in self._keys:
                 change = _signature_change("removed", key, f"{_signature_text(key, was)} removed")
-                if was.calling and self._new_is_stored and not has_callables(self._new):
+                if was.calling and self._sides.new_is_stored and not has_callables(self._new):
                     message = f"callable {key} may be gone: the snapshot of a model with signatures lists only those"
                     change = replace(change, message=message, breaking=False, undecided=True)
-                yield change
+                yield harmless(change) if was.always_fails else change
             elif (new := self._keys[key]) != key and not (was.calling and self._new.interfaces[new].calling):
                 now = _signature_text(new, self._new.interfaces[new])
                 change = _signature_change("renamed", new, f"{_signature_text(key, was)} is now {now}")
@@ -135,54 +129,6 @@ class _Comparison:
         for key, interface in self._new.interfaces.items():
             if key not in self._keys.values():
                 yield _signature_change("added", key, f"{_signature_text(key, interface)} added")
-
-    def _unfed_placeholders(self) -> Iterator[Change]:
-        """New ones that an old output needs, though they are no input of any signature."""
-        side = self._edits.new
-        unfed = {position for position in self._edits.added if side.steps[position].op == "Placeholder"}
-        for key, position in self._needed_by_old_outputs(unfed):
-            step = side.steps[position]
-            message = f"now needs the placeholder {step.title}, which it does not list as an input"
-            yield Change("interface", "input-added", step.title, message, True, signature=key, new=types_text(step))
-
-    def _guard_changes(self) -> Iterator[Change]:
-        messages = dict(changed_guards(self._edits))
-        for key, position in self._needed_by_old_outputs(set(messages)):
-            title = self._edits.new.steps[position].title
-            yield Change("interface", "guard-changed", title, messages[position], undecided=True, signature=key)
-
-    def _needed_by_old_outputs(self, positions: set[int]) -> Iterator[tuple[str | None, int]]:
-        side = self._edits.new
-        for _, key, old, _ in self._signatures if positions else ():
-            outputs = [side.returns[key, name] for name in old.outputs if (key, name) in side.returns]
-            yield from ((key, position) for position in sorted(positions & side.needed_by(outputs)))
-
-    def _evidence(self, signature: _Signature) -> Evidence:
-        edits, (old_key, key, old, new) = self._edits, signature
-        returns = {name: at for name in old.outputs if (at := edits.new.returns.get((key, name))) is not None}
-        changed = {name for name, position in returns.items() if position in edits.affected}
-
-        @cache
-        def needed_inputs() -> set[str]:
-            return {name for at in edits.new.needed_by(returns.values()) for name in edits.new.input_users.get(at, ())}
-
-        def may_be_old(claim: str | Fault) -> bool:
-            if not self._old_is_stored:
-                return False
-            if not changed or any(step.op == CALL_MODULE for step in edits.old.steps):  # a module that it did not read
-                return True
-            origins = new.origins.get(claim, ())
-            return bool(origins) and all(map(edits.does_as_before, origins))
-
-        def specialised(inputs: Mapping[str, Port]) -> Interface | None:
-            return self._new.specialised(key, inputs) if self._new.specialised else None
-
-        @cache
-        def takes_empty_inputs() -> bool:
-            steps = [edits.old.steps[at] for at in edits.old.needed_by(edits.old.outputs_of(old_key))]
-            return not any(step.op == "Reshape" or re.search(_UNSURE_TYPES, " ".join(step.types)) for step in steps)
-
-        return Evidence(changed, needed_inputs, takes_empty_inputs, may_be_old, specialised)
 
     def _function_changes(self, is_side_effect: bool) -> list[Change]:
         old, new = ({digest: label for label, digest in part.functions} for part in (self._old, self._new))

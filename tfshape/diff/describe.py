@@ -8,20 +8,26 @@ from typing import Literal
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
 from tfshape.diff.costs import costs_of
+from tfshape.diff.demands import Demands, demands_of
 from tfshape.diff.description import INPUT_MARK, RETURN, Description, GraphDescription, Interface, Port, StoredFinding
+from tfshape.diff.features import mark_parsers
 from tfshape.diff.flatten import Expansion, Flattener, Vertex
 from tfshape.diff.functions import Functions
 from tfshape.diff.interfaces import interface_of, symbol_names
+from tfshape.diff.open_checks import CheckMarker
 from tfshape.diff.order import ordered_steps
 from tfshape.diff.printer import CanonicalPrinter, escaped, label_of
 from tfshape.diff.shape_constants import unmask_shape_constants
+from tfshape.diff.steering import mark_steering
 from tfshape.engine.analysis import Analysis, Entry, analyse, analyse_in
 from tfshape.engine.options import Options
 from tfshape.model.graph import Node
 from tfshape.model.model import Model
 from tfshape.model.names import call_steps
 from tfshape.model.ops import VARIABLES
+from tfshape.model.walk import reachable
 from tfshape.query.interface import entries_of
+from tfshape.query.paths import Paths
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.given import GivenDims, given_dim
 
@@ -50,13 +56,16 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDes
     flattener = Flattener(functions, CanonicalPrinter(names, analysis.elements))
     roots = _roots(analysis, entries, flattener)
     unmask_shape_constants(flattener.vertices)
+    demands = _marked(analysis, entries, flattener, functions, roots[0])
     steps, positions = ordered_steps(flattener.vertices, *roots)
 
     def steps_of(node: Node) -> tuple[int, ...]:
         return tuple(positions[vertex] for vertex in flattener.made_for.get(node, ()) if vertex in positions)
 
     findings = [f for f in find_all(analysis) if f.code not in OFF_BY_DEFAULT and f.severity != "note"]
-    interfaces = {entry.key: interface_of(analysis, entry, findings, recorded, steps_of) for entry in entries}
+    interfaces = {
+        entry.key: interface_of(analysis, entry, findings, recorded, steps_of, demands[entry.key]) for entry in entries
+    }
     remarks = tuple(sorted(_stored_finding(analysis, finding) for finding in findings))
     return GraphDescription(
         tags,
@@ -67,6 +76,22 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDes
         partial(_specialised, analysis, recorded),
         partial(_again, tags, analysis, recorded),
     )
+
+
+def _marked(
+    analysis: Analysis, entries: list[Entry], flattener: Flattener, functions: Functions, returns: list[Vertex]
+) -> dict[str | None, Demands]:
+    """Marks the vertices that the outputs need with their open checks and with what steers them."""
+    needed = reachable(
+        returns, lambda vertex: [*(o[0] for o in vertex.operands if not isinstance(o, str)), *vertex.after]
+    )
+    vertices = [vertex for vertex in flattener.vertices if vertex in needed]
+    marker = CheckMarker(Paths(analysis), vertices, flattener.made_for)
+    demands = {entry.key: demands_of(analysis, entry, marker) for entry in entries}
+    for each in demands.values():
+        mark_parsers(each.features, flattener.made_for)
+    mark_steering(vertices, functions, analysis.has_rule)
+    return demands
 
 
 def _again(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from tfshape.model.ops import VARIABLES
@@ -23,6 +24,14 @@ COMPILED = "compiled"  # a result of a function that XLA must compile
 WEIGHTS = VARIABLES | {"Const"}
 INPUT_MARK = "$"
 
+# The names of a step's marks.
+CHECK = "check"  # a call may fail here although it meets the requirements and limits
+ON_DATA, ON_SIZES = "data", "sizes"  # what such a check tests: inputs' values alone, or more
+GUARDED = "guarded"  # the check lies in an undecided branch or loop
+STEERED_BY = "by"  # the operands whose values decide its open shapes and checks
+VALUE = "value"  # of a constant that steers; followed by its position, of a scalar operand
+FEATURES, PORTS = "features", "ports"  # a parser's features are in the interface; those of its outputs
+
 # A step's position and one of its outputs; or, as text, a small constant or `$input`.
 Operand: TypeAlias = "tuple[int, int] | str"
 Dims: TypeAlias = "tuple[str, ...] | None"  # each a number, an expression of input sizes, or `?`
@@ -36,6 +45,18 @@ def parses_examples(op: str) -> bool:
     return op.startswith("Parse") and "Example" in op
 
 
+def is_write(op: str) -> bool:
+    """Whether it changes the variable or table that is its first operand."""
+    return op.startswith(("Assign", "ResourceScatter", "ResourceStridedSliceAssign", "LookupTableInsert", "Scatter"))
+
+
+@lru_cache(maxsize=1 << 12)
+def is_open(type_text: str) -> bool:
+    """Whether two tensors of this type may differ in shape, or two handles in what they hold, for one call."""
+    is_handle = any(kind in type_text for kind in ("list[", "array[", "stack[", "variant", "resource"))
+    return is_handle or "?" in type_text or "[*]" in type_text
+
+
 class FlatNode(NamedTuple):
     """A node of the graph that is left once calls, branches and loop bodies are inlined."""
 
@@ -46,6 +67,7 @@ class FlatNode(NamedTuple):
     types: tuple[str, ...]
     label: str  # its name without counters; only a hint
     name: str = ""  # in the file; a snapshot has none
+    marked: Mapping[str, str] = {}  # what else is known of it; format 1 has none
 
     @property
     def form(self) -> tuple[object, ...]:
@@ -54,7 +76,7 @@ class FlatNode(NamedTuple):
 
     @property
     def comparison_key(self) -> tuple[object, ...]:
-        """All but its names."""
+        """All but its names and marks."""
         return *self.form, self.types
 
     @property
@@ -73,6 +95,12 @@ class Port(NamedTuple):
     dims: Dims
     optional: bool = False
     value: str = ""  # the symbol for the value of an integer scalar
+    limits: tuple[str, str] = ("", "")  # the least and greatest value that an input may hold; empty for any
+
+    @property
+    def limits_text(self) -> str:
+        low, high = self.limits
+        return f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}" if high else "any"
 
     @property
     def text(self) -> str:
@@ -86,6 +114,22 @@ class DenseShape(NamedTuple):
     name: str
     kind: str
     dims: Dims
+
+
+class StoredFeature(NamedTuple):
+    """A feature of the `tf.Example`s in an input, as one parser reads it."""
+
+    input: str
+    key: str
+    kind: str
+    dtype: str
+    dims: tuple[str, ...]
+    required: bool
+    certain: bool  # every call reaches the parser
+
+    @property
+    def text(self) -> str:
+        return f"{'required' if self.required else 'optional'} {self.kind} {self.dtype}{dims_text(self.dims)}"
 
 
 class Calling(NamedTuple):
@@ -102,6 +146,7 @@ class Fault(NamedTuple):
     code: str
     op: str
     always: bool  # every call meets it
+    when: str = ""  # else the sizes that can lead to it: a condition, `?` if that is unknown, or empty for any
 
     @property
     def cause(self) -> tuple[str, str]:
@@ -121,6 +166,12 @@ class Interface(NamedTuple):
     origins: Mapping[str | Fault, tuple[int, ...]] = {}
     dense_shapes: tuple[DenseShape, ...] = ()
     calling: Calling | None = None  # None for a signature
+    features: tuple[StoredFeature, ...] = ()
+    is_complete: bool = False  # sizes that meet the requirements fail at no check on sizes
+
+    @property
+    def always_fails(self) -> bool:
+        return any(fault.always for fault in self.faults)
 
     @property
     def ports(self) -> tuple[dict[str, Port], dict[str, Port]]:
@@ -128,8 +179,8 @@ class Interface(NamedTuple):
 
     @property
     def comparison_key(self) -> tuple[object, ...]:
-        """All that a snapshot stores."""
-        return *self.ports, self.requires, self.faults, self.method, self.dense_shapes, self.calling
+        """All that a snapshot stores, but for how much is known."""
+        return *self.ports, self.requires, self.faults, self.method, self.dense_shapes, self.calling, self.features
 
 
 class StoredFinding(NamedTuple):
@@ -166,6 +217,7 @@ class Description(NamedTuple):
     parts: list[GraphDescription]
     stored: bool = False  # read from a snapshot, whose writer may have known less than we do
     notes: tuple[str, ...] = ()
+    version: int = 2  # of the snapshot format whose contents it has
 
 
 class Sizes:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, FlatNode, Operand
+from tfshape.diff.description import INPUT_MARK, PORTS, RETURN, VALUE, WEIGHTS, FlatNode, Operand
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.printer import unescaped
 from tfshape.types.parse import split_dims
@@ -52,7 +52,8 @@ class Edits:
     @cached_property
     def contradicted(self) -> set[int]:
         """The steps whose types differ by more than how much is known of them."""
-        return {at for at in self.retyped if contradicts(self.before(at).types, self.new.steps[at].types)}
+        retyped = self.retyped - self._ports.keys()
+        return {at for at in retyped if contradicts(self.before(at).types, self.new.steps[at].types)}
 
     @cached_property
     def affected(self) -> set[int]:
@@ -76,8 +77,16 @@ class Edits:
         if old.op != new.op:
             yield Edit("op-changed", "op", old.op, new.op)
             return
-        if new.op in WEIGHTS and contradicts(old.types, new.types):
+        if is_resized := new.op in WEIGHTS and contradicts(old.types, new.types):
             yield Edit("weight-changed", "weight", _content(old), _content(new))
+        if self.maps_ports(position):  # what it parses is compared by key
+            if self.moved(old.operands[0]) != new.operands[0]:
+                yield from filter(None, [self._operand_edit(0, old.operands[0], new.operands[0], position)])
+            return
+        for name, text in new.marked.items():
+            if name.startswith(VALUE) and old.marked.get(name, text) != text and not is_resized:
+                what = "value" if name == VALUE else f"operand {name.removeprefix(VALUE)} of {new.op}"
+                yield Edit("constant-changed", what, *(each.replace(",", ", ") for each in (old.marked[name], text)))
         if old.attrs != new.attrs and new.op != RETURN:
             olds, news = (dict(attr.partition("=")[::2] for attr in step.attrs) for step in (old, new))
             for name in sorted(olds.keys() | news.keys()):
@@ -87,7 +96,7 @@ class Edits:
             yield Edit("rewired", "number of operands", str(len(old.operands)), str(len(new.operands)))
         else:
             for role, (before, after) in enumerate(zip(old.operands, new.operands, strict=True)):
-                if self._moved(before) != after and (edit := self._operand_edit(role, before, after, position)):
+                if self.moved(before) != after and (edit := self._operand_edit(role, before, after, position)):
                     yield edit
         if old.after or new.after:
             kept = {self.forward[source] for source in old.after if source in self.forward}
@@ -96,10 +105,27 @@ class Edits:
             elif len(kept) < max(len(old.after), len(new.after)):
                 self.spliced.add(position)
 
-    def _moved(self, operand: Operand) -> Operand:
+    def maps_ports(self, position: int) -> bool:
+        """Whether it is a parser whose outputs go by their features, since one that is added moves the others."""
+        return position in self._ports
+
+    @cached_property
+    def _ports(self) -> dict[int, dict[int, int]]:
+        found = {}
+        for position, before in self.backward.items():
+            steps = self.old.steps[before], self.new.steps[position]
+            if all(PORTS in step.marked and step.operands for step in steps) and steps[0].form[:2] != steps[1].form[:2]:
+                olds, news = (step.marked[PORTS].split(",") for step in steps)
+                places = {name: port for port, name in enumerate(news)}
+                found[position] = {port: places.get(name, -1) for port, name in enumerate(olds)}
+        return found
+
+    def moved(self, operand: Operand) -> Operand:
+        """An old operand as the new side would have it."""
         if isinstance(operand, str):
             return self._renamed.get(operand, operand)
-        return self.forward.get(operand[0], -1), operand[1]
+        position = self.forward.get(operand[0], -1)
+        return position, self._ports[position].get(operand[1], -1) if position in self._ports else operand[1]
 
     def _operand_edit(self, role: int, before: Operand, after: Operand, position: int) -> Edit | None:
         is_gone = not isinstance(before, str) and before[0] not in self.forward
@@ -138,6 +164,11 @@ def contradicts(olds: tuple[str, ...], news: tuple[str, ...]) -> bool:
     return False
 
 
+def is_frozen(old: FlatNode, new: FlatNode) -> bool:
+    """Whether a variable became a constant of its type, or the reverse."""
+    return old.op != new.op and old.op in WEIGHTS and new.op in WEIGHTS and _content(old) == _content(new)
+
+
 def types_text(step: FlatNode) -> str:
     return "; ".join(step.types)
 
@@ -152,8 +183,7 @@ def _merged(edits: list[Edit]) -> Edit:
 
 
 def _operand_types(side: Indexed, step: FlatNode) -> tuple[str, ...]:
-    edges = [operand for operand in step.operands if not isinstance(operand, str)]
-    return tuple("".join(side.steps[source].types[port : port + 1]) for source, port in edges)
+    return tuple(side.type_of(operand) for operand in step.operands if not isinstance(operand, str))
 
 
 def _operand_text(side: Indexed, operand: Operand) -> str:

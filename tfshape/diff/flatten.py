@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tfshape.diff.description import BRANCH, COMPILED, EFFECTS, LOOP_EXIT, LOOP_NEXT, LOOP_VARIABLE, WEIGHTS
+from tfshape.diff.description import BRANCH, COMPILED, EFFECTS, INPUT_MARK, LOOP_EXIT, LOOP_NEXT, LOOP_VARIABLE, WEIGHTS
 from tfshape.diff.functions import Functions
 from tfshape.diff.printer import CanonicalPrinter, label_of
+from tfshape.diff.traits import MaskedConstant
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import BACK_EDGES, MERGES, SAVES, VARIABLES
+from tfshape.model.resolved_op import ResolvedOp
 
 # They list the variables in the order of their names.
 _CHECKPOINT_OPS = SAVES | {"RestoreV2"}
@@ -21,7 +23,7 @@ _ABSENT = "?"
 class Vertex:
     """A step before it has a position."""
 
-    __slots__ = ("after", "attrs", "literal", "masked", "name", "op", "operands", "types")
+    __slots__ = ("after", "attrs", "is_known", "literal", "marks", "masked", "name", "op", "operands", "spec", "types")
 
     def __init__(self, op: str, name: str, operands: list[Source], types: tuple[str, ...]) -> None:
         self.op, self.name, self.operands, self.types = op, name, operands, types
@@ -29,6 +31,13 @@ class Vertex:
         self.after: Sequence[Vertex] = ()
         self.literal: str | None = None  # how a constant is written where it steers an op
         self.masked: str | None = None
+        self.spec: ResolvedOp | None = None  # None where it stands for no op
+        self.is_known = False  # the analysis follows its value
+        self.marks: dict[str, str] = {}
+
+    @property
+    def takes_input(self) -> bool:
+        return any(isinstance(operand, str) and operand.startswith(INPUT_MARK) for operand in self.operands)
 
 
 Source: TypeAlias = "tuple[Vertex, int] | str"
@@ -62,7 +71,12 @@ class Flattener:
 
     def inline(self, summary: FunctionSummary, arguments: Sequence[Source], prefix: str) -> Inlined:
         """Copies a function's body into the graph. Signatures that make the same call share its steps."""
-        key = summary, label_of(prefix), *arguments
+        key = (
+            summary,
+            label_of(prefix),
+            *arguments,
+            *[each.exact for each in arguments if isinstance(each, MaskedConstant)],
+        )
         if key not in self._inlined:
             graph, expansion = summary.graph, Expansion(self, summary, arguments, prefix)
             expansion.run(graph.nodes, {})
@@ -128,7 +142,8 @@ class Expansion:
         else:
             outputs = self._summary.outputs_of(node)
             # Integers that are computed with, and whose result says nothing of any shape, are weights.
-            weights = () if outputs and outputs[0].value is not None else traits.payload
+            is_known = bool(outputs) and outputs[0].value is not None
+            weights = () if is_known else traits.payload
             operands = [sources[slot] for slot in node.inputs]
             for position, source in enumerate(operands):
                 if position in traits.seeds and (isinstance(source, str) or source[0].op == "Const"):
@@ -139,6 +154,7 @@ class Expansion:
                 traits.op, self._prefix + node.name, operands, flattener.printer.types(outputs), after
             )
             vertex.attrs, vertex.literal, vertex.masked = traits.attrs, traits.literal, traits.masked
+            vertex.spec, vertex.is_known = node.spec, is_known
             if node.op == "Placeholder" and node.spec.dtypes == ("resource",):
                 vertex.op = "VarHandleOp"  # as a traced function captures one
             for port in range(node.count):
@@ -163,6 +179,12 @@ class Expansion:
             results, effects = self._loop(node, by_role["cond"], by_role["body"], inputs)
         else:
             return False
+        if "call" not in by_role:
+            made = [
+                *effects,
+                *(result[0] for result in results if not isinstance(result, str) and result not in inputs),
+            ]
+            self._flattener.made_for.setdefault(node, []).extend(made)
         effects = self._gates[node] = after + effects
         if self._in_function:
             self.effects += effects

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from tfshape.diff.printer import CanonicalPrinter, digest, label_of
-from tfshape.diff.traits import OpTraits, traits_of
+from tfshape.diff.traits import OpTraits, literal_of, traits_of
 from tfshape.model.attrs import FunctionRef
+from tfshape.model.constants import digest_of_payload, payload_of
 from tfshape.model.graph import Graph, Node
 from tfshape.model.model import MetaGraph
 from tfshape.model.names import readable_function
 from tfshape.model.ops import BACK_EDGES
 from tfshape.model.resolved_op import ResolvedOp
-from tfshape.model.walk import sources_first
+from tfshape.model.walk import reachable, sources_first
+from tfshape.types.tensor import Type
 
 _NOTHING = b"-"
+_REPORTS = ("Assert", "Print", "PrintV2", "StringFormat")
+_MAX_LITERAL = 80  # characters
 _INLINING_GROWTH, _INLINING_ALLOWANCE = 4, 20_000  # a function may grow to this multiple of the file, plus these nodes
 
 
@@ -42,6 +48,40 @@ class Functions:
         if spec not in self._traits:
             self._traits[spec] = traits_of(spec, self.digest)
         return self._traits[spec]
+
+    def constant_text(self, spec: ResolvedOp) -> str:
+        """A constant's value: a few integers or one float as they are, and anything else by a digest."""
+        tensor, masked = spec.attrs.get("value"), self.traits(spec).masked
+        if isinstance(tensor, Type) and tensor.value is not None:
+            literal = None if masked else literal_of(tensor)
+            if tensor.shape == () and isinstance(number := tensor.value[0], float | int):
+                return f"{number:.9g}" if tensor.dtype == "float32" else str(number)
+            return (
+                literal
+                if literal and len(literal) <= _MAX_LITERAL
+                else "@" + digest(ascii(tensor.value).encode()).hex()
+            )
+        payload = spec.attrs.get("_payload") or payload_of(self._encoded_attrs.get(spec, ()))
+        return "@" + digest_of_payload(bytes(payload)).hex()
+
+    def constants_digest(self, spec: ResolvedOp) -> str:
+        """Of the constants in the functions that a node names, but for messages and seeds, which each export varies."""
+        names = reachable(
+            [each.name for each in spec.functions if each.name in self._bodies], self._callees.__getitem__
+        )
+        texts = {
+            self.constant_text(source.spec)
+            for graph in map(self._bodies.__getitem__, names)
+            for node in graph.nodes
+            if node.op not in _REPORTS and not node.spec.functions
+            for role, slot in enumerate(node.inputs)
+            if (source := graph.producers[slot]) and source.op == "Const" and role not in self.traits(node.spec).seeds
+        }
+        return "@" + digest(" ".join(sorted(texts)).encode()).hex()
+
+    @cached_property
+    def _encoded_attrs(self) -> dict[ResolvedOp, frozenset[bytes]]:
+        return self._library.encoded_attrs()
 
     def can_inline(self, spec: ResolvedOp) -> bool:
         """Whether the node's functions are small enough to inline. Calls within calls can multiply without bound."""

@@ -39,6 +39,10 @@ class Indexed:
                 users[source].append((position, CONTROL))
         return users
 
+    def type_of(self, edge: tuple[int, int]) -> str:
+        """Empty for a step that only hands a tensor on."""
+        return "".join(self.steps[edge[0]].types[edge[1] : edge[1] + 1])
+
     def outputs_of(self, signature: str | None) -> list[int]:
         return [position for (key, _), position in self.returns.items() if key == signature]
 
@@ -59,6 +63,23 @@ class Indexed:
                 if isinstance(operand, str) and operand.startswith(INPUT_MARK):
                     users[position] = (*users.get(position, ()), unescaped(operand[1:]))
         return users
+
+    def takers_of_integers(self, key: str) -> set[int]:
+        """The steps that take an input, or integers and truths that are computed from it."""
+
+        def users(position: int) -> list[int]:
+            is_passed = "".join(self.steps[position].types[:1] or "int").startswith(("int", "uint", "bool"))
+            return [user for user, role in self.users[position] if role != CONTROL] if is_passed else []
+
+        return reachable(self._users_by_input.get(key, ()), users)
+
+    @cached_property
+    def _users_by_input(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for position, keys in self.input_users.items():
+            for key in keys:
+                found.setdefault(key, []).append(position)
+        return found
 
     def owners(self, bits: Mapping[str | None, int]) -> list[int]:
         """For each step, the bits of the signatures that need it."""

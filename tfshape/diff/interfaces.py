@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from tfshape.diff.demands import Demands, demands_of
 from tfshape.diff.description import Calling, DenseShape, Dims, Fault, Interface, Port
+from tfshape.diff.features import stored_features
 from tfshape.diff.printer import CanonicalPrinter
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING, Node
-from tfshape.query.constraints import requirements
 from tfshape.query.interface import composites_of, trace_of
 from tfshape.query.paths import Paths
+from tfshape.query.scopes import Step, Value
+from tfshape.types.compare import MAYBE, Condition, conjuncts, greater
 from tfshape.types.expr import sole_atom
 from tfshape.types.findings import Finding
 from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Namer, Symbol
 
+_CONFLICT = "conflicting-requirements"
 _USUAL_METHODS = ("", "tensorflow/serving/predict")
 
 
@@ -37,19 +41,28 @@ def interface_of(
     findings: list[Finding],
     recorded: bool,
     steps_of: Callable[[Node], tuple[int, ...]] = lambda node: (),
+    demands: Demands | None = None,
 ) -> Interface:
     printer, paths = CanonicalPrinter(symbol_names(entry), fixed=_fixed_sizes(analysis, entry)), Paths(analysis)
+    demands = demands or demands_of(analysis, entry)
     inputs = {key: _input(analysis, entry, key, printer) for key in entry.inputs}
     outputs = {key: _output(analysis, entry, key, printer, recorded) for key in entry.outputs}
     origins: dict[str | Fault, tuple[int, ...]] = {}
-    for requirement in requirements(paths, entry):
+    is_complete = demands.is_complete
+    for requirement in demands.constraints.requirements:
         if text := printer.condition(requirement.condition):
             origins[text] = steps_of(requirement.node)
+        is_complete = is_complete and (bool(text) or printer.is_settled(requirement.condition))
+    for key, values in demands.values.items():
+        low, high = ("" if end is None else printer.dim(end) for end in values)
+        inputs[key] = inputs[key]._replace(limits=(low, high))
     requires = tuple(sorted(map(str, origins)))
     faults = []
-    for fault, node in _faults(paths, entry, findings):
+    for fault, node in _faults(paths, entry, findings, printer):
         faults.append(fault)
         origins[fault] = origins.get(fault, ()) + (steps_of(node) if node else ())
+    if demands.constraints.conflict and not any(fault.always for fault in faults):
+        faults.append(Fault(_CONFLICT, "", True))
     method = "" if entry.key is None else analysis.meta.signatures[entry.key].method
     dense_shapes = {
         DenseShape(side, whole.name, whole.kind, printer.dims(whole.dense_shape))
@@ -62,6 +75,8 @@ def interface_of(
     )
     return interface._replace(
         dense_shapes=tuple(sorted(dense_shapes, key=lambda each: each[:3])),
+        features=stored_features(demands.features),
+        is_complete=is_complete,
         calling=trace and Calling(trace.path, trace.parameters, tuple(sorted(trace.constants.items()))),
     )
 
@@ -108,15 +123,17 @@ def _fixed_sizes(analysis: Analysis, entry: Entry) -> dict[Symbol, int]:
     return fixed
 
 
-def _faults(paths: Paths, entry: Entry, findings: list[Finding]) -> Iterator[tuple[Fault, Node | None]]:
+def _faults(
+    paths: Paths, entry: Entry, findings: list[Finding], printer: CanonicalPrinter
+) -> Iterator[tuple[Fault, Node | None]]:
     """A finding names only the first signature that leads to it."""
     if MISSING in (*entry.inputs.values(), *entry.outputs.values()):
         yield Fault("missing-input", "", True), None
     errors: dict[str | None, list[Finding]] = {}
     for finding in findings:
-        if finding.severity == "error":
+        if finding.severity == "error" and finding.code != _CONFLICT:
             errors.setdefault(finding.site.function, []).append(finding)
-    met: dict[Finding, tuple[Node, bool]] = {}
+    met: dict[Finding, tuple[Node, bool, str]] = {}
     for scope in paths.from_entry(entry) if errors else ():
         summary = scope.summary
         failing = {diagnostic.node for diagnostic in summary.diagnostics if diagnostic.severity == "error"}
@@ -125,6 +142,28 @@ def _faults(paths: Paths, entry: Entry, findings: list[Finding]) -> Iterator[tup
             # One that came with no way to it is in the node itself, whatever its inputs.
             is_here = node in failing or finding.entry == entry.key or (finding.entry is None and not finding.call_path)
             if node is not None and node in scope.live.nodes and is_here:
-                met[finding] = node, paths.is_certain(scope, node) or (finding in met and met[finding][1])
-    for finding, (node, always) in met.items():
-        yield Fault(finding.code, "" if node.spec.callee else node.op, always), node
+                always = paths.is_certain(scope, node)
+                way = node, always, "" if always else _sizes_that_reach(paths, Step(scope, node), printer)
+                met[finding] = min(way, met.get(finding, way), key=lambda each: (not each[1], each[2] == "?", each[2]))
+    for finding, (node, always, when) in met.items():
+        yield Fault(finding.code, "" if node.spec.callee else node.op, always, when), node
+
+
+def _sizes_that_reach(paths: Paths, step: Step, printer: CanonicalPrinter) -> str:
+    """The condition of a `Fault`. A flag that the caller passes can go either way."""
+    truths = [guard.truth for guard in paths.guards(step.scope.summary, step.node)]
+    for scope in step.scope.outward:
+        is_flagged = scope.role == "branch" and scope.owner is not None and _is_fed(scope.owner.input(0))
+        truths += [guard.truth for guard in paths.guards_to(scope) if not (is_flagged and guard.truth is MAYBE)]
+        if scope.call and scope.call.loop and not scope.call.certain:
+            truths.append(greater(scope.call.loop.trips, scope.call.number))
+    parts = [part for truth in truths for part in conjuncts(truth) if part is not True]
+    texts = [isinstance(part, Condition) and part.exact and printer.condition(part) for part in parts]
+    return " and ".join(sorted({f"({text})" for text in texts})) if all(texts) else "?"
+
+
+def _is_fed(predicate: Value) -> bool:
+    source = predicate.source
+    while (step := source.producer) and step.op in ("Squeeze", "Cast", "LogicalNot") and step.is_well_formed:
+        source = step.input(0).source
+    return source.slot in source.scope.summary.fed

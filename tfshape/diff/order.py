@@ -42,6 +42,7 @@ def ordered_steps(
             vertex.types,
             label_of(vertex.name),
             vertex.name,
+            vertex.marks,
         )
         for vertex in positions
     ]
@@ -123,6 +124,8 @@ class _Order:
             if vertex in known:
                 continue
             total = self.positions.get(vertex, self._colours.get(vertex, 0))
+            if vertex.marks and vertex not in self.positions:
+                total = _mixed(total, int.from_bytes(digest(ascii(sorted(vertex.marks.items())).encode())))
             if vertex in self._entered or vertex.op in _BACK_EDGES:
                 known[vertex] = total
             elif vertex not in opened:

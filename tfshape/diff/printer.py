@@ -81,6 +81,10 @@ class CanonicalPrinter:
             return None
         return " or ".join(sorted(map(str, disjuncts(renamed))))
 
+    def is_settled(self, condition: Condition) -> bool:
+        """Whether the sizes that the signature fixes meet it."""
+        return substitute_truth(condition, self._renamed) is True
+
     def types(self, tensors: Iterable[Type]) -> tuple[str, ...]:
         return tuple([self.type(tensor) for tensor in tensors])
 

@@ -1,4 +1,7 @@
-"""Finds the shape-determining constants: floats and strings that decide a shape, and so are no weights or names."""
+"""Writes short floats and strings that decide a shape as operands, as every snapshot format does.
+
+`steering.py` marks all the other constants that count.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ def unmask_shape_constants(vertices: Iterable[Vertex]) -> None:
 def _unmask(vertex: Vertex, dtype: str) -> None:
     def shown(source: Source) -> Source:
         masked = source if isinstance(source, str) else source[0].masked
-        return masked.exact if isinstance(masked, MaskedConstant) and masked.startswith(dtype) else source
+        return (isinstance(masked, MaskedConstant) and masked.startswith(dtype) and masked.exact) or source
 
     vertex.operands = list(map(shown, vertex.operands))
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tfshape.diff.description import (
+    STEERED_BY,
     Calling,
     DenseShape,
     Description,
@@ -17,6 +18,7 @@ from tfshape.diff.description import (
     Operand,
     Port,
     Sizes,
+    StoredFeature,
     StoredFinding,
     dims_text,
 )
@@ -25,12 +27,14 @@ from tfshape.files.encoding import decode_text
 from tfshape.types.findings import TfshapeError
 from tfshape.types.parse import BadFormula, split_dims
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".tfshape"
 MAGIC = "tfshape snapshot "
 
 HEAD_BYTES = 128  # enough for `is_snapshot`
 _PREVIOUS = "^"
+_MARK = "!"
+_FEATURE = r"(\S+) (\S+): (required|optional) (\w+) (\w+)\[(.*)\]( sometimes)?"
 _PORT = r"(\S+): (\S+?)\[(.*)\](?: = (\w+))?( optional)?"
 _STEP = r"%(\S+) = ([^\s(]+)\(([^()]*)\)((?: [^\s=]+=\S+)*)(?: after ((?:[%^]\S* ?)+?))?(?: -> (.+))?"
 
@@ -40,7 +44,7 @@ def is_snapshot(head: bytes) -> bool:
 
 
 def snapshot_text(description: Description) -> str:
-    lines = [f"{MAGIC}{VERSION}"]
+    lines = [f"{MAGIC}{description.version}"]
     for part in description.parts:
         lines += ["", " ".join(["graph", *map(escaped, part.tags)])]
         for key, interface in part.interfaces.items():
@@ -67,8 +71,16 @@ def _interface_lines(interface: Interface) -> Iterator[str]:
     for side, name, kind, dims in interface.dense_shapes:
         yield f"dense_shape {side} {escaped(name)}: {kind}{dims_text(dims)}"
     yield from (f"requires {condition}" for condition in interface.requires)
-    for code, op, always in interface.faults:
-        yield f"fails {'always' if always else 'sometimes'} {escaped(code)} {escaped(op)}"
+    for key, port in interface.inputs.items():
+        if any(port.limits):
+            yield f"values {escaped(key)}: {' to '.join(end or 'any' for end in port.limits)}"
+    for feature in interface.features:
+        how_often = "" if feature.certain else " sometimes"
+        yield f"feature {escaped(feature.input)} {escaped(feature.key)}: {feature.text}{how_often}"
+    for code, op, always, when in interface.faults:
+        yield f"fails {'always' if always else 'sometimes'} {escaped(code)} {escaped(op)}{when and ' if ' + when}"
+    if interface.is_complete:
+        yield "complete"
 
 
 def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
@@ -87,6 +99,7 @@ def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
     for position, step in enumerate(steps):
         operands = [o if isinstance(o, str) else reference(o[0], position, o[1]) for o in step.operands]
         words = [f"%{names[position]} = {step.op}({', '.join(operands)})", *step.attrs]
+        words += [f"{_MARK}{name}={text}" for name, text in sorted(step.marked.items())]
         if step.after:
             words += ["after", *(reference(source, position) for source in step.after)]
         yield " ".join(words + (["->", "; ".join(step.types)] if step.types else []))
@@ -95,9 +108,10 @@ def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
 def parse_snapshot(data: bytes, path: str) -> Description:
     lines = decode_text(data).rstrip().split("\n")
     version = lines[0].removeprefix(MAGIC).strip()
-    if version != str(VERSION):
+    if version not in map(str, range(1, VERSION + 1)):
         if re.fullmatch(r"[1-9][0-9]{0,5}", version):
-            raise TfshapeError(f"{path}: this snapshot is of format {version}; upgrade tfshape, which reads {VERSION}")
+            advice = f"upgrade tfshape, which reads up to {VERSION}"
+            raise TfshapeError(f"{path}: this snapshot is of format {version}; {advice}")
         raise _damaged(path, "line 1 names no format")
     if lines[-1] != "end":
         raise _damaged(path, "its last line is not `end`")
@@ -117,7 +131,7 @@ def parse_snapshot(data: bytes, path: str) -> Description:
         raise _damaged(path, f"it has no step {error.args[0]}") from None
     if not parts:
         raise _damaged(path, "it holds no graph")
-    return Description(parts, stored=True)
+    return Description(parts, stored=True, version=int(version))
 
 
 def _damaged(path: str, cause: str) -> TfshapeError:
@@ -136,7 +150,7 @@ class _PartReader:
     def read(self, word: str, rest: str) -> None:
         if word.startswith("%"):
             name, *fields = _groups(_STEP, f"{word} {rest}")
-            if name in self._steps:
+            if name in self._steps or not re.fullmatch(r"\d{1,6}(,\d{1,6})*", _marks(fields[2]).get(STEERED_BY, "0")):
                 raise ValueError(name)
             self._steps[name] = tuple(fields)
         elif word == "signature":
@@ -166,11 +180,12 @@ class _PartReader:
         steps = [
             FlatNode(
                 op,
-                tuple(attrs.split()),
+                tuple(attr for attr in attrs.split() if not attr.startswith(_MARK)),
                 tuple(operand(text, name) for text in operands.split(", ") if text),
                 tuple(int(operand(text, name)[0]) for text in after.split() if text[0] in "%^"),
                 tuple(types.split("; ")) if types else (),
                 unescaped(name.partition("#")[0]),
+                marked=_marks(attrs),
             )
             for name, (op, operands, attrs, after, types) in self._steps.items()
         ]
@@ -190,8 +205,24 @@ class _PartReader:
             self._sizes.condition(rest)
             return interface._replace(requires=(*interface.requires, rest))
         if word == "fails":
-            when, code, op = map(unescaped, rest.split())
-            return interface._replace(faults=(*interface.faults, Fault(code, op, when == "always")))
+            rest, _, when = rest.partition(" if ")
+            how_often, code, op = map(unescaped, rest.split())
+            if when not in ("", "?"):
+                self._sizes.condition(when)
+            return interface._replace(faults=(*interface.faults, Fault(code, op, how_often == "always", when)))
+        if word == "values":
+            key, *ends = _groups(r"(\S+): (.+) to (.+)", rest)
+            low, high = ("" if end == "any" else end for end in ends)
+            for end in filter(None, (low, high)):
+                self._sizes.dim(end)
+            interface.inputs[unescaped(key)] = interface.inputs[unescaped(key)]._replace(limits=(low, high))
+            return interface
+        if word == "feature":
+            name, key, need, kind, dtype, dims, sometimes = _groups(_FEATURE, rest)
+            parts = unescaped(name), unescaped(key), kind, dtype, split_dims(dims), need == "required", not sometimes
+            return interface._replace(features=(*interface.features, StoredFeature(*parts)))
+        if word == "complete" and not rest:
+            return interface._replace(is_complete=True)
         if word == "dense_shape":
             side, name, kind, dims = _groups(r"(input|output) (\S+): (\w+)\[(.*)\]", rest)
             whole = DenseShape(side, unescaped(name), kind, None if dims == "*" else split_dims(dims))
@@ -205,6 +236,10 @@ class _PartReader:
         if word == "method":
             return interface._replace(method=unescaped(rest))
         raise ValueError(word)
+
+
+def _marks(attrs: str) -> dict[str, str]:
+    return dict(attr[1:].partition("=")[::2] for attr in attrs.split() if attr.startswith(_MARK))
 
 
 def _groups(pattern: str, text: str) -> tuple[str, ...]:

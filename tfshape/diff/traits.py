@@ -32,9 +32,10 @@ _printer = CanonicalPrinter({})
 
 
 class MaskedConstant(str):
-    """A float or string constant as its type, with the `exact` text for where its value turns out to count."""
+    """A constant as its type, with what is needed where its value turns out to count."""
 
-    exact: str
+    exact: str  # for a few floats or strings; else empty
+    spec: ResolvedOp
 
 
 class OpTraits(NamedTuple):
@@ -66,18 +67,21 @@ def traits_of(spec: ResolvedOp, function_digest: Callable[[FunctionRef], str]) -
     op, (seeds, payload) = CALL if spec.callee else escaped(spec.op), _operand_roles(spec)
     if not isinstance(value, Type):
         return OpTraits(op, tuple(attrs), seeds, payload, None, False, None)
-    return OpTraits(op, tuple(attrs), seeds, payload, literal_of(value), value.shape == (), _masked(value))
+    return OpTraits(op, tuple(attrs), seeds, payload, literal_of(value), value.shape == (), _masked(value, spec))
 
 
-def _masked(tensor: Type) -> MaskedConstant | None:
-    if tensor.dtype not in ("float32", "float64", "string") or not tensor.value or len(tensor.shape or ()) > 1:
+def _masked(tensor: Type, spec: ResolvedOp) -> MaskedConstant | None:
+    if tensor.dtype in _LITERAL_SUFFIXES or tensor.handle is not None:
         return None
+    masked = MaskedConstant(_printer.type(tensor))
+    masked.exact, masked.spec = "", spec
+    if tensor.dtype not in ("float32", "float64", "string") or not tensor.value or len(tensor.shape or ()) > 1:
+        return masked
     digits = 7 if tensor.dtype == "float32" else 15
     items = ",".join(
         f"'{escaped(item.decode(errors='backslashreplace'))}'" if isinstance(item, bytes) else f"{item:.{digits}}"
         for item in tensor.value
     )
-    masked = MaskedConstant(_printer.type(tensor))
     masked.exact = _shortened(f"[{items}]" if tensor.shape else items)
     return masked
 

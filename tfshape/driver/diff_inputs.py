@@ -27,7 +27,9 @@ def load(name: str, options: Options = Options()) -> Description:
     if split_spec(name) is not None:
         return from_revision(locate_spec(name), options)
     data = _snapshot_in(name)
-    return from_snapshot(data, name, options) if data else describe(read_model(name), options._replace(signature=None))
+    if data:
+        return from_snapshot(data, name, options)
+    return describe(read_model(name, digests=True), options._replace(signature=None))
 
 
 def from_revision(stored: Stored, options: Options) -> Description:
@@ -36,7 +38,7 @@ def from_revision(stored: Stored, options: Options) -> Description:
             stream.seek(0)
             return from_snapshot(stream.read(), stored.label, options)
         stream.seek(0)
-        model = stored.model(stream)
+        model = stored.model(stream, digests=True)
     return describe(model, options._replace(signature=None))
 
 

@@ -20,7 +20,8 @@ class Content(NamedTuple):
     is_text: bool
 
 
-def read_content(source: Source, path: str, keep_weights: bool = False) -> Content:
+def read_content(source: Source, path: str, keep_weights: bool = False, digests: bool = False) -> Content:
+    """With `digests`, a tensor that loses its elements keeps a digest of them."""
     head = source.stream.read(SKIM_ABOVE + 1)
     whole = len(head) <= SKIM_ABOVE
     if kind := binary_kind(head):
@@ -28,7 +29,7 @@ def read_content(source: Source, path: str, keep_weights: bool = False) -> Conte
             return Content(kind, head if whole else _rewound(source.stream, head).read(), False)
         from tfshape.files.skim import without_weights
 
-        return Content(kind, without_weights(_rewound(source.stream, head), kind), False)
+        return Content(kind, without_weights(_rewound(source.stream, head), kind, digests), False)
     if kind := _text_kind(head):
         return Content(kind, read_whole(_rewound(source.stream, head), "text", text_encoding(head)), True)
     from tfshape.files.refusals import refuse_file

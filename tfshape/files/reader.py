@@ -21,21 +21,26 @@ from tfshape.model.siblings import Siblings
 __all__ = ["NotAGraph", "build_model", "parse_model", "read_model", "read_stream"]
 
 
-def read_model(path: str) -> Model:
-    """Reads a file, a SavedModel or Serving folder, an archive, or `-` for standard input."""
+def read_model(path: str, digests: bool = False) -> Model:
+    """Reads a file, a SavedModel or Serving folder, an archive, or `-` for standard input.
+
+    With `digests`, the weights of a large file are hashed, not stepped over, so that constants can be compared.
+    """
     with open_path(path) as source:
-        return _read(source, path, Siblings() if path == STANDARD_INPUT else FolderSiblings(source.name))
+        return _read(source, path, Siblings() if path == STANDARD_INPUT else FolderSiblings(source.name), digests)
 
 
-def parse_model(data: bytes, path: str) -> Model:
+def parse_model(data: bytes, path: str, digests: bool = False) -> Model:
     """The content of any file that `read_model` takes. `path` is only its name."""
-    return read_stream(io.BytesIO(data), path, path)
+    return read_stream(io.BytesIO(data), path, path, digests=digests)
 
 
-def read_stream(stream: IO[bytes], name: str, path: str, siblings: Siblings | None = None) -> Model:
+def read_stream(
+    stream: IO[bytes], name: str, path: str, siblings: Siblings | None = None, digests: bool = False
+) -> Model:
     """Reads a model from an open file. `name` is that of the file itself, and `path` what messages call the model."""
     with open_stream(stream, name, path) as source:
-        return _read(source, path, siblings or Siblings())
+        return _read(source, path, siblings or Siblings(), digests)
 
 
 def build_model(content: Content, path: str) -> Model:
@@ -61,8 +66,8 @@ def build_model(content: Content, path: str) -> Model:
     return Model(path, content.kind, meta_graphs)
 
 
-def _read(source: Source, path: str, siblings: Siblings) -> Model:
-    model = build_model(read_content(source, path), path)
+def _read(source: Source, path: str, siblings: Siblings, digests: bool) -> Model:
+    model = build_model(read_content(source, path, digests=digests), path)
     if source.archive is not None:
         siblings = ArchiveSiblings(source.archive, source.name)
 

@@ -124,14 +124,14 @@ class Stored(NamedTuple):
             file.seek(0)
             yield file
 
-    def model(self, opened: IO[bytes]) -> Model:
+    def model(self, opened: IO[bytes], digests: bool = False) -> Model:
         if is_pointer(opened.read(MAX_POINTER_BYTES)):
             raise GitFailed(
                 f"{self.label}: git gives a Git LFS pointer, not the model itself; "
                 f"run `git lfs install && git lfs fetch origin {self.tree.revision}`"
             )
         opened.seek(0)
-        model = read_stream(opened, self.path, self.label, _RevisionSiblings(self))
+        model = read_stream(opened, self.path, self.label, _RevisionSiblings(self), digests)
         return model._replace(notes=self.notes + model.notes)
 
 

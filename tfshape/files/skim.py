@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import IO
 
 from tfshape.files.wire import FIXED_SIZES, SIZED, VARINT, tag, varint
 from tfshape.model import limits
+from tfshape.model.constants import DIGEST_FIELD, payload_digest
 from tfshape.model.limits import Damaged, OverLimit, size_text
 from tfshape.model.schema import quick
 from tfshape.types.dtypes import dtype_number
@@ -49,18 +52,19 @@ _CUT = "it ends in the middle of a field"
 _MALFORMED = "it is not valid protobuf"
 
 
-def without_weights(stream: IO[bytes], kind: str) -> bytes:
-    """The graph's bytes, less its weights.
+def without_weights(stream: IO[bytes], kind: str, digests: bool = False) -> bytes:
+    """The graph's bytes, less its weights; with `digests`, each of those is read, and leaves a digest in its place.
 
     The stream must be buffered, and say that it is seekable only if seeking is cheap.
     """
-    skimmer = _Skimmer(stream)
+    skimmer = _Skimmer(stream, digests)
     skimmer.copy_message(kind, None, 0)
     return bytes(skimmer.out)
 
 
 class _Skimmer:
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], digests: bool) -> None:
+        self._digests = digests
         self.stream, self.out, self.fields_left = stream, bytearray(), limits.MAX_FIELDS
         self.index_bytes_left = _MAX_INDEX_BYTES
         self.end: int | None = None
@@ -109,10 +113,10 @@ class _Skimmer:
                 if described and may_be_indices(dtype, shape) and length <= self.index_bytes_left:
                     self.index_bytes_left -= length
                 elif described and is_large(shape):
-                    self._skip(length + left)
+                    out += self._drop(header, length + left)
                     return
                 elif size and size > MAX_PAYLOAD:
-                    self._skip(length + left if described else length)
+                    out += self._drop(header, length + left if described else length)
                     lost, left = True, 0 if described else left
                     continue
             if len(out) + length > limits.MAX_GRAPH_BYTES:
@@ -132,6 +136,16 @@ class _Skimmer:
         if lost:
             out += UNKNOWN_CONTENT
 
+    def _drop(self, header: bytes, count: int) -> bytes:
+        """Passes over a tensor's payload, and gives the field that stands for it, if any."""
+        if not self._digests:
+            self._skip(count)
+            return b""
+        return DIGEST_FIELD + payload_digest(chain([header], self._chunks(count)))
+
+    def _drop_module_constant(self, count: int) -> bytes:
+        return self._drop(b"", count)
+
     def _copy_inner(self, kind: str, key: int, size: int, depth: int) -> None:
         out = self.out
         out += bytes((key, 0, 0, 0, 0, 0))  # the new length goes here, padded to five bytes
@@ -142,7 +156,7 @@ class _Skimmer:
     def _copy_string(self, key: int, size: int) -> None:
         from tfshape.files.skim_module import without_constants
 
-        content = without_constants(self.stream.read, self._skip, size)
+        content = without_constants(self.stream.read, self._skip, self._drop_module_constant, size)
         if len(self.out) + len(content) > limits.MAX_GRAPH_BYTES:
             raise OverLimit(f"{size_text(limits.MAX_GRAPH_BYTES)} of graph, weights aside")
         self.out += bytes([key]) + varint(len(content)) + content
@@ -182,10 +196,15 @@ class _Skimmer:
             if self.stream.seek(count, os.SEEK_CUR) > self.end:
                 raise Damaged(_CUT)
             return
+        for _ in self._chunks(count):
+            pass
+
+    def _chunks(self, count: int) -> Iterator[bytes]:
         while count:
             if not (chunk := self.stream.read(min(count, limits.MB))):
                 raise Damaged(_CUT)
             count -= len(chunk)
+            yield chunk
 
 
 @lru_cache(maxsize=4096)

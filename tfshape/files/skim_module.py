@@ -12,14 +12,16 @@ from tfshape.model.attrs import MLIR_MAGIC
 from tfshape.model.stablehlo.attributes import TENSOR
 from tfshape.model.stablehlo.bytecode import ENTRIES, ENTRY_SIZES, NEWEST_VERSION, Cursor, number_size
 
+Take = Callable[[int], bytes]
+
 _LARGE = 8192  # bytes; more than any constant whose elements are decoded
 
 
 class _Field:
     """The next bytes of a stream. Reading past their end raises IndexError."""
 
-    def __init__(self, read: Callable[[int], bytes], skip: Callable[[int], None], size: int) -> None:
-        self._read, self._skip, self._size = read, skip, size
+    def __init__(self, read: Take, skip: Callable[[int], None], drop: Take, size: int) -> None:
+        self._read, self._skip, self._drop, self._size = read, skip, drop, size
         self.left, self._room = size, limits.MAX_GRAPH_BYTES
 
     def take(self, count: int) -> bytes:
@@ -36,6 +38,10 @@ class _Field:
         self._advance(count)
         self._skip(count)
 
+    def drop(self, count: int) -> bytes:
+        self._advance(count)
+        return self._drop(count)
+
     def number(self) -> int:
         first = self.take(1)
         return Cursor(memoryview(first + self.take(number_size(first[0]) - 1))).number()
@@ -50,9 +56,12 @@ class _Field:
         self.left -= count
 
 
-def without_constants(read: Callable[[int], bytes], skip: Callable[[int], None], size: int) -> bytes:
-    """A string attr of this size. Unless it is a module in a known format, it is copied whole."""
-    field = _Field(read, skip, size)
+def without_constants(read: Take, skip: Callable[[int], None], drop: Take, size: int) -> bytes:
+    """A string attr of this size. Unless it is a module in a known format, it is copied whole.
+
+    `drop` passes over a payload, and gives what is to stand for it.
+    """
+    field = _Field(read, skip, drop, size)
     out = bytearray(field.take(len(MLIR_MAGIC) + 1))
     if not out.startswith(MLIR_MAGIC) or out[-1] not in [version << 1 | 1 for version in range(NEWEST_VERSION + 1)]:
         return bytes(out) + field.take(field.left)
@@ -91,7 +100,9 @@ def _entries(field: _Field, sizes: Cursor) -> tuple[bytes, bytes]:
         for size, is_binary in (divmod(each, 2) for each in group):
             end, data = field.left - size, field.take(min(size, 1))
             if size > _LARGE and is_binary and data[0] == TENSOR << 1 | 1:
-                data += _number(field.number()) + _number(0)  # its type, and an empty payload
+                data += _number(field.number())  # its type
+                stand_in = field.drop(field.number())
+                data += _number(len(stand_in)) + stand_in
                 field.skip(field.left - end)
             else:
                 data += field.take(field.left - end)

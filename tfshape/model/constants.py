@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Iterable
 
 from google.protobuf.message import DecodeError
 
@@ -16,6 +17,10 @@ from tfshape.types.shapes import MAX_RANK, Shape, static_dims
 from tfshape.types.tensor import MAX_VALUE_SIZE, Element, Type, valued
 
 MAX_FLOATS = 4  # scales and bounds steer shapes; longer float tensors are weights
+
+# In a tensor whose elements were dropped on reading: the tag and length of an unused field, which has their digest.
+DIGEST_FIELD = b"\xfa\xff\xff\x07\x08"
+_DIGEST_BYTES = DIGEST_FIELD[-1]
 
 # dtype: the field that holds its elements, and their format in `tensor_content`
 _ENCODINGS = {
@@ -67,6 +72,32 @@ def elements_of_constant(node_def: Message) -> tuple[Element, ...]:
     entries = (quick("NodeDef.AttrEntry").FromString(entry) for entry in node_def.attr)
     tensor = next((entry.value.tensor for entry in entries if entry.key == "value"), None)
     return () if tensor is None else tuple(tensor.string_val or tensor.bool_val or map(bool, tensor.tensor_content))
+
+
+def payload_digest(chunks: Iterable[bytes]) -> bytes:
+    """Of a constant's elements, as the file encodes them."""
+    from hashlib import sha256
+
+    state = sha256()
+    for chunk in chunks:
+        state.update(chunk)
+    return state.digest()[:_DIGEST_BYTES]
+
+
+def digest_of_payload(payload: bytes) -> bytes:
+    """The same whether the payload is whole, or was dropped for its digest."""
+    mark = payload[-_DIGEST_BYTES - len(DIGEST_FIELD) :]
+    return mark[-_DIGEST_BYTES:] if mark.startswith(DIGEST_FIELD) else payload_digest([payload])
+
+
+def payload_of(entries: Iterable[bytes]) -> bytes:
+    """The fields that hold the elements of a Const with these attrs."""
+    for entry in map(quick("NodeDef.AttrEntry").FromString, entries):
+        if entry.key == "value":
+            for field in ("dtype", "tensor_shape"):
+                entry.value.tensor.ClearField(field)
+            return bytes(entry.value.tensor.SerializeToString())
+    return b""
 
 
 def _range(tensor: Message, dtype: str, count: int) -> Range | None:

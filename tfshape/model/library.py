@@ -93,6 +93,10 @@ class Library:
             attrs = with_module_decoded(attrs, self.has_function, self.add_function)
         return ResolvedOp(op, self.opdef(op), attrs, self.producer, is_call=op in self.function_defs)
 
+    def encoded_attrs(self) -> dict[ResolvedOp, frozenset[bytes]]:
+        """Of each op that was decoded so far, its attrs as the file has them."""
+        return {spec: entries for (_, entries), spec in self._specs.items()}
+
     def top_level(self, node_defs: Message) -> Graph:
         builder = NodeDefBuilder(None, (), node_defs, self._unbound_spec, self._specs)
         self._room = builder.build(room=self._room)

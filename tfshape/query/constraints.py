@@ -70,6 +70,12 @@ class EntryConstraints:
         return list(found.values())
 
     @property
+    def unsettled(self) -> set[Condition]:
+        """The nodes' own conditions that are behind the residuals. Of the nodes that share one, only one is named."""
+        nodes = {residual.node for residual in self.residuals}
+        return {origin.constraint.condition for _, origin in self._stranded if origin.node in nodes} - {MAYBE}
+
+    @property
     def complete(self) -> bool:
         """Whether sizes that meet the requirements can fail at no check on sizes."""
         return not self.residuals

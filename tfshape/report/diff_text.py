@@ -16,6 +16,11 @@ _HEADINGS = {"interface": "Interface", "cause": "Causes", "finding": "Findings"}
 _SHOWN = 12  # rows of a section
 _SHOWN_SIGNATURES = 3
 _LONGEST_FORMULA = 48
+_WHOLE_MODELS = {
+    "model-added": "the model is new, so it has no callers to break",
+    "model-removed": "the model is gone, so every call to it fails",
+    "model-not-compared": "the model changed, but was not compared",
+}
 _ROLES = {"breaking": "error", "undecided": "warning", "compatible": "good", "same": "good"}
 
 
@@ -34,13 +39,21 @@ class Block(NamedTuple):
     hidden: int
 
 
+def outcome(result: DiffResult) -> str:
+    """The word that a report leads with: the verdict, unless that is `compatible` for want of a proof."""
+    return "undecided" if result.verdict == "compatible" and result.undecided else result.verdict
+
+
 def summary(result: DiffResult) -> str:
+    """What was proved, and no more."""
     if result.verdict == "same":
-        return "only names, order or weight values differ, if anything"
+        return "no change in structure or shapes; the values of weights, floats and vocabularies were not compared"
+    if len(result.changes) == 1 and result.changes[0].kind in _WHOLE_MODELS:
+        return _WHOLE_MODELS[result.changes[0].kind]
     if result.verdict == "breaking":
         return "a call that worked can now fail or get something else"
     if undecided := len({change.message for change in result.changes if change.undecided}):
-        return f"no call is known to break, but {counted(undecided, 'change')} could not be decided"
+        return f"{counted(undecided, 'change')} may or may not break a call that worked"
     return "every call that worked gets the same dtypes and shapes"
 
 
@@ -88,7 +101,7 @@ def follower_text(follower: Follower) -> str:
 
 def diff_text(result: DiffResult, everything: bool, paint: Paint, width: int | None, path: str = "") -> Iterator[str]:
     lead = f"{paint(plain(path), 'strong')}: " if path else ""
-    yield f"{lead}{paint(result.verdict, _ROLES[result.verdict])}: {summary(result)}"
+    yield f"{lead}{paint(outcome(result), _ROLES[outcome(result)])}: {summary(result)}"
     if costs := costs_text(result):
         yield from wrapped(costs, width)
     has_more = False

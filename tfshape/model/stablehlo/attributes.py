@@ -138,20 +138,27 @@ class Attributes:
         return {key: self.attribute(value) for name, value in pairs if isinstance(key := self.attribute(name), str)}
 
 
+class Undecoded(Type):
+    """A constant whose elements are not followed. Only `diff` looks at its bytes."""
+
+    payload: memoryview
+
+
 def _constant(declared: Type, payload: memoryview) -> Type:
     dtype, dims = declared.dtype or "", static_dims(declared.shape)
     if dims is None:
         raise damaged("a constant has an open shape")
     count = math.prod(dims)
-    if count > (MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):
-        return declared
+    if count > (MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE) or not packing_of(dtype):
+        undecoded = Undecoded(*declared)
+        undecoded.payload = payload
+        return undecoded
     return valued(dims, _elements(dtype, count, payload), dtype)
 
 
-def _elements(dtype: str, count: int, payload: memoryview) -> tuple[Element, ...] | None:
+def _elements(dtype: str, count: int, payload: memoryview) -> tuple[Element, ...]:
     """A payload of one element stands for all of them."""
-    if not (packing := packing_of(dtype)):
-        return None
+    packing = packing_of(dtype)
     if dtype == "bool" and len(payload) != count:  # eight to a byte
         if len(payload) == 1 and payload[0] in (0, 0xFF):
             return (bool(payload[0]),) * count

@@ -11,6 +11,7 @@ from tfshape.model.builder import GraphBuilder
 from tfshape.model.graph import Argument, Graph, Node
 from tfshape.model.opdefs import ArgDef, AttrDef, OpDef, builtin_op
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.model.stablehlo.attributes import Undecoded
 from tfshape.model.stablehlo.instructions import CONSTANT, Body, Instruction, Value
 from tfshape.model.stablehlo.locations import Locations
 from tfshape.types.tensor import Type
@@ -77,6 +78,9 @@ class GraphWriter:
             if op == "stablehlo.while":
                 outputs += [value.declared for value in instruction.bodies[0].captures]
             return self._resolved(instruction, inputs, outputs, self._functions(instruction))
+        if op == CONSTANT and isinstance(value := attrs["value"], Undecoded):
+            given = {"dtype": Attr("type", value.dtype), "value": Attr("tensor", Type(*value))}
+            return ResolvedOp(op, builtin_op(op), given | {"_payload": Attr("any", value.payload)}, 0)
         key = op, instruction.operand_names, inputs, *outputs, attrs["value"] if op == CONSTANT else _plain(attrs)
         if key not in self._specs:
             if op == CONSTANT:

@@ -1,0 +1,92 @@
+"""Seeded versions of the random programs that differ in one place. No mutation can keep a loop from ending."""
+
+import random
+from unittest import mock
+
+import tensorflow as tf
+
+from tests.engine.programs import Writer, random_program
+
+OTHER_OP = {
+    **{"Less": "LessEqual", "LessEqual": "Less", "Greater": "GreaterEqual", "GreaterEqual": "Greater"},
+    **{"Minimum": "Maximum", "Equal": "NotEqual", "NotEqual": "Equal", "FloorDiv": "FloorMod"},
+    **{"Tanh": "Relu", "Sin": "Cos", "Sum": "Max", "Mul": "AddV2"},
+}
+
+
+def written(seed, altered=None):
+    """The program and the draws behind its choices. At the draw `altered`, the writer takes the next option."""
+    draws = []
+
+    def pick(writer, options):
+        draws.append(draw := writer.random.random())
+        return options[(int(draw * len(options)) + (draw == altered)) % len(options)]
+
+    with mock.patch.object(Writer, "pick", pick):
+        return random_program(seed), draws
+
+
+def versions(seed, count):
+    """A program, then up to `count` mutants: one that is written otherwise, and others with one node edited."""
+    original, draws = written(seed)
+    if original is None:
+        return
+    chance = random.Random(seed)
+    yield original
+    if rewritten := written(seed, chance.choice(draws))[0]:
+        yield rewritten
+    for _ in range(count - 1):
+        mutant = tf.compat.v1.GraphDef.FromString(original.SerializeToString())
+        graphs = [mutant.node, *(function.node_def for function in mutant.library.function)]
+        places = [(node, nodes) for nodes in graphs for node in nodes]
+        chance.shuffle(places)
+        edits = chance.sample([integer, integer, scale, operator, operand, control], 6)
+        if any(edit(node, nodes, chance) for edit in edits for node, nodes in places):
+            yield mutant
+
+
+def constant(node, dtype):
+    is_one = node.op == "Const" and node.attr["dtype"].type == dtype.as_datatype_enum
+    return tf.make_ndarray(node.attr["value"].tensor) if is_one else None
+
+
+def integer(node, nodes, chance):
+    value = constant(node, tf.int32)
+    if value is None or not value.size:
+        return False
+    is_step = any(n.op in ("AddV2", "Sub") and node.name in [i.split(":")[0] for i in n.input] for n in nodes)
+    value.flat[chance.randrange(value.size)] += 1 if is_step else chance.choice([1, -1])
+    node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value))
+    return True
+
+
+def scale(node, nodes, chance):
+    value = constant(node, tf.float32)
+    if value is None or value.ndim:
+        return False
+    node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(float(value) + chance.choice([0.5, -1.0])))
+    return True
+
+
+def operator(node, nodes, chance):
+    if node.op not in OTHER_OP:
+        return False
+    node.op = OTHER_OP[node.op]
+    return True
+
+
+def operand(node, nodes, chance):
+    if node.op not in ("AddV2", "ConcatV2", "MatMul") or node.attr["T"].type != tf.float32.as_datatype_enum:
+        return False
+    first, second = node.input[:2]
+    node.input[:2] = chance.choice([(second, first), (first, first), (second, second)])
+    return first != second
+
+
+def control(node, nodes, chance):
+    """An assertion that nothing waits for any more."""
+    waited = [name for name in node.input if name.startswith("^") and "assert" in name.lower()]
+    if node.op != "Identity" or not waited:
+        return False
+    node.input.remove(waited[0])
+    return True
