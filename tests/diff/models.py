@@ -29,7 +29,7 @@ def saved(folder, signatures, **attributes):
 
 
 def snapshot(model):
-    return snapshot_text(describe(load(model))).encode()
+    return snapshot_text(describe(load(model, digests=True))).encode()
 
 
 def outcome(result):

@@ -5,8 +5,10 @@ from unittest import mock
 
 import tensorflow as tf
 
+from tests.engine import programs
 from tests.engine.programs import Writer, random_program
 
+MAX_NODES = 150  # deeper and longer programs cost seconds each
 OTHER_OP = {
     **{"Less": "LessEqual", "LessEqual": "Less", "Greater": "GreaterEqual", "GreaterEqual": "Greater"},
     **{"Minimum": "Maximum", "Equal": "NotEqual", "NotEqual": "Equal", "FloorDiv": "FloorMod"},
@@ -22,14 +24,14 @@ def written(seed, altered=None):
         draws.append(draw := writer.random.random())
         return options[(int(draw * len(options)) + (draw == altered)) % len(options)]
 
-    with mock.patch.object(Writer, "pick", pick):
+    with mock.patch.object(Writer, "pick", pick), mock.patch.object(programs, "MAX_DEPTH", 2):
         return random_program(seed), draws
 
 
 def versions(seed, count):
     """A program, then up to `count` mutants: one that is written otherwise, and others with one node edited."""
     original, draws = written(seed)
-    if original is None:
+    if original is None or len(original.node) + sum(len(f.node_def) for f in original.library.function) > MAX_NODES:
         return
     chance = random.Random(seed)
     yield original

@@ -114,7 +114,7 @@ class Edits:
         found = {}
         for position, before in self.backward.items():
             steps = self.old.steps[before], self.new.steps[position]
-            if all(PORTS in step.marked and step.operands for step in steps) and steps[0].form[:2] != steps[1].form[:2]:
+            if all(PORTS in step.marked and step.operands for step in steps):
                 olds, news = (step.marked[PORTS].split(",") for step in steps)
                 places = {name: port for port, name in enumerate(news)}
                 found[position] = {port: places.get(name, -1) for port, name in enumerate(olds)}

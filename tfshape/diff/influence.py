@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from tfshape.diff.description import (
     BRANCH,
     CHECK,
+    DENSE_PORT,
     GUARDED,
     LOOP_EXIT,
+    PORTS,
     RETURN,
     STEERED_BY,
     VALUE,
@@ -94,7 +96,7 @@ class Influence:
         step = self._new.steps[position]
         if position in self._own or (self._rerouted and step.op in MERGES):
             return True
-        pairs = self._pairs(position)
+        pairs = self._pairs(position)[: 1 if self._edits.maps_ports(position) else None]  # a default sets no shape
         if any(self._is_reshaped(old, new) for old, new, _ in pairs):
             return True
         return any(self._is_revalued(*pairs[role]) for role in self._steering(step) if role < len(pairs))
@@ -113,10 +115,17 @@ class Influence:
         if position in self._own:
             return []
         old, new = self._edits.before(position), self._new.steps[position]
-        if self._edits.maps_ports(position):  # the features are compared by key; a default that changed still counts
-            kept = [o for o in new.operands[1:] if not isinstance(o, str) and o[0] in self._edits.backward]
-            others = [((self._edits.backward[at], port), (at, port), False) for at, port in kept]
-            return [(old.operands[0], new.operands[0], False), *others]
+        if self._edits.maps_ports(position):
+            olds, news = _defaults(self._edits.old, old), _defaults(self._new, new)
+            roles = [(0, 0), *((olds[key], news[key]) for key in olds if key in news)]
+            return [
+                (
+                    old.operands[was],
+                    new.operands[now],
+                    old.marked.get(f"{VALUE}{was}") != new.marked.get(f"{VALUE}{now}"),
+                )
+                for was, now in roles
+            ]
         pairs = enumerate(zip(old.operands, new.operands, strict=True))
         return [(before, after, _has_other_mark(old, new, f"{VALUE}{role}")) for role, (before, after) in pairs]
 
@@ -130,7 +139,8 @@ class Influence:
         before, after = self._edits.old.type_of(old), self._new.type_of(new)
         if after and before == after and not is_open(after):
             return False
-        return self._edits.moved(old) != new or new[0] in self.reshaped
+        is_other_feature = before != after and self._edits.maps_ports(new[0])
+        return is_other_feature or self._edits.moved(old) != new or new[0] in self.reshaped
 
     def _keeps_its_shapes(self, position: int) -> bool:
         types = self._new.steps[position].types
@@ -157,6 +167,15 @@ class Influence:
 
 def _has_other_mark(old: FlatNode, new: FlatNode, name: str) -> bool:
     return name in old.marked and name in new.marked and old.marked[name] != new.marked[name]
+
+
+def _defaults(side: Indexed, parser: FlatNode) -> dict[str, int]:
+    """The position of each dense feature's default, if it has one. They are the last operands."""
+    keys = [port for port in parser.marked[PORTS].split(",") if port.endswith(DENSE_PORT)]
+    roles = zip(reversed(keys), reversed(range(len(parser.operands))), strict=False)
+    return {
+        key: role for key, role in roles if isinstance(o := parser.operands[role], str) or "[0]" not in side.type_of(o)
+    }
 
 
 def _targets(side: Indexed, positions: list[int]) -> Iterator[int]:

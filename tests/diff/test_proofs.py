@@ -1,0 +1,202 @@
+"""Limits on values, features, open checks and constants that steer: each verdict, and what its witness says."""
+
+import io
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+import tfshape
+from tests.diff.models import compared, kinds, messages, outcome, saved, snapshot, version
+from tests.graphs import built_v1
+from tfshape.files import content
+from tfshape.files.skim import without_weights
+
+N, IDS, TEXTS = [None], ([None, None], tf.int32), ([None], tf.string)
+Fixed, Var, Sequence = tf.io.FixedLenFeature, tf.io.VarLenFeature, tf.io.FixedLenSequenceFeature
+kept = lambda x, mask: tf.gather(x, tf.where(mask)[:, 0])
+
+
+def checked(check, result):
+    with tf.control_dependencies([check]):
+        return tf.identity(result)
+
+
+def embedded(ids, rows, limit=None):
+    vectors = tf.gather(tf.ones([rows, 2]), ids)
+    return vectors if limit is None else checked(tf.debugging.assert_less(ids, limit), vectors)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected", "says"),
+    [
+        ((50,), (30,), "breaking", "0 to 49 -> 0 to 29 (the value 30 worked and now fails)"),
+        ((30,), (50,), "compatible", "0 to 29 -> 0 to 49"),
+        ((50, 50), (50, 20), "breaking", "0 to 49 -> 0 to 19 (the value 20 worked and now fails)"),
+        ((50, 20), (30, 30), "compatible", "0 to 19 -> 0 to 29"),
+    ],
+)
+def test_the_ids_that_callers_may_send(old, new, expected, says):
+    result = compared(*(version(lambda ids, each=each: embedded(ids, *each), ids=IDS) for each in (old, new)))
+    assert (outcome(result), messages(result, "interface")) == (expected, [f"values of input ids: {says}"])
+
+
+def test_an_id_that_an_open_check_may_have_refused_is_no_witness():
+    def model(rows):
+        function = lambda ids: checked(tf.Assert(tf.reduce_max(ids * ids) < 100, [ids]), embedded(ids, rows))
+        return version(function, ids=IDS)
+
+    assert outcome(compared(model(50), model(30))) == "undecided"
+
+
+def test_sizes_that_an_open_check_may_have_refused_are_no_witness():
+    def model(rows):
+        def function(x):
+            positions = tf.gather(tf.ones([rows]), tf.range(tf.size(x)))
+            return checked(tf.Assert(tf.reduce_sum(tf.ones_like(x)) < 5.0, [x]), positions)
+
+        return version(function, x=N)
+
+    result = compared(model(16), model(8))
+    assert outcome(result) == "undecided" and "may have failed before too" in messages(result, "interface")[0]
+
+
+def parser(**features):
+    def function(examples):
+        parsed = tf.io.parse_example(examples, {"tags": Var(tf.int64), **features})
+        return tf.sparse.to_dense(parsed["tags"])
+
+    return version(function, examples=TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (None, Fixed([], tf.float32), "breaking"),
+        (None, Fixed([], tf.float32, 0.0), "compatible"),
+        (None, Var(tf.string), "compatible"),
+        (Fixed([], tf.float32), None, "compatible"),
+        (Fixed([], tf.float32, 0.0), Fixed([], tf.float32), "breaking"),
+        (Fixed([], tf.float32), Fixed([], tf.int64), "breaking"),
+        (Fixed([4], tf.float32), Fixed([6], tf.float32), "breaking"),
+        (Fixed([4], tf.float32), Fixed([2, 2], tf.float32), "compatible"),
+        (Fixed([4], tf.float32), Var(tf.float32), "compatible"),
+        (Fixed([4], tf.float32), Sequence([2], tf.float32, allow_missing=True), "compatible"),
+        (Var(tf.float32), Fixed([1], tf.float32, [0.0]), "breaking"),
+    ],
+)
+def test_features(old, new, expected):
+    versions = [parser(**({"age": each} if each else {})) for each in (old, new)]
+    result = compared(*versions)
+    assert (outcome(result), [c.subject for c in result.changes if c.section == "interface"]) == (expected, ["age"])
+
+    def works(model, count):
+        example = tf.train.Example()
+        if count is not None:
+            example.features.feature["age"].float_list.value[:] = [1.0] * count
+        try:
+            return model(tf.constant([example.SerializeToString()])) is not None
+        except tf.errors.InvalidArgumentError:
+            return False
+
+    counts = (None, 1, 2, 4) if old else (None,)
+    assert any(works(versions[0], n) and not works(versions[1], n) for n in counts) == (expected == "breaking")
+
+
+STEERING = {
+    "a threshold": lambda x, c: kept(x, x > c),
+    "a threshold in half precision": lambda x, c: kept(x, tf.cast(x, tf.float16) > c),
+    "a long mask": lambda x, c: kept(x, tf.constant(np.arange(300) < 10 * c)),
+    "long floats": lambda x, c: kept(x, x > np.full(300, c, np.float32) * np.arange(300)),
+    "bytes": lambda x, c: kept(x, tf.cast(x, tf.uint8) > int(c)),
+    "a table of sizes": lambda x, c: tf.zeros([tf.gather([2, int(c)], tf.cast(x[0] > 0, tf.int32))]),
+    "an asserted bound": lambda x, c: checked(tf.debugging.assert_less(x, c), x),
+    "a branch": lambda x, c: tf.cond(x[0] > c, lambda: x, lambda: x[1:]),
+    "the branch of a check": lambda x, c: tf.cond(x[0] > c, lambda: x[0], lambda: x[tf.cast(x[1], tf.int32)]),
+    "a dataset's filter": lambda x, c: (
+        tf.data.Dataset.from_tensor_slices(x).filter(lambda v: v > c).batch(999).get_single_element()
+    ),
+}
+
+
+@pytest.mark.parametrize("function", STEERING.values(), ids=STEERING)
+def test_a_constant_that_reaches_a_size_or_a_check_is_undecided(function):
+    old, again, new = (version(lambda x, c=c: function(x, c), x=[300]) for c in (3.0, 3.0, 5.0))
+    assert (outcome(compared(old, new)), snapshot(old)) == ("undecided", snapshot(again))
+
+
+def test_a_threshold_of_a_tf1_branch():
+    old, new = (built_v1(lambda x, c=c: tf.cond(x[0] > c, lambda: x, lambda: x[1:]), x=[3]) for c in (1.0, 2.0))
+    assert outcome(compared(old, new)) == "undecided"
+
+
+def test_retrained_weights_are_the_same_though_they_reach_a_size():
+    def model(seed):
+        kernel, bias = (np.random.default_rng(seed).random(shape, np.float32) for shape in ((3, 2), (2,)))
+        return version(lambda x: kept(x, tf.sigmoid(x @ kernel + bias)[:, 0] > 0.5), x=[None, 3])
+
+    assert compared(model(0), model(1)).verdict == "same"
+
+
+def test_a_constant_has_one_digest_whether_or_not_its_file_is_skimmed(monkeypatch):
+    def model(count):
+        return built_v1(lambda x: kept(x, x > np.arange(3000, dtype=np.float32) * count), x=[3000]).SerializeToString()
+
+    old, whole = model(1), snapshot(model(1))
+    monkeypatch.setattr(content, "SKIM_ABOVE", 2000)
+    assert len(without_weights(io.BytesIO(old), "GraphDef", digests=True)) < 2000
+    assert (snapshot(old), outcome(tfshape.diff(old, model(2)))) == (whole, "undecided")
+
+
+def test_a_change_beside_an_open_check_is_compatible():
+    def model(activation):
+        return version(lambda x: activation(checked(tf.debugging.assert_less(x, 1.0), x)), x=N)
+
+    assert outcome(compared(model(tf.tanh), model(tf.sin))) == "compatible"
+
+
+def test_nothing_breaks_where_no_call_worked():
+    never = version(lambda x: tf.stack([x, tf.pad(x, [[0, 1]])]), x=N)
+    result = compared(never, version(lambda x: tf.size(x[:3] + tf.ones([3])), x=N))
+    assert outcome(result) == "compatible" and "(no call worked before)" in messages(result, "interface")[0]
+
+
+@pytest.mark.parametrize(("least", "expected"), [(2, "breaking"), (9, "compatible")])
+def test_an_error_in_a_branch_breaks_only_if_an_old_call_gets_there(least, expected):
+    def model(fails):
+        def function(x):
+            wrong = lambda: tf.TensorArray(tf.float32, 2).unstack([1.0, 2.0]).read(9 if fails else 1)
+            return tf.gather(tf.ones([8]), tf.range(tf.size(x))) + tf.cond(tf.size(x) > least, wrong, lambda: 0.0)
+
+        return version(function, x=N)
+
+    result = compared(model(False), model(True))
+    assert [change.breaking for change in result.changes if change.kind == "error-on-path"] == [expected == "breaking"]
+
+
+def test_a_block_of_layers_is_one_row_and_counts_once_for_two_signatures(tmp_path):
+    def network(x, blocks):
+        for number in range(blocks):
+            with tf.name_scope(f"encoder/block{'abc'[number]}"):
+                for name, activation in (("first", tf.tanh), ("second", tf.sin)):
+                    with tf.name_scope(name):
+                        x = activation(x @ tf.ones([2, 2]))
+        return x
+
+    def model(blocks):
+        wide = version(lambda y: network(tf.cast(y, tf.float32), blocks), y=([None, 2], tf.float64))
+        return saved(tmp_path, {"f": version(lambda x: network(x, blocks), x=[None, 2]), "g": wide})
+
+    (row,) = [text for text in messages(tfshape.diff(model(2), model(3))) if "added" in text]
+    assert row.startswith("layer encoder/blockc added: 2 MatMul, Tanh, Sin;")
+
+
+def test_freezing_is_one_row():
+    weights = [tf.Variable(tf.ones([2, 2])) for _ in range(3)]
+    model = version(lambda x: x @ weights[0] @ weights[1] @ weights[2], x=[None, 2])
+    result = tfshape.diff(model.graph.as_graph_def(), convert_variables_to_constants_v2(model).graph.as_graph_def())
+    print(result.changes)
+    (change,) = [change for change in result.changes if change.kind == "op-changed"]
+    assert (change.message, len(change.followers), outcome(result)) == ("variables became constants", 3, "compatible")
+    assert not kinds(result, "interface")
