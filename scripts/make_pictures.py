@@ -14,16 +14,17 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 FOLDER = Path("docs/images")
 TFSHAPE = [sys.executable, "-m", "tfshape"]
-COLUMNS = 148
+COLUMNS = 124
 COMMANDS = (
-    "infer testdata/tagger --input tokens=batch,time --op 'TensorList*' --op MatMul --op Einsum",
+    "summary testdata/tagger --input tokens=batch,time",
+    "infer testdata/tagger --input tokens=batch,time --function '*body' --op 'TensorList*' --op MatMul",
     "check testdata/list_faults --signature decode",
 )
 PALETTE = ("14181e", "ff8085", "72d193", "f0b649", "79aefc", "e09af0", "63cbdd", "e2e7ee")  # in the order of ANSI
@@ -57,20 +58,25 @@ def terminal_picture(browser: Browser) -> None:
     page.locator("pre").screenshot(path=FOLDER / "terminal.png")
 
 
-def page_picture(browser: Browser) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "page.html")
-        model = ["testdata/list_faults", "--input", "steps=time,batch,16", "--recorded", "ignore"]
-        subprocess.run([*TFSHAPE, "infer", *model, "--format", "html", "--output", file], check=False)
-        page = browser.new_page(viewport={"width": 1440, "height": 930})
-        page.goto(file.as_uri())
-        page.get_by_role("button", name="list-shape-mismatch").click()
-        page.screenshot(path=FOLDER / "page.png")
+def page_of(browser: Browser, scratch: Path, height: int, *model: str) -> Page:
+    file = scratch / f"{Path(model[0]).name}.html"
+    subprocess.run([*TFSHAPE, "infer", *model, "--format", "html", "--output", file], check=False)
+    page = browser.new_page(viewport={"width": 1440, "height": height})
+    page.goto(file.as_uri())
+    return page
+
+
+def page_pictures(browser: Browser, scratch: Path) -> None:
+    page = page_of(browser, scratch, 760, "testdata/tagger", "--input", "tokens=batch,time")
+    page.screenshot(path=FOLDER / "page.png")
+    page = page_of(browser, scratch, 930, "testdata/list_faults", "--input", "steps=time,batch,16", "--recorded=ignore")
+    page.get_by_role("button", name="list-shape-mismatch").click()
+    page.screenshot(path=FOLDER / "finding.png")
 
 
 if __name__ == "__main__":
     program = shutil.which("chromium") or sys.exit("there is no chromium on PATH")
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         chromium = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-lcd-text"])
         terminal_picture(chromium)
-        page_picture(chromium)
+        page_pictures(chromium, Path(folder))

@@ -54,6 +54,21 @@ def make(files):
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def saved_model(graph, **signatures):
+    """Each signature is its inputs' tensors by key, and its output's."""
+
+    def ends(side, tensors):
+        return " ".join(f'{side} {{ key: "{key}" value {{ name: "{name}:0" }} }}' for key, name in tensors.items())
+
+    defs = (
+        f'signature_def {{ key: "{key}" value {{ {ends("inputs", inputs)} {ends("outputs", {"out": out})} }} }}'
+        for key, (inputs, out) in signatures.items()
+    )
+    text = f'meta_graphs {{ meta_info_def {{ tags: "serve" }} graph_def {{ {graph} }} {" ".join(defs)} }}'
+    make({"m/saved_model.pbtxt": text})
+    return "m"
+
+
 def run(*arguments, status=0, **options):
     result = CliRunner().invoke(main, arguments, prog_name="tfshape", catch_exceptions=False, **options)
     assert result.exit_code == status, result.output

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.cli.commands import adding, document, make, node, placeholder, run, scratch  # noqa: F401
+from tests.cli.commands import adding, document, make, node, placeholder, run, saved_model, scratch  # noqa: F401
 from tfshape.report.text import dim_text
 from tfshape.types.compare import all_of, any_of, at_least, equal, unequal
 from tfshape.types.dims import minimum, select
@@ -18,21 +18,6 @@ TRANSPOSED = 'attr { key: "T" value { type: DT_FLOAT } } attr { key: "transpose_
 def signatures(graph, *flags):
     make({"g.pbtxt": graph})
     return run("infer", "g.pbtxt", "--signatures-only", *flags).stdout
-
-
-def saved_model(graph, **signatures):
-    """Each signature is its inputs' tensors by key, and its output's."""
-
-    def ends(side, tensors):
-        return " ".join(f'{side} {{ key: "{key}" value {{ name: "{name}:0" }} }}' for key, name in tensors.items())
-
-    defs = (
-        f'signature_def {{ key: "{key}" value {{ {ends("inputs", inputs)} {ends("outputs", {"out": out})} }} }}'
-        for key, (inputs, out) in signatures.items()
-    )
-    text = f'meta_graphs {{ meta_info_def {{ tags: "serve" }} graph_def {{ {graph} }} {" ".join(defs)} }}'
-    make({"m/saved_model.pbtxt": text})
-    return "m"
 
 
 def test_sizes_that_only_broadcast_are_equal_for_people_alone():

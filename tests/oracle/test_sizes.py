@@ -1,7 +1,8 @@
 from tfshape.oracle.fit import Bindings
-from tfshape.oracle.sizes import satisfying, violated, wished_sizes
+from tfshape.oracle.sizes import wished_sizes
 from tfshape.types.compare import any_of, at_least, equal
 from tfshape.types.expr import UNKNOWN, as_dim
+from tfshape.types.near_sizes import satisfying, violated
 from tfshape.types.symbols import Symbol
 
 A, B, C = Symbol("a"), Symbol("b"), Symbol("c")

@@ -5,11 +5,10 @@ import pickle
 import pytest
 
 import tfshape
-from tests.cli.commands import FAULTY, TAGGER, document, make, node, placeholder, refusal, run, scratch  # noqa: F401
+from tests.cli.commands import FAULTY, TAGGER, document, make, node, placeholder, refusal, run, saved_model, scratch  # noqa: F401
 from tfshape.engine.analysis import analyse
 from tfshape.files.reader import read_model
 from tfshape.overview.entry import overviews_of
-from tfshape.types.expr import as_dim
 
 NAMED = ("--input", "tokens=batch,time")
 
@@ -119,12 +118,20 @@ def test_the_edges_between_layers():
     ]
 
 
-def test_sizes_can_be_assumed():
-    analysis = analyse(read_model(TAGGER).select())
-    batch, time = analysis.places
-    (overview,) = overviews_of(analysis, lambda entry: {time: as_dim(batch)})
-    assert str(overview.macs.value) == "6304*tokens_0*tokens_0"
-    assert str(overview.type_of(overview.root.children[-1].outputs[0])) == "float32[tokens_0, tokens_0, 5]"
+def test_the_example_sizes_meet_the_requirements():
+    graph = placeholder("x", 1, -1) + constant("w", 7, 2) + node("y", "MatMul", "x", "w")
+    make({"m.pbtxt": graph + node("z", "Neg", "x")})
+    (overview,) = overviews_of(analyse(read_model("m.pbtxt").select()))
+    assert list(overview.example.values()) == [7]
+
+
+def test_a_signature_that_mostly_repeats_another_has_only_its_totals():
+    signatures = {"early": ({"x": "x"}, "layer_2/y"), "serving_default": ({"x": "x"}, "layer_3/y")}
+    model = saved_model(dense_layers(3, 4, 5, 6), **signatures)
+    shown = run("summary", model).stdout
+    assert shown.startswith(" serving_default(") and shown.count("layer_1") == 1
+    assert " early\n   parameters 32 (128 B of float32); multiply-adds 32*x_0" in shown
+    assert run("summary", model, "--depth", "1").stdout.count("layer_1") == 2
 
 
 def test_diff_gives_the_costs_of_both_sides_unless_one_is_a_snapshot():

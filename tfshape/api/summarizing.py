@@ -91,7 +91,7 @@ def summary(
 def _signature(overview: Overview, depth: int | None) -> SignatureSummary:
     layers = []
     for layer in listing_of(overview, depth).layers:
-        outputs = tuple(public_tensor(overview.type_of(each), overview.analysis.elements) for each in layer.outputs)
+        outputs = tuple(public_tensor(each.type, overview.analysis.elements) for each in layer.outputs)
         (parameters, macs), bounds = _counts(parameters=layer.parameters, macs=layer.macs)
         layers.append(Layer(layer.full_name, layer.kind, outputs, parameters, macs, bounds))
     (parameters, size, macs, peak), bounds = _counts(**overview.totals)

@@ -15,12 +15,12 @@ from tfshape.oracle.fit import Bindings
 from tfshape.oracle.instrument import Probe
 from tfshape.oracle.plan import with_callees
 from tfshape.oracle.runner import Shapes, Trace
-from tfshape.oracle.sizes import Sizes
 from tfshape.query.constraints import Requirement
 from tfshape.types.compare import Condition
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.lists import TensorListType, is_partial
 from tfshape.types.named_tuple import NamedTuple
+from tfshape.types.near_sizes import Sizes
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Site, Symbol
 

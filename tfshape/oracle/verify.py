@@ -20,7 +20,7 @@ from tfshape.oracle.comparison import Comparison, Contradiction, Tally
 from tfshape.oracle.isolation import Guard, unguarded
 from tfshape.oracle.plan import Preparation, entry_targets, plan_preparation, require_harmless
 from tfshape.oracle.runner import Crashed, Feed, RunFailed, Runner
-from tfshape.oracle.sizes import Sizes, satisfying, violated, wished_sizes
+from tfshape.oracle.sizes import wished_sizes
 from tfshape.query.constraints import requirements
 from tfshape.query.features import parsed_features
 from tfshape.query.interface import entries_of
@@ -29,6 +29,7 @@ from tfshape.types.compare import Condition, negate
 from tfshape.types.dims import substitute
 from tfshape.types.findings import TfshapeError
 from tfshape.types.named_tuple import NamedTuple
+from tfshape.types.near_sizes import Sizes, satisfying, violated
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type, symbols_in
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import HANDLERS
@@ -14,11 +14,7 @@ from tfshape.overview.counts import UNCOUNTED, ZERO, Count, add_up, count_of, on
 from tfshape.overview.macs import FORMULAS, multiply_adds
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
-from tfshape.types.dims import substitute
-from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.symbols import Symbol
-
-Sizes = Mapping[Symbol, Dim]  # what to put in the place of some input sizes
+from tfshape.types.expr import UNKNOWN
 
 _ONE = Count(1, 1)
 
@@ -37,8 +33,8 @@ def running_calls(scope: Scope, node: Node) -> list[Call]:
 class Costs:
     """Counts the work under one entry."""
 
-    def __init__(self, analysis: Analysis, sizes: Sizes) -> None:
-        self._analysis, self._sizes, self._paths = analysis, sizes, Paths(analysis)
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._paths = analysis, Paths(analysis)
         self._functions: dict[tuple[FunctionSummary, int], Count] = {}
         self._is_free: dict[ResolvedOp, bool] = {}
 
@@ -58,7 +54,7 @@ class Costs:
             return ZERO
         if node.op not in FORMULAS or not node.count or not summary.graph.is_well_formed(node):
             return UNCOUNTED
-        return self.count(multiply_adds(node.spec, summary.inputs_of(node), summary.types[node.first].shape))
+        return count_of(multiply_adds(node.spec, summary.inputs_of(node), summary.types[node.first].shape))
 
     def of_condition(self, scope: Scope, node: Node) -> Count:
         """The tests of a loop's condition: one before each iteration, and one that ends the loop."""
@@ -75,9 +71,6 @@ class Costs:
                 if inner.owner and inner.call:
                     count, node = self._per_call(inner.owner.node, inner.call, count), inner.owner.node
         return without_indices(count)
-
-    def count(self, dim: Dim) -> Count:
-        return count_of(substitute(dim, self._sizes))
 
     def _of_function(self, scope: Scope) -> Count:
         key = scope.summary, id(scope.live)  # the analysis keeps one Live for each set of needed results
@@ -105,7 +98,7 @@ class Costs:
         if count.is_zero:
             return ZERO
         if call.loop is not None:
-            return repeated(count, self.count(call.loop.trips), call.loop.index)
+            return repeated(count, count_of(call.loop.trips), call.loop.index)
         if call.role == "function" and node.op not in HANDLERS:  # such as a dataset's, which runs any number of times
             return UNCOUNTED
         return perhaps(count) if call.role == "branch" and not call.certain else count
@@ -123,5 +116,5 @@ class Costs:
         return count
 
     def _tested(self, count: Count, call: Call) -> Count:
-        trips = self.count(call.loop.trips if call.loop else UNKNOWN)
+        trips = count_of(call.loop.trips if call.loop else UNKNOWN)
         return repeated(without_indices(count), add_up([trips, _ONE]), None)

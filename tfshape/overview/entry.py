@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.ops import CONSTANTS, VARIABLES
-from tfshape.overview.costs import Costs, Sizes, needed_nodes, running_calls
+from tfshape.overview.costs import Costs, needed_nodes, running_calls
 from tfshape.overview.counts import Count, add_up
 from tfshape.overview.forward import forward_entry
 from tfshape.overview.layers import Edge, Layer, edges_between, layer_tree
 from tfshape.overview.memory import peak_bytes
 from tfshape.overview.unfold import Operation, Tensor, Unfolded, total_macs
 from tfshape.overview.weights import parameters_of
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.interface import entries_of
+from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, sole_atom
+from tfshape.types.near_sizes import satisfying
 from tfshape.types.symbols import Symbol, by_age
 from tfshape.types.tensor import Type, map_dims, project_out, substitution
 
@@ -28,13 +31,12 @@ _MERELY_PASSING = CONSTANTS | VARIABLES | {"Identity", "NoOp"}
 class Overview:
     """One entry's layers and totals. Each part is worked out when it is first asked for."""
 
-    def __init__(self, analysis: Analysis, entry: Entry, sizes: Sizes | None = None) -> None:
-        """`sizes` is put in for input sizes in every figure and by `type_of`, to show a special case."""
+    def __init__(self, analysis: Analysis, entry: Entry) -> None:
         forward = forward_entry(entry, analysis.meta.saver_nodes)
-        self.analysis, self.entry, self.sizes = analysis, forward or entry, sizes or {}
+        self.analysis, self.entry = analysis, forward or entry
         self.keys = [entry.key]  # of the entries that compute the same
         self.leaves_out_training = forward is not None
-        self._costs = Costs(analysis, self.sizes)
+        self._costs = Costs(analysis)
 
     @cached_property
     def unfolded(self) -> Unfolded:
@@ -68,7 +70,7 @@ class Overview:
     @cached_property
     def peak_bytes(self) -> Count:
         examples = [self.example, self._example(64, 16), self._example(1, 2048)]
-        return peak_bytes(self.unfolded, self._costs, examples if self.example else examples[:1])
+        return peak_bytes(self.unfolded, examples if self.example else examples[:1])
 
     @property
     def totals(self) -> dict[str, Count]:
@@ -82,22 +84,18 @@ class Overview:
 
     @cached_property
     def example(self) -> dict[Symbol, int]:
-        """Ordinary values for the input sizes, at which formulas can be compared."""
+        """Ordinary values for the input sizes, at which formulas can be compared. They meet the requirements."""
         sizes = self._example(1, None)
         costly = [each.macs for each in self.unfolded.operations if each.macs.value != 0]
         is_too_short = sizes and any(count.at(sizes) == 0 for count in costly)  # as a sound is for its first frame
-        return self._example(1, _SAMPLES) if is_too_short else sizes
-
-    def type_of(self, tensor: Tensor) -> Type:
-        return self.assumed(tensor.type)
-
-    def assumed(self, tensor: Type) -> Type:
-        """A type with `sizes` put in."""
-        return map_dims(tensor, substitution(self.sizes)) if self.sizes else tensor
+        if not (sizes := self._example(1, _SAMPLES) if is_too_short else sizes):
+            return sizes
+        conditions = EntryConstraints(Paths(self.analysis), self.entry).conditions
+        return satisfying(sizes, [condition for condition in conditions if condition.symbols <= sizes.keys()])
 
     def example_type_of(self, tensor: Tensor) -> Type:
         """In numbers alone: a size that data decides is unknown."""
-        return map_dims(map_dims(self.type_of(tensor), substitution(self.example)), project_out())
+        return map_dims(map_dims(tensor.type, substitution(self.example)), project_out())
 
     def edges(self, layers: list[Layer]) -> list[Edge]:
         """The tensors that go between these layers, none of which may lie in another."""
@@ -105,7 +103,7 @@ class Overview:
 
     def _example(self, batch: int, length: int | None) -> dict[Symbol, int]:
         sizes: dict[Symbol, int] = {}
-        for tensor in map(self.type_of, self.unfolded.inputs):
+        for tensor in (each.type for each in self.unfolded.inputs):
             shape = tensor.shape or ()
             other = length or (_IMAGE_SIDE if len(shape) == 4 else _LENGTH)
             if shape and isinstance(first := sole_atom(shape[0]), Symbol):
@@ -115,7 +113,7 @@ class Overview:
         return sizes
 
 
-def overviews_of(analysis: Analysis, sizes_for: Callable[[Entry], Sizes] = lambda entry: {}) -> list[Overview]:
+def overviews_of(analysis: Analysis) -> list[Overview]:
     """One for each entry, or for several that compute the same."""
     found: dict[Hashable, Overview] = {}
     for entry in entries_of(analysis, "served"):
@@ -123,7 +121,7 @@ def overviews_of(analysis: Analysis, sizes_for: Callable[[Entry], Sizes] = lambd
         if work in found:
             found[work].keys.append(entry.key)
         else:
-            found[work] = Overview(analysis, entry, sizes_for(entry))
+            found[work] = Overview(analysis, entry)
     return list(found.values())
 
 

@@ -7,8 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate
 
 from tfshape.model.ops import EXITS
-from tfshape.overview.costs import Costs
-from tfshape.overview.counts import ZERO, Count, add_up, repeated, without_indices
+from tfshape.overview.counts import ZERO, Count, add_up, count_of, repeated, without_indices
 from tfshape.overview.unfold import FORWARDING, Operation, Source, Tensor, Unfolded
 from tfshape.overview.weights import bytes_of
 from tfshape.types.dims import maximum
@@ -36,9 +35,9 @@ class _Buffers(NamedTuple):
     sizes: list[Count]
 
 
-def peak_bytes(unfolded: Unfolded, costs: Costs, examples: Sequence[Mapping[Symbol, int]]) -> Count:
+def peak_bytes(unfolded: Unfolded, examples: Sequence[Mapping[Symbol, int]]) -> Count:
     """Which moment is the fullest can depend on the sizes. This is the largest of those that are for the examples."""
-    buffers, sizes = _buffers(unfolded, costs)
+    buffers, sizes = _buffers(unfolded)
     moments = {
         _fullest(buffers, [size.at(example) for size in sizes], len(unfolded.operations)) for example in examples
     }
@@ -65,7 +64,7 @@ def _fullest(buffers: list[_Buffer], sizes: list[int], moments: int) -> int:
     return held.index(max(held))
 
 
-def _buffers(unfolded: Unfolded, costs: Costs) -> _Buffers:
+def _buffers(unfolded: Unfolded) -> _Buffers:
     positions: dict[Hashable, int] = {}
     types: list[Type] = []
     held: dict[Tensor, _Buffer] = {}
@@ -99,7 +98,7 @@ def _buffers(unfolded: Unfolded, costs: Costs) -> _Buffers:
     for tensor in unfolded.outputs:
         if buffer := held.get(tensor):
             buffer.end = len(unfolded.operations)
-    return _Buffers(buffers, [_size(tensor, costs) for tensor in types])
+    return _Buffers(buffers, [_size(tensor) for tensor in types])
 
 
 def _shares_buffer(operation: Operation, output: Tensor) -> bool:
@@ -112,12 +111,12 @@ def _shares_buffer(operation: Operation, output: Tensor) -> bool:
     return op in _VIEWS
 
 
-def _size(tensor: Type, costs: Costs) -> Count:
+def _size(tensor: Type) -> Count:
     items = tensor.handle
     if isinstance(items, TensorListType):
         if items.item is None:
             return ZERO
-        return without_indices(repeated(_size(items.item, costs), costs.count(items.length), None))
+        return without_indices(repeated(_size(items.item), count_of(items.length), None))
     if tensor.dtype == "resource":
         return ZERO
-    return without_indices(bytes_of(tensor.dtype, costs.count(element_count(tensor.shape))))
+    return without_indices(bytes_of(tensor.dtype, count_of(element_count(tensor.shape))))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from tfshape.overview.counts import Count
@@ -19,6 +20,7 @@ from tfshape.types.symbols import Symbol
 HEADER = ("Layer", "Kind", "Output", "Parameters", "Multiply-adds")
 _LONGEST_FORMULA = 60  # in a cell; a table with a longer one shows numbers
 _LONGEST_TOTAL = 160
+_MOST_EQUAL_SIZES = 4  # of an example, that are named one by one
 _SIGNS = {"exact": "", "at most": "<= ", "at least": ">= "}
 _BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 
@@ -76,7 +78,7 @@ def caption_of(overview: Overview, listing: Listing, form: Form) -> str | None:
     """Which of the table's figures hold only for the example's sizes."""
     costs = [row.macs.value for row in listing.rows]
     if not form.shape_formulas:
-        shapes = (overview.type_of(tensor).shape or () for row in listing.rows for tensor in row.outputs)
+        shapes = (tensor.type.shape or () for row in listing.rows for tensor in row.outputs)
         what, dims = "Shapes and costs", [*costs, *(dim for shape in shapes for dim in shape)]
     elif not form.cost_formulas:
         what, dims = "Costs", costs
@@ -164,7 +166,12 @@ def _total_text(count: Count, unit: str, at_example: str, example: Mapping[Symbo
 
 def _example_text(example: Mapping[Symbol, int], dims: list[Dim]) -> str:
     used = frozenset().union(*map(symbols_of, dims))
-    return ", ".join(f"{symbol}={size}" for symbol, size in example.items() if symbol in used)
+    sizes = {symbol: size for symbol, size in example.items() if symbol in used}
+    ((usual, times),) = Counter(sizes.values()).most_common(1) or [(0, 0)]
+    if times <= _MOST_EQUAL_SIZES:
+        return ", ".join(f"{symbol}={size}" for symbol, size in sizes.items())
+    others = [f"{symbol}={size}" for symbol, size in sizes.items() if size != usual]
+    return f"{', '.join(others)} and {times} other sizes of {usual}" if others else f"input sizes of {usual}"
 
 
 def _bytes_text(count: Count, example: Mapping[Symbol, int]) -> str:
@@ -184,10 +191,10 @@ def _cell(count: Count, example: Mapping[Symbol, int] | None) -> str:
 
 
 def _outputs_text(overview: Overview, row: Row, form: Form) -> str:
-    type_of = overview.type_of if form.shape_formulas else overview.example_type_of
-    tensors = map(type_of, row.outputs)
+    tensors = (each.type if form.shape_formulas else overview.example_type_of(each) for each in row.outputs)
     texts = [
         handle_text(each.handle).partition(", declared")[0] if each.handle else type_text(each) for each in tensors
     ]
     shown = [text if form.float32 else text.removeprefix("float32") for text in texts[: form.most_outputs]]
-    return plain(", ".join(shown) + (f" and {len(texts) - len(shown)} more" if len(texts) > len(shown) else ""))
+    more = len(texts) - len(shown)
+    return plain(", ".join(shown) + ("" if not more else f" and {more} more" if form.most_outputs > 1 else f" +{more}"))

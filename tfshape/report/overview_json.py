@@ -54,7 +54,7 @@ def _layer_json(writer: TypeWriter, overview: Overview, layer: Layer) -> Json:
     return {
         "name": layer.full_name,
         "kind": layer.kind,
-        "outputs": [writer.tensor(overview.type_of(tensor)) for tensor in layer.outputs],
+        "outputs": [writer.tensor(tensor.type) for tensor in layer.outputs],
         **_counts_json(parameters=layer.parameters, macs=layer.macs),
         "shares_weights": layer.shares_weights,
     }

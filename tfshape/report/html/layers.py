@@ -34,12 +34,12 @@ def layers_data(overview: Overview, numbering: Numbering, type_number: Callable[
             "parameters": _count_text(overview.parameters if is_root else layer.parameters),
             "macs": _count_text(overview.macs if is_root else layer.macs),
             "share": whole and round(layer.macs.at(overview.example) / whole, 6),
-            "outputs": [type_number(overview.type_of(tensor)) for tensor in outputs],
+            "outputs": [type_number(tensor.type) for tensor in outputs],
             "nodes": [number for number in dict.fromkeys(nodes) if number is not None],
         }
 
     edges = overview.edges([layer for layer in layers if not layer.children])
-    ends = ((numbers[edge.source], numbers[edge.target], type_number(overview.type_of(edge.tensor))) for edge in edges)
+    ends = ((numbers[edge.source], numbers[edge.target], type_number(edge.tensor.type)) for edge in edges)
     return {"layers": list(map(layer_data, layers, parents)), "edges": list(dict.fromkeys(ends))}
 
 
