@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tfshape.engine.closed_forms import AnyIteration, Place, closed_forms, with_items_by_slot, with_numbers
 from tfshape.engine.evaluator import Evaluator, Types
+from tfshape.engine.formula_cost import charged
 from tfshape.engine.function_summary import Call, FunctionSummary, Loop, Role
 from tfshape.engine.invariants import (
     as_if_started,
@@ -63,7 +64,7 @@ class _Fixpoint(NamedTuple):
 def solve_loop(interpreter: Evaluator, parts: LoopParts, entry: Types, dead: bool) -> tuple[Loop, list[Call]]:
     """Finds an inductive invariant of the loop, and from it the trip count and the state at the exit."""
     interpreter.spend(LOOP_COST)
-    solver = _Solver(interpreter, parts, entry, dead)
+    solver = _Solver(interpreter, parts._replace(body=charged(parts.body, interpreter)), entry, dead)
     loop = solver.solve()
     if solver.starts is not True:
         loop = _defined_if_skipped(loop)

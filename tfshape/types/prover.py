@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, Product, as_dim, from_terms
+from tfshape.types.samples import is_negative_somewhere
 
 _EFFORT = 60  # expressions looked at for one question
+_WORTH_SAMPLING = 4  # atoms beyond one for each symbol; with fewer, a proof fails as quickly as a sample does
 
 
 def never_negative(dim: Dim) -> bool:
@@ -12,7 +14,8 @@ def never_negative(dim: Dim) -> bool:
     if isinstance(dim, int):
         return dim >= 0
     if dim.proved is None:
-        dim.proved = _prove(dim, [_EFFORT])
+        is_hard = dim.size >= len(dim.symbols) + _WORTH_SAMPLING and dim.low < 0 <= dim.high
+        dim.proved = not (is_hard and is_negative_somewhere(dim)) and _prove(dim, [_EFFORT])
     return dim.proved
 
 
