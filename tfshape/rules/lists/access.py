@@ -67,17 +67,22 @@ def element_shape(op: Op) -> Declared:
 
 
 def merge_declared(op: Op, items: TensorListType, other: Declared) -> Declared:
-    """The list's declaration together with a reader's."""
-    own = items.declared
-    if own == OPEN or other == OPEN:
-        return other if own == OPEN else own
+    """The list's declaration together with a reader's, which the kernel checks against it."""
+    own, given = declared_shape(items.declared), declared_shape(other)
     op.agree(
-        declared_shape(own),
-        declared_shape(other),
-        lambda: f"items of {shape_text(declared_shape(own))} are read as {shape_text(declared_shape(other))}",
+        own,
+        given,
+        lambda: f"items of {shape_text(own)} are read as {shape_text(given)}",
         "list-shape-mismatch",
         created(items),
     )
+    return merged(items.declared, other)
+
+
+def merged(own: Declared, other: Declared) -> Declared:
+    """Two declarations as one, in the runs where they agree."""
+    if own == OPEN or other == OPEN:
+        return other if own == OPEN else own
     if not (isinstance(own, tuple) and isinstance(other, tuple)):
         return declared_shape(own if other is None else other)
     return tuple(b if a == OPEN else a if b == OPEN else more_static(a, b) for a, b in zip(own, other, strict=True))

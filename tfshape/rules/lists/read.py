@@ -9,6 +9,7 @@ from tfshape.rules.lists.access import (
     element_shape,
     list_input,
     merge_declared,
+    merged,
     note_index,
     require_index,
     sole_index,
@@ -42,7 +43,8 @@ def _item_or_zeros(op: Op, items: TensorListType, slot: Slot, others_give_shape:
     wanted = element_shape(op) if slot.item is None else _shape_if_valid(op)
     if slot.item is not None and _conflict(items.declared, wanted):
         return slot.item
-    declared = merge_declared(op, items, wanted)
+    # A slot that may be set puts no constraint on the two shapes.
+    declared = merge_declared(op, items, wanted) if slot.item is None else merged(items.declared, wanted)
     zeros = declared_shape(declared)
     if is_partial(declared) is True:
         if slot.item is not None and not others_give_shape:
