@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.transfer import input_range, is_fixed_by_sizes, transfer, uniform
 from tfshape.types.compare import greater
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
-from tfshape.types.ranges import BOUND, CERTAIN, End, Range, union
+from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, End, Range, union
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type, range_of
+
+_MAX_OPTIONAL_PARTS = 4  # that may be empty, for each subset of them to be tried
 
 
 @transfer(
@@ -43,7 +46,7 @@ def fill(op: Op, outputs: Sequence[Type]) -> Range:
 def stack(op: Op, outputs: Sequence[Type]) -> Range | None:
     if len(op.inputs) == 1:
         return input_range(op, 0)
-    return _joined([(range_of(tensor), 1) for tensor in op.inputs])
+    return joined([(range_of(tensor), 1) for tensor in op.inputs])
 
 
 @transfer("Concat ConcatV2")
@@ -54,7 +57,7 @@ def concatenation(op: Op, outputs: Sequence[Type]) -> Range | None:
         shape = tensor.shape
         return shape[axis] if shape and isinstance(axis, int) and -len(shape) <= axis < len(shape) else UNKNOWN
 
-    return _joined([(range_of(tensor), length(tensor)) for tensor in op.group("values")])
+    return joined([(range_of(tensor), length(tensor)) for tensor in op.group("values")])
 
 
 @transfer("Pad PadV2")
@@ -65,25 +68,33 @@ def padded(op: Op, outputs: Sequence[Type]) -> Range | None:
         return input_range(op, 0)
     grown = [dim for dim, new in zip(shape or (), outputs[0].shape or (), strict=False) if dim != new or dim is UNKNOWN]
     added = 1 if any(greater(margin, 0) is True for margin in margins) else UNKNOWN
-    return _joined([(input_range(op, 0), grown[0] if len(grown) == 1 else UNKNOWN), (filler, added)])
+    return joined([(input_range(op, 0), grown[0] if len(grown) == 1 else UNKNOWN), (filler, added)])
 
 
-def _joined(parts: list[tuple[Range | None, Dim]]) -> Range | None:
+def joined(parts: list[tuple[Range | None, Dim]]) -> Range | None:
     """Of parts that are laid end to end, each with its length."""
     present = [(found, length) for found, length in parts if length != 0]
-    ranges = [found for found, _ in present if found is not None]
-    if not ranges or len(ranges) < len(present):
-        return None
-    if len(ranges) == 1:
-        return ranges[0]._replace(step=None)
-    whole = union(ranges)
-    for position, (_, length) in enumerate(present):
-        if greater(length, 0) is not True:
-            rest = union(ranges[:position] + ranges[position + 1 :])
-            whole = whole._replace(
-                low=_if_part_is_empty(whole.low, rest.low, length),
-                high=_if_part_is_empty(whole.high, rest.high, length),
-            )
+    known = tuple((found, length) for found, length in present if found is not None)
+    return _of_known_parts(known) if known and len(known) == len(present) else None
+
+
+@lru_cache(maxsize=256)
+def _of_known_parts(parts: tuple[tuple[Range, Dim], ...]) -> Range:
+    if len(parts) == 1:
+        return parts[0][0]._replace(step=None)
+    whole = union([found for found, _ in parts])
+    if whole.only_element is not UNKNOWN:
+        return whole
+    optional = [position for position, (_, length) in enumerate(parts) if greater(length, 0) is not True]
+    if len(optional) > _MAX_OPTIONAL_PARTS:
+        always = [found for position, (found, _) in enumerate(parts) if position not in optional]
+        rests: list[tuple[Range, Dim]] = [(union(always) if always else Range(), UNKNOWN)]
+    else:  # the other parts may be empty too
+        rests = [(_of_known_parts(parts[:at] + parts[at + 1 :]), parts[at][1]) for at in optional]
+    for rest, length in rests:
+        whole = whole._replace(
+            low=_if_part_is_empty(whole.low, rest.low, length), high=_if_part_is_empty(whole.high, rest.high, length)
+        )
     return whole
 
 
@@ -111,10 +122,15 @@ def partitions(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
     return [input_range(op, 0).at_most(BOUND)] * len(outputs)
 
 
+def some_or_none(found: Range) -> Range:
+    """Of the elements that a tensor gives to a larger one, which may have others even if it gives none."""
+    return found.thinned().at_most(POSSIBLE if found.sources else BOUND)
+
+
 @transfer("RaggedTensorToTensor SparseToDense")
 def densified(op: Op, outputs: Sequence[Type]) -> Range:
     values = input_range(op, "values" if op.has_input("values") else "sparse_values")
-    return union([values.thinned(), input_range(op, "default_value").at_most(BOUND)])
+    return union([some_or_none(values), input_range(op, "default_value").at_most(BOUND)])
 
 
 @transfer("RaggedTensorToSparse")
@@ -124,7 +140,7 @@ def sparse_from_ragged(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
 
 @transfer("SparseFillEmptyRows")
 def with_rows_filled(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
-    return [None, union([input_range(op, "values").thinned(), input_range(op, "default_value").at_most(BOUND)])]
+    return [None, union([some_or_none(input_range(op, "values")), input_range(op, "default_value").at_most(BOUND)])]
 
 
 @transfer("TensorScatterUpdate TensorStridedSliceUpdate")

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfshape.rules.op import Op
+from tfshape.rules.value_ranges.layout import joined
 from tfshape.rules.value_ranges.slices import row
 from tfshape.rules.value_ranges.transfer import input_range, transfer
+from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import TensorListType
-from tfshape.types.ranges import BOUND, Range, union
+from tfshape.types.ranges import BOUND, Range
 from tfshape.types.tensor import IOTA, Type, range_of
 
 
@@ -16,13 +18,15 @@ from tfshape.types.tensor import IOTA, Type, range_of
 def repacked(op: Op, outputs: Sequence[Type]) -> Range | None:
     items = op.inputs[0].handle
     if isinstance(items, TensorListType) and op.inputs[0].range is None:
-        return _of_slots(items)
+        return _of_slots(items, "Concat" in op.name)
     return range_of(op.inputs[0])
 
 
-def _of_slots(items: TensorListType) -> Range | None:
-    found = [range_of(slot.item) if slot.item and slot.surely_set else None for slot in items.slots or ()]
-    return union([part for part in found if part]) if found and all(found) else None
+def _of_slots(items: TensorListType, is_concatenated: bool) -> Range | None:
+    written = [slot.item for slot in items.slots or () if slot.item and slot.surely_set]
+    if len(written) < len(items.slots or ()):
+        return None
+    return joined([(range_of(item), (item.shape or (UNKNOWN,))[0] if is_concatenated else 1) for item in written])
 
 
 @transfer("TensorListGetItem")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from tfshape.rules.index_check import Operand
 from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.arithmetic import negated, shifted
+from tfshape.rules.value_ranges.layout import some_or_none
 from tfshape.rules.value_ranges.transfer import input_range, made_here, transfer
 from tfshape.types.compare import at_least, less, unequal
 from tfshape.types.dims import maximum, minimum
@@ -61,7 +62,7 @@ def _if_unrelated(op: Op, found: Range) -> Range:
     mask = op.inputs[0].range
     if mask is None or not found.sources or not mask.sources or not found.sources.isdisjoint(mask.sources):
         return found.at_most(BOUND)
-    return found.thinned()
+    return some_or_none(found)
 
 
 def _number(operand: Operand) -> Dim:
