@@ -121,8 +121,12 @@ class Library:
 
     def must_compile(self, name: str | None) -> bool:
         """Whether a function was traced with `jit_compile=True`."""
+        return self.has_flag(name, "_XlaMustCompile")
+
+    def has_flag(self, name: str | None, flag: str) -> bool:
+        """Whether a function has this bool attr, and it is true."""
         attrs = self.function_defs[name].attr if name in self.function_defs else {}
-        return "_XlaMustCompile" in attrs and bool(attrs["_XlaMustCompile"].b)
+        return flag in attrs and bool(attrs[flag].b)
 
     def declared_arguments(self, graph: Graph) -> list[Type]:
         """What the file says of a function's arguments: all there is to go by if nothing calls it."""
