@@ -25,14 +25,18 @@ def note_exported_writes(
         return
     # A function that nothing calls was run on stand-ins for the variables, which will do if it reshaped none.
     roots = [top] if interpreter.store.read(RESHAPED) else [top, *uncalled]
-    covered = {summary.graph for summary in reached_from(roots, dead_too=False) if _is_general(interpreter, summary)}
+    summaries: dict[Graph, list[FunctionSummary]] = {}
+    for summary in reached_from(roots, dead_too=False):
+        summaries.setdefault(summary.graph, []).append(summary)
     from tfshape.model.captures import Captures
 
     captures = Captures(meta)
     apart = Interpreter(library, interpreter.options, interpreter.store, interpreter.namer)  # nothing lists its work
     for name in library.exported_functions:
         body = library.function(FunctionRef(name))
-        if body and body not in covered and not assigners.isdisjoint(_graphs(library, [name])):
+        if body is None or assigners.isdisjoint(_graphs(library, [name])):
+            continue
+        if not any(_is_general(interpreter, summary) for summary in summaries.get(body, ())):
             arguments = list(library.declared_arguments(body))
             captured = library.objects.concrete_functions[name].bound_inputs
             for place, number in zip(reversed(range(len(arguments))), reversed(captured), strict=False):

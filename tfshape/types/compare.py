@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 
 from tfshape.types.division import without_modulo
-from tfshape.types.expr import UNKNOWN, Dim, Expr, from_terms, symbols_of, terms_of
+from tfshape.types.expr import UNKNOWN, Dim, Expr, from_terms, memoised, symbols_of, terms_of
 from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.prover import never_negative
 from tfshape.types.symbols import Symbol
@@ -50,7 +49,7 @@ Truth: TypeAlias = "bool | Condition"
 _MAX_PARTS = 8
 
 
-@lru_cache(maxsize=4096, typed=True)
+@memoised
 def at_least(left: Dim, right: Dim) -> Truth:
     """`left >= right`."""
     gap = left - right
@@ -77,6 +76,7 @@ def greater(left: Dim, right: Dim) -> Truth:
     return at_least(left - 1, right)
 
 
+@memoised
 def equal(left: Dim, right: Dim) -> Truth:
     if left is UNKNOWN or right is UNKNOWN:
         return MAYBE

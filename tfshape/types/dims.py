@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from tfshape.types.compare import MAYBE, Condition, Truth, all_of, any_of, compared, equal, negate
 from tfshape.types.division import floor_divide, modulo
-from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, applied, as_dim, sole_atom, sort_key, terms_of
+from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, applied, as_dim, memoised, sole_atom, sort_key, terms_of
 from tfshape.types.prover import never_negative
 from tfshape.types.symbols import Symbol
 
@@ -46,6 +46,7 @@ def absolute(dim: Dim) -> Dim:
     return maximum(dim, -dim)
 
 
+@memoised
 def broadcast(*dims: Dim) -> Dim:
     """The size that sizes broadcast to, given that they do."""
     sizes: dict[Dim, None] = {}
@@ -98,6 +99,7 @@ def broadcasts_loop_state(condition: Condition) -> bool:
     )
 
 
+@memoised
 def absorbs(size: Dim, other: Dim) -> bool:
     """Whether `size` came from broadcasting `other`, so that the two are known to broadcast."""
     if (index := _started((size, other))) is not None:  # a loop's first iteration is checked on its own
@@ -151,7 +153,11 @@ def select(truth: Truth, then: Dim, otherwise: Dim) -> Dim:
 def substitute(dim: Dim, sizes: Mapping[Symbol, Dim]) -> Dim:
     if isinstance(dim, int) or dim.symbols.isdisjoint(sizes):
         return dim
-    return total(product([factor, *[_substituted(atom, sizes) for atom in atoms]]) for atoms, factor in dim.terms)
+    result: Dim = 0
+    for atoms, factor in dim.terms:
+        term = product([factor, *[_substituted(atom, sizes) for atom in atoms]])
+        result = term if result == 0 else result + term
+    return result
 
 
 def substitute_truth(truth: Truth, sizes: Mapping[Symbol, Dim]) -> Truth:
@@ -219,6 +225,7 @@ def _apply(function: str, args: list[Dim]) -> Dim:
     return broadcast(*args) if function == "broadcast" else _extreme(function, tuple(args))
 
 
+@memoised
 def _extreme(function: str, dims: tuple[Dim, ...]) -> Dim:
     if UNKNOWN in dims:
         return UNKNOWN

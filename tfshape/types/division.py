@@ -15,11 +15,13 @@ from tfshape.types.expr import (
     as_dim,
     bounds,
     from_terms,
+    memoised,
     sole_atom,
     terms_of,
 )
 
 
+@memoised
 def floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     if dividend is UNKNOWN or divisor is UNKNOWN or divisor == 0:
         return UNKNOWN
@@ -44,6 +46,7 @@ def floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     return _smaller(_divide_by_number(dividend, divisor), dividend, divisor)
 
 
+@memoised
 def modulo(dividend: Dim, divisor: Dim) -> Dim:
     if dividend is UNKNOWN or divisor is UNKNOWN or divisor == 0:
         return UNKNOWN

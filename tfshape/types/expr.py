@@ -16,6 +16,9 @@ from tfshape.types.symbols import Symbol
 MAX_SIZE = 120  # atoms in one expression; a larger one is no use to a reader and slow to compare
 _MAX_INT = 2**80
 
+# For the pure functions of dims, since layers, loops and calls ask the same few questions again and again.
+memoised = lru_cache(maxsize=4096, typed=True)
+
 Atom: TypeAlias = "Symbol | Apply"
 Product: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "dict[Product, int]"
@@ -64,16 +67,7 @@ class Expr:
     def __mul__(self, other: Dim) -> Dim:
         if other == 0 or other == 1:
             return self if other == 1 else 0
-        if self is UNKNOWN or other is UNKNOWN:
-            return UNKNOWN
-        if _is_sign_of(self, other) or _is_sign_of(other, self):
-            return other if _is_sign_of(self, other) else self
-        total: Terms = {}
-        for left, a in self.terms:
-            for right, b in terms_of(other):
-                product = tuple(sorted(left + right, key=_atom_key)) if left and right else left or right
-                total[product] = total.get(product, 0) + a * b
-        return from_terms(total)
+        return _multiply(self, other)
 
     __rmul__ = __mul__
 
@@ -117,9 +111,12 @@ def from_terms(total: Terms) -> Dim:
     key = tuple(terms)
     found = _expressions.get(key)
     if found is None:
-        size = sum(atom.size for product, _ in key for atom in product)
-        if size > MAX_SIZE or any(abs(factor) > _MAX_INT for _, factor in key):
-            return UNKNOWN
+        size = 0
+        for product, factor in key:
+            for atom in product:
+                size += atom.size
+            if size > MAX_SIZE or abs(factor) > _MAX_INT:
+                return UNKNOWN
         found = _expressions[key] = Expr(key, size)
     return found
 
@@ -133,6 +130,7 @@ def terms_of(dim: Dim) -> tuple[tuple[Product, int], ...]:
     return (((), dim),)
 
 
+@memoised
 def as_dim(atom: Atom) -> Dim:
     return from_terms({(atom,): 1})
 
@@ -180,7 +178,7 @@ def _is_sign_of(sign: Dim, size: Dim) -> bool:
     return isinstance(atom, Apply) and atom.function == "min" and atom.args == (1, size) and bounds(size)[0] >= 0
 
 
-@lru_cache(maxsize=4096, typed=True)  # loops and calls repeat the same few sums
+@memoised
 def _combine(left: Dim, right: Dim, sign: int) -> Dim:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
@@ -192,6 +190,21 @@ def _combine(left: Dim, right: Dim, sign: int) -> Dim:
     return from_terms(total)
 
 
+@memoised
+def _multiply(expr: Expr, other: Dim) -> Dim:
+    if expr is UNKNOWN or other is UNKNOWN:
+        return UNKNOWN
+    if _is_sign_of(expr, other) or _is_sign_of(other, expr):
+        return other if _is_sign_of(expr, other) else expr
+    total: Terms = {}
+    for left, a in expr.terms:
+        for right, b in terms_of(other):
+            product = tuple(sorted(left + right, key=_atom_key)) if left and right else left or right
+            total[product] = total.get(product, 0) + a * b
+    return from_terms(total)
+
+
+@memoised
 def _divide(dividend: Dim, divisor: Dim, remainder: bool = False) -> Dim:
     from tfshape.types.division import floor_divide, modulo  # they build on this module
 
@@ -205,8 +218,11 @@ def _sum_bounds(terms: tuple[tuple[Product, int], ...]) -> tuple[float, float]:
         low: float = factor
         high: float = factor
         for atom in product:
-            corners = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
-            low, high = min(corners), max(corners)
+            if low == high != 0:  # as for a product's first atom
+                low, high = (low * atom.low, low * atom.high) if low > 0 else (low * atom.high, low * atom.low)
+            else:
+                corners = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
+                low, high = min(corners), max(corners)
             low, high = (low if abs(low) < _MAX_INT else -math.inf), (high if abs(high) < _MAX_INT else math.inf)
         total_low += low
         total_high += high

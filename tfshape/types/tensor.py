@@ -158,7 +158,9 @@ def map_dims(tensor: Type, change: Substitution) -> Type:
     if shape:
         shape = tuple(map(change, shape))
     if value is not None:
-        value = valued(shape, map(change, value)).value
+        value = tuple(map(change, value))
+        if value != tensor.value or shape != tensor.shape or UNKNOWN in value:
+            value = valued(shape, value).value
     if isinstance(hint, Disjuncts):
         ways = tuple(tuple((change(decision), number) for decision, number in way) for way in hint.ways)
         hint = Disjuncts(hint.branch, tuple(map_dims(option, change) for option in hint.options), ways)
