@@ -5,7 +5,6 @@ import io
 import numpy as np
 import pytest
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 import tfshape
 from tests.diff.models import compared, kinds, messages, outcome, saved, snapshot, version
@@ -193,10 +192,11 @@ def test_a_block_of_layers_is_one_row_and_counts_once_for_two_signatures(tmp_pat
 
 
 def test_freezing_is_one_row():
-    weights = [tf.Variable(tf.ones([2, 2])) for _ in range(3)]
-    model = version(lambda x: x @ weights[0] @ weights[1] @ weights[2], x=[None, 2])
-    result = tfshape.diff(model.graph.as_graph_def(), convert_variables_to_constants_v2(model).graph.as_graph_def())
-    print(result.changes)
+    def model(weight):
+        graph = built_v1(lambda x: x @ weight(tf.eye(2)) @ weight(tf.eye(2)) @ weight(tf.eye(2)), x=[None, 2])
+        return tf.compat.v1.graph_util.extract_sub_graph(graph, ["result_0"])
+
+    result = tfshape.diff(model(tf.Variable), model(lambda _: tf.constant(np.eye(2), tf.float32)))
     (change,) = [change for change in result.changes if change.kind == "op-changed"]
     assert (change.message, len(change.followers), outcome(result)) == ("variables became constants", 3, "compatible")
     assert not kinds(result, "interface")

@@ -23,8 +23,8 @@ from tfshape.diff.snapshot import parse_snapshot, snapshot_text
 from tfshape.files.reader import parse_model
 from tfshape.report.diff_text import outcome
 
-SEEDS = range(*map(int, os.environ.get("TFSHAPE_PAIRS", "0:8").split(":")))
-MUTANTS = 6
+SEEDS = range(*map(int, os.environ.get("TFSHAPE_PAIRS", "0:6").split(":")))
+MUTANTS = 10
 NAMES = ("x_0", "x_1", "y_0", "y_1")
 ROWS = [(2, 2), (1, 1), (3, 3), (4, 4), (2, 3), (3, 1), (1, 4), (5, 2), (0, 0), (0, 2), (1, 0)]
 WIDTHS = [(2, 1, 2, 1), (3, 3, 3, 3), (2, 3, 2, 1), (1, 2, 3, 3), (2, 0, 2, 0)]

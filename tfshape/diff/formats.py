@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tfshape.diff.changes import Change
-from tfshape.diff.description import BRANCH, CHECK, LOOP_EXIT, VALUE, FlatNode, GraphDescription, Interface, is_open
+from tfshape.diff.description import (
+    BRANCH,
+    CHECK,
+    FEATURES,
+    LOOP_EXIT,
+    VALUE,
+    FlatNode,
+    GraphDescription,
+    Interface,
+    is_open,
+)
 from tfshape.diff.indexed import Indexed
 from tfshape.model.ops import CALL_MODULE, SWITCHES
 
@@ -58,6 +68,6 @@ def blind_spots(old: GraphDescription, new: GraphDescription, sides: Sides, has_
 def _constants_behind_open_steps(steps: list[FlatNode]) -> list[FlatNode]:
     side = Indexed(steps)
     results = [at for root in side.returns.values() for at in side.sources[root] if is_open(";".join(steps[at].types))]
-    checks = [at for at, step in enumerate(steps) if CHECK in step.marked]
+    checks = [at for at, step in enumerate(steps) if CHECK in step.marked and FEATURES not in step.marked]
     behind = map(steps.__getitem__, sorted(side.needed_by([*results, *checks])))
     return [step for step in behind if any(name.startswith(VALUE) for name in step.marked)]

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from tfshape.diff.demands import Demands, demands_of
 from tfshape.diff.description import Calling, DenseShape, Dims, Fault, Interface, Port
+from tfshape.diff.faults import CONFLICT, faults_of
 from tfshape.diff.features import stored_features
 from tfshape.diff.printer import CanonicalPrinter
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.model.graph import MISSING, Node
+from tfshape.model.graph import Node
 from tfshape.query.interface import composites_of, trace_of
 from tfshape.query.paths import Paths
-from tfshape.query.scopes import Step, Value
-from tfshape.types.compare import MAYBE, Condition, conjuncts, greater
 from tfshape.types.expr import sole_atom
 from tfshape.types.findings import Finding
 from tfshape.types.shapes import Shape
 from tfshape.types.symbols import Namer, Symbol
 
-_CONFLICT = "conflicting-requirements"
 _USUAL_METHODS = ("", "tensorflow/serving/predict")
 
 
@@ -58,11 +56,11 @@ def interface_of(
         inputs[key] = inputs[key]._replace(limits=(low, high))
     requires = tuple(sorted(map(str, origins)))
     faults = []
-    for fault, node in _faults(paths, entry, findings, printer):
+    for fault, node in faults_of(paths, entry, findings, printer):
         faults.append(fault)
         origins[fault] = origins.get(fault, ()) + (steps_of(node) if node else ())
     if demands.constraints.conflict and not any(fault.always for fault in faults):
-        faults.append(Fault(_CONFLICT, "", True))
+        faults.append(Fault(CONFLICT, "", True))
     method = "" if entry.key is None else analysis.meta.signatures[entry.key].method
     dense_shapes = {
         DenseShape(side, whole.name, whole.kind, printer.dims(whole.dense_shape))
@@ -121,49 +119,3 @@ def _fixed_sizes(analysis: Analysis, entry: Entry) -> dict[Symbol, int]:
             if isinstance(symbol := sole_atom(dim), Symbol) and isinstance(size, int):
                 fixed[symbol] = size
     return fixed
-
-
-def _faults(
-    paths: Paths, entry: Entry, findings: list[Finding], printer: CanonicalPrinter
-) -> Iterator[tuple[Fault, Node | None]]:
-    """A finding names only the first signature that leads to it."""
-    if MISSING in (*entry.inputs.values(), *entry.outputs.values()):
-        yield Fault("missing-input", "", True), None
-    errors: dict[str | None, list[Finding]] = {}
-    for finding in findings:
-        if finding.severity == "error" and finding.code != _CONFLICT:
-            errors.setdefault(finding.site.function, []).append(finding)
-    met: dict[Finding, tuple[Node, bool, str]] = {}
-    for scope in paths.from_entry(entry) if errors else ():
-        summary = scope.summary
-        failing = {diagnostic.node for diagnostic in summary.diagnostics if diagnostic.severity == "error"}
-        for finding in errors.get(summary.graph.name, ()):
-            node = summary.graph.by_name.get(finding.site.node)
-            # One that came with no way to it is in the node itself, whatever its inputs.
-            is_here = node in failing or finding.entry == entry.key or (finding.entry is None and not finding.call_path)
-            if node is not None and node in scope.live.nodes and is_here:
-                always = paths.is_certain(scope, node)
-                way = node, always, "" if always else _sizes_that_reach(paths, Step(scope, node), printer)
-                met[finding] = min(way, met.get(finding, way), key=lambda each: (not each[1], each[2] == "?", each[2]))
-    for finding, (node, always, when) in met.items():
-        yield Fault(finding.code, "" if node.spec.callee else node.op, always, when), node
-
-
-def _sizes_that_reach(paths: Paths, step: Step, printer: CanonicalPrinter) -> str:
-    """The condition of a `Fault`. A flag that the caller passes can go either way."""
-    truths = [guard.truth for guard in paths.guards(step.scope.summary, step.node)]
-    for scope in step.scope.outward:
-        is_flagged = scope.role == "branch" and scope.owner is not None and _is_fed(scope.owner.input(0))
-        truths += [guard.truth for guard in paths.guards_to(scope) if not (is_flagged and guard.truth is MAYBE)]
-        if scope.call and scope.call.loop and not scope.call.certain:
-            truths.append(greater(scope.call.loop.trips, scope.call.number))
-    parts = [part for truth in truths for part in conjuncts(truth) if part is not True]
-    texts = [isinstance(part, Condition) and part.exact and printer.condition(part) for part in parts]
-    return " and ".join(sorted({f"({text})" for text in texts})) if all(texts) else "?"
-
-
-def _is_fed(predicate: Value) -> bool:
-    source = predicate.source
-    while (step := source.producer) and step.op in ("Squeeze", "Cast", "LogicalNot") and step.is_well_formed:
-        source = step.input(0).source
-    return source.slot in source.scope.summary.fed

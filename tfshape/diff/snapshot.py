@@ -23,7 +23,7 @@ from tfshape.diff.description import (
     dims_text,
 )
 from tfshape.diff.printer import escaped, unescaped
-from tfshape.files.encoding import decode_text
+from tfshape.files.encoding import decode_document, decode_text
 from tfshape.types.findings import TfshapeError
 from tfshape.types.parse import BadFormula, split_dims
 
@@ -106,7 +106,7 @@ def _step_lines(steps: list[FlatNode]) -> Iterator[str]:
 
 
 def parse_snapshot(data: bytes, path: str) -> Description:
-    lines = decode_text(data).rstrip().split("\n")
+    lines = decode_document(data, path).rstrip().split("\n")
     version = lines[0].removeprefix(MAGIC).strip()
     if version not in map(str, range(1, VERSION + 1)):
         if re.fullmatch(r"[1-9][0-9]{0,5}", version):

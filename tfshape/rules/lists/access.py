@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tfshape.rules.indexing import note_open_indices, require_indices
 from tfshape.rules.op import Key, Op
-from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, less
+from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, less, unequal
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
@@ -148,7 +148,7 @@ def _slots_of(items: TensorListType, limit: Dim | None) -> str:
 
 
 def require_room(op: Op, items: TensorListType, index: Dim) -> None:
-    if at_least(items.capacity, 0) is True:
+    if unequal(items.capacity, OPEN) is True:  # any other negative capacity holds nothing
         op.require(
             less(index, items.capacity),
             lambda: f"item {index + 1} does not fit a list whose capacity is {items.capacity}",
