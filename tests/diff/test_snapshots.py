@@ -26,6 +26,40 @@ def test_a_version_1_file_still_opens():
     assert tfshape.diff(VERSION_1, "testdata/tf1_loop.pb").verdict == "breaking"
 
 
+def in_format_1(text):
+    lines = [line for line in text.decode().split("\n") if not re.match(r"  (values |feature |complete)", line)]
+    return re.sub(r" !\S+", "", "\n".join(lines)).replace("snapshot 2", "snapshot 1").encode()
+
+
+def test_what_format_1_lacks_is_undecided_where_it_matters():
+    def embedding(rows):
+        return version(lambda ids: tf.gather(tf.ones([rows, 2]), ids), ids=([None], tf.int32))
+
+    masked = version(lambda x: tf.boolean_mask(x, x > 0.5), x=[None])
+    old = in_format_1(snapshot(embedding(50)))
+    assert [outcome(tfshape.diff(old, embedding(rows))) for rows in (50, 30)] == ["same", "undecided"]
+    assert [c.kind for c in tfshape.diff(in_format_1(snapshot(masked)), masked).changes] == ["snapshot-outdated"]
+
+
+def test_a_new_requirement_still_breaks_against_format_1():
+    old = in_format_1(snapshot(version(lambda x: -x, x=[None])))
+    new = version(lambda x: tf.reshape(tf.reshape(x, [-1, 2]), tf.shape(x)), x=[None])
+    assert tfshape.diff(old, new).verdict == "breaking"
+
+
+def test_check_and_hook_explain_format_1(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, file = Path("m.pbtxt"), Path("m.pbtxt.tfshape")
+    model.write_text(network(4, 3))
+    file.write_bytes(in_format_1(snapshot(model)))
+    kept = run("snapshot", "--check", file)
+    assert kept.exit_code == 0 and "up to date, but of format 1" in kept.output
+    model.write_text(network(4, 5))
+    stale, hooked = run("snapshot", "--check", file), run("snapshot", "--hook", model)
+    assert stale.exit_code == 1 and "out of date, and of format 1" in stale.output
+    assert hooked.exit_code == 1 and "in format 2" in hooked.output and file.read_bytes() == snapshot(model)
+
+
 @pytest.mark.parametrize("name", ["a b", "x, y) -> z", "~41~", "é#2", "%^:1", "line\nbreak", "/", "\x1b[31m"])
 def test_any_name_survives(name):
     model = binary(network(4, 3, output=name))
@@ -59,7 +93,7 @@ def test_damage_is_refused_or_read_but_never_crashes():
     ("edit", "cause"),
     [
         (lambda text: text[:-40], "its last line is not `end`"),
-        (lambda text: text.replace(b"snapshot 1", b"snapshot 2"), "format 2; upgrade tfshape"),
+        (lambda text: text.replace(b"snapshot 2", b"snapshot 3"), "format 3; upgrade tfshape"),
         (
             lambda text: text.replace(b"y: float32[x_0", b"y: float32[__import__('os').getpid()"),
             "line 7 makes no sense",

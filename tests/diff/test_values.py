@@ -43,7 +43,7 @@ def test_a_float_behind_an_open_shape_counts(function, shape):
 
 
 def test_a_float_that_is_only_computed_with_stays_a_weight():
-    old, new = (version(lambda x, c=c: tf.unique(x * c)[0] + c, x=VECTOR) for c in (0.3, 0.7))
+    old, new = (version(lambda x, c=c: tf.unique(x)[0] * c + c, x=VECTOR) for c in (0.3, 0.7))
     assert snapshot(old) == snapshot(new)
 
 
@@ -53,11 +53,19 @@ def test_a_separator_counts():
     assert outcome(result) == "undecided" and messages(result)[0].endswith("',' -> ' '")
 
 
-@pytest.mark.parametrize("change", [{"key": "b, (c)"}, {"dtype": tf.int64}, {"default": None}], ids=str)
-def test_other_parsed_features_are_undecided(change):
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"key": "b, (c)"}, ("compatible", ["feature-added", "feature-removed"])),
+        ({"dtype": tf.int64}, ("breaking", ["feature-changed"])),
+        ({"default": None}, ("breaking", ["feature-changed"])),
+    ],
+    ids=str,
+)
+def test_other_parsed_features(change, expected):
     old = version(lambda x: parsed(x, default=1), x=TEXTS)
     result = compared(old, version(lambda x: parsed(x, **{"default": 1, **change}), x=TEXTS))
-    assert (outcome(result), kinds(result, "interface")) == ("undecided", ["guard-changed"])
+    assert (outcome(result), kinds(result, "interface")) == expected
 
 
 def test_a_change_after_parsing_is_compatible():
@@ -65,9 +73,9 @@ def test_a_change_after_parsing_is_compatible():
     assert outcome(compared(old, new)) == "compatible"
 
 
-def test_only_a_new_or_changed_assertion_is_undecided():
+def test_only_a_new_or_tighter_assertion_breaks():
     plain, loose = version(lambda x: tf.nn.relu(x), x=VECTOR), version(lambda x: asserted(x, 20), x=VECTOR)
     for old, new in ((plain, loose), (loose, version(lambda x: asserted(x, 10), x=VECTOR))):
-        assert kinds(compared(old, new), "interface") == ["guard-changed"]
+        assert [change.kind for change in compared(old, new).changes if change.breaking] == ["requirement-added"]
     assert outcome(compared(loose, plain)) == "compatible"
     assert outcome(compared(loose, version(lambda x: asserted(x, 20, tf.tanh), x=VECTOR))) == "compatible"

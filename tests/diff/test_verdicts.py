@@ -77,12 +77,12 @@ PAIRS = {
     "needs a larger multiple": (lambda x: pairs(x, 2), N, lambda x: pairs(x, 4), N, "breaking", "requirement-added"),
     "needs more rows": (lambda x: x[2], N, lambda x: x[3], N, "breaking", "requirement-added"),
     "needs a row": (tf.reduce_sum, N, lambda x: x[0], N, "breaking", "requirement-added"),
-    "needs a row, as it may have": (
+    "needs a row, where a mask did not": (
         lambda x: tf.reduce_sum(positive(x)),
         N,
         lambda x: x[0],
         N,
-        "undecided",
+        "breaking",
         "requirement-added",
     ),
     "ties two inputs": (
@@ -358,4 +358,5 @@ def test_v1_loops():
 
     assert compared(model(3), model(3)).verdict == "same"
     result = compared(model(3), model(5))
-    assert (outcome(result), set(kinds(result))) == ("compatible", {"weight-changed", "attr-changed"})
+    # What a TensorArrayV3 checks is not among the requirements.
+    assert (outcome(result), set(kinds(result, "cause"))) == ("undecided", {"weight-changed", "attr-changed"})

@@ -7,6 +7,7 @@ import pytest
 
 from tests.cli.commands import HAZARDOUS, LIST_FAULTS, TAGGER, document, found, make, scratch  # noqa: F401
 from tests.released.interface import promises
+from tfshape.diff.snapshot import parse_snapshot, snapshot_text
 
 HERE = Path(__file__).parent
 
@@ -19,6 +20,18 @@ def test_names_flags_codes_and_json_fields(release):
 def test_a_snapshot_of_format_1():
     assert document("diff", str(HERE / "snapshot_1.tfshape"), TAGGER)["verdict"] != "breaking"
     assert document("diff", str(HERE / "snapshot_1.tfshape"), LIST_FAULTS, status=1)["verdict"] == "breaking"
+
+
+def test_a_snapshot_of_format_2():
+    """Its model has a limit on ids, a parsed feature, an open check and a threshold."""
+    stored = HERE / "snapshot_2.tfshape"
+    text = stored.read_text()
+    assert snapshot_text(parse_snapshot(stored.read_bytes(), "stored")) == text
+    for old, new in (("0 to 49", "0 to 29"), ("optional dense", "required dense")):
+        Path("edited.tfshape").write_text(text.replace(old, new).replace("[50, 2]", "[30, 2]"))
+        assert document("diff", str(stored), "edited.tfshape", status=1)["verdict"] == "breaking"
+    Path("edited.tfshape").write_text(text.replace("=0.5", "=0.25"))
+    assert document("diff", str(stored), "edited.tfshape")["undecided"]
 
 
 def test_a_baseline_of_format_1():

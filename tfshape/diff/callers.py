@@ -12,7 +12,16 @@ from tfshape.diff.callables import calling_changes
 from tfshape.diff.calls import Calls, Evidence
 from tfshape.diff.changes import Change
 from tfshape.diff.composites import dense_shape_changes
-from tfshape.diff.description import CHECK, FEATURES, Fault, GraphDescription, Interface, Port, parses_examples
+from tfshape.diff.description import (
+    CHECK,
+    FEATURES,
+    ON_SIZES,
+    Fault,
+    GraphDescription,
+    Interface,
+    Port,
+    parses_examples,
+)
 from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.features import feature_changes
 from tfshape.diff.formats import Sides, as_in_format_1, had_unstated_checks
@@ -48,11 +57,12 @@ class Callers:
         evidence = Evidence(
             reshaped, lambda: self._needed_inputs, calls, self._doubt_on_values, self._may_be_old, self._specialised
         )
-        found = [*Calls(key, old, new, evidence).changes(), *calling_changes(*self._signature)]
+        compared = Calls(key, old, new, evidence)
+        found = [*compared.changes(), *calling_changes(*self._signature)]
         found += [*dense_shape_changes(key, old, new), *feature_changes(key, old, new), *self._unfed_placeholders()]
         if old.always_fails:
             return list(map(harmless, found))
-        return found if new.always_fails else [*found, *self._check_changes()]
+        return found if new.always_fails else [*found, *self._check_changes(compared.settles_open_ranks)]
 
     def _comparable_old(self) -> Interface:
         """Format 1 lacks an input's limits. They were the new ones, if no step that could set them has changed."""
@@ -74,7 +84,7 @@ class Callers:
             message = f"now needs the placeholder {step.title}, which it does not list as an input"
             yield Change("interface", "input-added", step.title, message, True, False, self._key, new=types_text(step))
 
-    def _check_changes(self) -> Iterator[Change]:
+    def _check_changes(self, are_sizes_settled: bool) -> Iterator[Change]:
         """One change for all the open checks that may now refuse a call, since one edit can reach hundreds."""
         side, key = self._edits.new, self._key
         # Who runs a bare graph fetches only the old outputs, whereas a signature computes all of its own.
@@ -84,6 +94,7 @@ class Callers:
             (side.steps[position], is_new)
             for position, is_new in self._influence.doubtful_checks(needed, self._needed_before)
             if not (are_compared and FEATURES in side.steps[position].marked)
+            and not (are_sizes_settled and side.steps[position].marked[CHECK] == ON_SIZES)
         ]
         if doubtful:
             step, is_new = min(doubtful, key=lambda each: each[0].op != "Assert")
@@ -110,7 +121,9 @@ class Callers:
     def _may_be_old(self, claim: str | Fault) -> bool:
         if not self._sides.old_is_stored:
             return False
-        origins = () if self._old.is_complete else self._new.origins.get(claim, ())
+        origins = self._new.origins.get(claim, ())
+        if self._old.is_complete and not self._influence.regated.isdisjoint(origins):
+            return self._shows_no_edit
         return self._shows_no_edit or (bool(origins) and all(map(self._edits.does_as_before, origins)))
 
     def _specialised(self, inputs: Mapping[str, Port]) -> Interface | None:

@@ -45,6 +45,11 @@ class Calls:
         self._new_sizes = self._in_old_sizes(self._behaviour)
         self._is_gone = False  # no old call fits the new inputs
 
+    @property
+    def settles_open_ranks(self) -> bool:
+        """Whether the new side has checks on sizes only for the ranks that old calls did not have."""
+        return self._behaviour is not self._new and self._behaviour.is_complete
+
     def changes(self) -> list[Change]:
         old, new = self._old, self._new
         found = [*self._keys("input", old.inputs, new.inputs), *self._inputs(), *self._requirements(), *self._faults()]

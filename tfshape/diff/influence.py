@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from tfshape.diff.description import (
     BRANCH,
@@ -31,7 +32,7 @@ class Influence:
 
     def __init__(self, edits: Edits, is_marked: bool) -> None:
         """Unless both sides are `is_marked`, a constant that steers may show only in the shapes that follow."""
-        self._edits, self._new, self._is_marked = edits, edits.new, is_marked
+        self._edits, self._new = edits, edits.new
         self.revalued: set[int] = set()  # their results may have other values
         self.reshaped: set[int] = set()  # or other shapes
         self._own = {*edits.added, *(at for at in edits.edited if self._is_itself_changed(at))}
@@ -42,23 +43,15 @@ class Influence:
 
     def doubtful_checks(self, needed: set[int], needed_before: set[int]) -> Iterator[tuple[int, bool]]:
         """The open checks that may refuse a call that worked, and whether each is new."""
-        edits, regated = self._edits, None
-        for position in sorted(needed):
-            marks = self._new.steps[position].marked
-            if CHECK not in marks:
-                continue
+        edits = self._edits
+        for position in sorted(at for at in needed if CHECK in self._new.steps[at].marked):
             if edits.backward.get(position) not in needed_before:
                 yield position, True
                 continue
-            before = edits.before(position).marked
-            if (
-                self._is_marked and (CHECK not in before or (GUARDED in before and GUARDED not in marks))
-            ) or self._does_otherwise(position):
+            before, marks = edits.before(position).marked, self._new.steps[position].marked
+            may_be_guarded = CHECK not in before or GUARDED in before or GUARDED in marks
+            if self._does_otherwise(position) or (may_be_guarded and position in self.regated):
                 yield position, False
-            elif GUARDED in marks or not self._is_marked:
-                regated = self._regated() if regated is None else regated
-                if position in regated:
-                    yield position, False
 
     def does_as_before(self, position: int) -> bool:
         """Whether the step gets operands of the old shapes, and is steered as it was."""
@@ -147,7 +140,8 @@ class Influence:
         is_same = position in self._edits.backward and types == self._edits.before(position).types
         return is_same and bool(types) and not any(map(is_open, types))
 
-    def _regated(self) -> set[int]:
+    @cached_property
+    def regated(self) -> set[int]:
         """The steps that may lie in a branch or loop that runs for other calls than before, or more often."""
         edits, steps = self._edits, self._new.steps
         if self._rerouted:

@@ -52,7 +52,7 @@ class CheckMarker:
             vertex.marks.setdefault(CHECK, ON_DATA)
             if not self._paths.is_certain(*step):
                 vertex.marks[GUARDED] = "yes"
-            if vertex.spec is None:  # XLA compiles the whole of a branch or loop
+            if vertex.spec is None and vertex.operands:  # XLA compiles the whole of a branch or loop
                 vertex.marks[STEERED_BY] = ",".join(map(str, range(len(vertex.operands))))
         return is_on_data
 
