@@ -7,7 +7,7 @@ from typing import Any
 
 from tfshape.model.schema import Message, full
 
-FLOAT, INT, STRING, BOOL, RESOURCE, VARIANT = 1, 3, 7, 10, 20, 21
+FLOAT, INT, BOOL = 1, 3, 10
 Fields = dict[str, Any]
 _PORTS = {"Relu": "activations", "AddV2": "z", "Less": "z", "MatMul": "product"}  # of the ops that functions use
 
@@ -66,12 +66,12 @@ class Builder:
         self.functions.append({"signature": signature, "node_def": inner.nodes, "ret": returned})
         return self.functions[-1]
 
-    def sign(self, key: str, inputs: Sequence[str], output: str) -> None:
+    def sign(self, key: str, fed: str, output: str) -> None:
         def info(tensor: str) -> Fields:
             name = tensor if ":" in tensor else f"{tensor}:0"
             return {"name": name, "dtype": FLOAT, "tensor_shape": {"unknown_rank": True}}
 
-        self.signatures[key] = {"inputs": {name: info(name) for name in inputs}, "outputs": {"y": info(output)}}
+        self.signatures[key] = {"inputs": {"x": info(fed)}, "outputs": {"y": info(output)}}
 
     def message(self) -> Message:
         """A SavedModel if there are signatures, or else a GraphDef."""
@@ -146,14 +146,24 @@ def functions(graph: Builder, size: int) -> str:
 
 def wide_call(graph: Builder, size: int) -> str:
     function = graph.function([FLOAT] * size, lambda inner, *xs: [inner.apply("Relu", x) for x in xs])
-    return graph.call(function, *(graph.input(f"x{number}", -1, 8) for number in range(size)))[0]
+    results = graph.call(function, *(graph.input(f"x{number}", -1, 8) for number in range(size)))
+    return [graph.apply("Identity", result) for result in results][-1]
 
 
 def signatures(graph: Builder, size: int) -> str:
     for number in range(size):
         x = graph.input(f"x{number}", -1, 8)
         (y,) = graph.call(graph.function([FLOAT], lambda inner, x: [_dense(inner, x)]), x)
-        graph.sign(f"signature{number}", [x], y)
+        graph.sign(f"signature{number}", x, y)
+    return y
+
+
+def v1_signatures(graph: Builder, size: int) -> str:
+    """With their nodes, constraints and index checks side by side at the top level."""
+    for number in range(size):
+        x = graph.input(f"x{number}", -1, -1)
+        y = graph.gather(_dense(graph, x), graph.add("Cast", graph.apply("Relu", x), SrcT=FLOAT, DstT=INT))
+        graph.sign(f"signature{number}", x, y)
     return y
 
 
@@ -196,11 +206,11 @@ def loops(graph: Builder, size: int) -> str:
 
 
 def list_writes(graph: Builder, size: int) -> str:
-    x, shape, types = graph.input("x", -1, 8), graph.integer([-1, 8]), {"element_dtype": FLOAT}
+    x, shape = graph.input("x", -1, 8), graph.integer([-1, 8])
     items = graph.add("TensorListReserve", shape, graph.integer(size), shape_type=INT, element_dtype=FLOAT)
     for number in range(size):
         x = graph.apply("Relu", x)
-        items = graph.add("TensorListSetItem", items, graph.integer(number), x, name="", **types)
+        items = graph.add("TensorListSetItem", items, graph.integer(number), x, element_dtype=FLOAT)
     return graph.add("TensorListStack", items, shape, element_dtype=FLOAT)
 
 
@@ -211,7 +221,7 @@ def variables(graph: Builder, size: int) -> str:
         handle = graph.add("VarHandleOp", dtype=FLOAT, shape=shape, shared_name=name)
         write = graph.add("AssignVariableOp", handle, graph.weights(8, 8), dtype=FLOAT)
         x = graph.apply("MatMul", x, graph.add("ReadVariableOp", handle, f"^{write}", dtype=FLOAT))
-    graph.sign("serving_default", ["x"], x)
+    graph.sign("serving_default", "x", x)
     return x
 
 
@@ -235,7 +245,7 @@ FAMILIES = {
     family.__name__: family
     for family in (
         *(deep, wide, outputs, inputs_joined, inputs_summed, inputs_stacked, lookups, functions, wide_call, signatures),
-        *(assertions, branches, switches, loops, list_writes, variables, findings),
+        *(v1_signatures, assertions, branches, switches, loops, list_writes, variables, findings),
     )
 }
 

@@ -51,7 +51,7 @@ def path_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
         else:
             when = None
         if when is not None:
-            advice = next((found.help for found in scope.summary.diagnostics if found.node is node), None)
+            advice = scope.cached(_advice).get(node)
             yield node, finding._replace(message=constraint.failure + when, help=advice)
         elif constraint.code == "assertion-failed":
             pass
@@ -60,6 +60,10 @@ def path_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
             yield node, finding._replace(severity="warning", message=message)
         elif limit := _unchecked_limit(paths, origin, clause):
             yield node, finding._replace(message=f"{constraint.failure} unless {limit}")
+
+
+def _advice(scope: Scope) -> dict[Node, str | None]:
+    return {found.node: found.help for found in reversed(scope.summary.diagnostics)}
 
 
 def _failure(paths: Paths, origin: Origin, clause: Clause, in_loop: bool) -> str | None:

@@ -84,6 +84,11 @@ class Analysis:
         used.update(control for node in nodes for control in node.controls)
         return [node for node in nodes if node not in used]
 
+    @cached_property
+    def ops(self) -> frozenset[str]:
+        """Of all the graphs."""
+        return frozenset(spec.op for graph in self.graphs for spec in graph.specs)
+
     def in_file(self, nodes: list[Node]) -> list[Node]:
         """Without the nodes that were added to call the callables."""
         added = self.meta.added_nodes

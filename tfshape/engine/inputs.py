@@ -37,15 +37,17 @@ class Inputs:
         self.fed: dict[int, Type] = {}  # placeholders, and tensors that the user describes
         self._cuts: dict[int, Type] = {}  # other tensors that a signature feeds
         self._keys: dict[int, str] = {}
+        self._tensors: dict[str, list[str]] = {}  # that the signatures feed, by key
         self._declared: dict[int, Shape] = {}
         self._handles: dict[int, Type] = {}  # the variables that a callable takes as arguments
         self._named: dict[str, Dim] = {}
         self._holders: dict[str, set[int]] = {}  # the slots that have a symbol of each name
         self._symbols: dict[tuple[str, int | None], Symbol] = {}  # the first for each name and axis
-        self._twins: dict[tuple[str, Type], list[int]] = {}
+        self._twins: dict[tuple[str, Type], dict[int, None]] = {}
         self._arguments: dict[Graph, tuple[Type, ...]] = {}
         for signature in meta.signatures.values():
             for key, endpoint in signature.inputs.items():
+                self._tensors.setdefault(key, []).append(endpoint.tensor)
                 if (slot := self._top.find_slot(endpoint.tensor)) is not None:
                     self._keys.setdefault(slot, key)
                     self._declared.setdefault(slot, endpoint.declared.shape)
@@ -108,12 +110,10 @@ class Inputs:
         return self._top.producers[slot] in self._meta.added_nodes
 
     def _slots_named(self, name: str, placeholders: list[int]) -> list[int]:
-        signatures = self._meta.signatures.values()
-        tensors = [signature.inputs[name].tensor for signature in signatures if name in signature.inputs] or [name]
+        tensors = self._tensors.get(name, [name])
         slots = [slot for tensor in tensors if (slot := self._top.find_slot(tensor)) is not None]
         if not slots:
-            keys = [key for signature in signatures for key in signature.inputs]
-            known = list(dict.fromkeys(keys or [self._producer(slot).name for slot in placeholders]))
+            known = list(self._tensors or dict.fromkeys(self._producer(slot).name for slot in placeholders))
             listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
             raise TfshapeError(
                 f"there is no input named {name}; " + (f"the inputs are: {listed}" if known else "the graph has none")
@@ -217,8 +217,8 @@ class Inputs:
             call.op not in PARTITIONED_CALLS or any(map(top.consumers, call.outputs)) for call in calls
         ):
             return None
-        twins = self._twins.setdefault((self._keys[slot], declared), [])
-        if any(twin in call.inputs for twin in twins for call in calls):
+        twins = self._twins.setdefault((self._keys[slot], declared), {})
+        if any(not twins.keys().isdisjoint(call.inputs) for call in calls):
             return None
-        twins.append(slot)
-        return self.fed.get(twins[0])
+        twins[slot] = None
+        return self.fed.get(next(iter(twins)))

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
 
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import CALL_MODULE
 from tfshape.types.named_tuple import NamedTuple
+
+Record = TypeVar("Record")
+Key = TypeVar("Key", Node, int)
+
+_FEW = 8  # records for each needed node; with no more, a scan is as quick as an index
 
 
 class Live(NamedTuple):
@@ -20,6 +26,7 @@ class Liveness:
 
     def __init__(self) -> None:
         self._known: dict[tuple[FunctionSummary, frozenset[int], frozenset[Node]], Live] = {}
+        self._indexes: dict[int, tuple[object, dict[Any, list[tuple[int, Any]]]]] = {}  # by the records' identity
 
     def of(self, summary: FunctionSummary, slots: frozenset[int], nodes: frozenset[Node] = frozenset()) -> Live:
         """What these slots and nodes need."""
@@ -27,6 +34,27 @@ class Liveness:
         if key not in self._known:
             self._known[key] = self._trace(summary, slots, nodes)
         return self._known[key]
+
+    def among(self, records: Collection[Record], needed: set[Key], key_of: Callable[[Record], Key]) -> list[Record]:
+        """Those of a finished summary's records that concern the needed nodes or slots, in their order.
+
+        Signatures share the top level, so each would otherwise go through the nodes of all the others.
+        """
+        if len(records) <= _FEW * len(needed):
+            return [record for record in records if key_of(record) in needed]
+        if id(records) not in self._indexes:
+            by_key: dict[Key, list[tuple[int, Record]]] = {}
+            for position, record in enumerate(records):
+                by_key.setdefault(key_of(record), []).append((position, record))
+            self._indexes[id(records)] = records, by_key
+        by_key = self._indexes[id(records)][1]
+        return [record for _, record in sorted(pair for key in needed for pair in by_key.get(key, ()))]
+
+    def in_order(self, ordered: Collection[Key], needed: set[Key]) -> list[Key]:
+        """`among`, for records that are nodes or slots themselves."""
+        if len(ordered) <= _FEW * len(needed):
+            return [key for key in ordered if key in needed]
+        return self.among(ordered, needed, lambda key: key)
 
     def within(self, node: Node, calls: list[Call], call: Call, outer: Live) -> Live:
         """What is needed of a context that the node calls."""

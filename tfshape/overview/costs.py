@@ -21,8 +21,8 @@ _ONE = Count(1, 1)
 
 def needed_nodes(scope: Scope) -> list[Node]:
     """The nodes of a graph that can run and that an output needs, in execution order."""
-    live, dead = scope.live.nodes, scope.summary.dead
-    return [node for node in scope.summary.nodes if node in live and node not in dead]
+    dead = scope.summary.dead
+    return [node for node in scope.needed(scope.summary.nodes) if node not in dead]
 
 
 def running_calls(scope: Scope, node: Node) -> list[Call]:

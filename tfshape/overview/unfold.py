@@ -81,7 +81,7 @@ class Unfolded:
         self._searched: set[tuple[FunctionSummary, int]] = set()
         self._calls: Counter[Path] = Counter()
         types = root.summary.types
-        slots = [slot for slot in (*root.summary.fed, *range(len(root.summary.arguments))) if slot in root.live.slots]
+        slots = _given_slots(root)
         tensors = {slot: _given(types[slot]) for slot in slots}
         self.inputs = list(tensors.values())
         self._graph(root, (), "", tensors)
@@ -242,6 +242,13 @@ class Unfolded:
 
 def total_macs(operations: Sequence[Operation]) -> Count:
     return add_up([count for each in operations for count in (each.macs, each.overlap) if count is not ZERO])
+
+
+def _given_slots(root: Scope) -> list[int]:
+    """The inputs and arguments that an output needs."""
+    summary, live = root.summary, root.live.slots
+    fed = root.analysis.liveness.in_order(summary.fed, live)
+    return [*fed, *(slot for slot in range(len(summary.arguments)) if slot in live)]
 
 
 def _given(tensor: Type) -> Tensor:

@@ -13,6 +13,7 @@ from tfshape.provenance.parts import LENGTH, without_slots
 from tfshape.provenance.points import Hop, Point, ports
 from tfshape.provenance.probes import Dependence, RuleProbe, Types, failure_of, is_made_from_data
 from tfshape.provenance.stores import SAME_ITEMS, from_store, varying_item
+from tfshape.query.scopes import Scope
 from tfshape.rules.registry import REGISTRY, find_rule
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Dim
@@ -31,11 +32,9 @@ _WHY_UNKNOWN = {
 def through_node(point: Point, node: Node) -> Hop:
     summary, size = point.scope.summary, point.size
     assert size is not None
-    failures = [
-        diagnostic for diagnostic in summary.diagnostics if diagnostic.node is node and diagnostic.severity == "error"
-    ]
-    if failures or not summary.graph.is_well_formed(node):
-        text = f"it fails: {failures[0].message}" if failures else "its attrs or inputs are invalid"
+    failure = point.scope.cached(_first_errors).get(node)
+    if failure is not None or not summary.graph.is_well_formed(node):
+        text = f"it fails: {failure}" if failure is not None else "its attrs or inputs are invalid"
         return Hop((), "failure", text, _FIX_ERROR)
     if node.op in CONSTANTS:
         return stored_tensor(point, node)
@@ -49,6 +48,10 @@ def through_node(point: Point, node: Node) -> Hop:
     ):
         return hop
     return _by_probing(point, node, inputs, size)
+
+
+def _first_errors(scope: Scope) -> dict[Node, str]:
+    return {each.node: each.message for each in reversed(scope.summary.diagnostics) if each.severity == "error"}
 
 
 def _without_rule(point: Point, node: Node) -> Hop:

@@ -7,7 +7,7 @@ its own, and the suppliers are the symbols that turn up in the result.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import TypeAlias
 
 from tfshape.engine.single import LoneHost, infer_single
@@ -15,7 +15,7 @@ from tfshape.model.resolved_op import ResolvedOp
 from tfshape.provenance.parts import RANK, TypePart, holder, parts_of, size_at, with_size, without_slots
 from tfshape.types.compare import equal
 from tfshape.types.dims import mentioned, substitute
-from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, bounds, sole_atom
+from tfshape.types.expr import MAX_SIZE, UNKNOWN, Apply, Dim, Expr, as_dim, bounds, sole_atom
 from tfshape.types.findings import Mismatch
 from tfshape.types.lists import TensorListType
 from tfshape.types.named_tuple import NamedTuple
@@ -26,6 +26,7 @@ Types: TypeAlias = "tuple[Type, ...]"
 Operand: TypeAlias = "tuple[int, TypePart]"  # an input's position, and a part of it
 
 _MAX_OPERANDS = 400  # of one node; each may cost a run of its rule
+_SHORT_GROUP = 16
 _RANK_CODES = ("rank-mismatch", "list-shape-mismatch", "variable-shape-mismatch")
 _TRIAL_RANKS = (2, 1, 3, 4, 5, 0)
 
@@ -67,16 +68,7 @@ class RuleProbe(NamedTuple):
             if given is not None and (size is not UNKNOWN or given is UNKNOWN):
                 symbol = symbols[position, part] = _stand_in(given, part)
                 actual[symbol] = given
-        inputs, formula = self.inputs, size
-        # An axis or a -1 must stay as it is, or the rule loses its way. So a group that fails is tried one by one.
-        for group in (groups := self._groups(list(symbols))):
-            trial = _altered(inputs, [(operand, as_dim(symbols[operand])) for operand in group])
-            result = self.size(trial)
-            if result is not None and (size is UNKNOWN or _gives(result, actual, size)):
-                if result is not UNKNOWN or formula is UNKNOWN:
-                    inputs, formula = trial, result
-            elif len(group) > 1:
-                groups += [[operand] for operand in group]
+        formula = self._formula(size, symbols, actual)
         formula = _deciding(formula, actual, size)
         for operand, symbol in symbols.items() if size is not UNKNOWN else ():
             if actual[symbol] == size and _hands_on(formula, symbol, actual):
@@ -85,6 +77,29 @@ class RuleProbe(NamedTuple):
         if not operands and size is not UNKNOWN:
             return self._of_checked(size, list(symbols))
         return Dependence(operands, len(operands) == 1 and isinstance(sole_atom(formula), Symbol), str(formula))
+
+    def _formula(self, size: Dim, symbols: dict[Operand, Symbol], actual: dict[Symbol, Dim]) -> Dim:
+        """What the rule gives with as many of the symbols in their operands' places as it can take."""
+        inputs, formula = self.inputs, size
+
+        def takes(group: list[Operand]) -> bool:
+            """False if the rule loses its way. A group that only makes the result unknown is left out."""
+            nonlocal inputs, formula
+            trial = _altered(inputs, [(operand, as_dim(symbols[operand])) for operand in group])
+            result = self.size(trial)
+            if result is None or not (size is UNKNOWN or _gives(result, actual, size)):
+                return False
+            if result is not UNKNOWN or formula is UNKNOWN:
+                inputs, formula = trial, result
+            return True
+
+        # An axis or a -1 must stay as it is, so a group that fails is tried in parts, until a formula holds no more.
+        failed = [group for group in self._groups(list(symbols)) if not takes(group)]
+        pending = [part for group in reversed(failed) for part in reversed(_split(group))]
+        while pending and not (isinstance(formula, Expr) and formula.size >= MAX_SIZE):
+            if not takes(group := pending.pop()):
+                pending += reversed(_split(group))
+        return formula
 
     def _of_checked(self, size: Dim, operands: list[Operand]) -> Dependence:
         """A dim that the node only compares with an attr comes out as the attr's number, but is the input's."""
@@ -191,8 +206,16 @@ def failure_of(spec: ResolvedOp, inputs: Types) -> Mismatch | None:
     return None
 
 
+def _split(group: list[Operand]) -> list[list[Operand]]:
+    """In halves if it is long, since each trial of a node with many inputs goes through them all."""
+    if len(group) > _SHORT_GROUP:
+        return [group[: len(group) // 2], group[len(group) // 2 :]]
+    return [[operand] for operand in group] if len(group) > 1 else []
+
+
 def _operands(inputs: Types) -> list[Operand]:
-    return [(position, part) for position, tensor in enumerate(inputs) for part in parts_of(tensor)][:_MAX_OPERANDS]
+    every = ((position, part) for position, tensor in enumerate(inputs) for part in parts_of(tensor))
+    return list(islice(every, _MAX_OPERANDS))
 
 
 def _ranks(inputs: Types) -> Iterator[Operand]:

@@ -31,7 +31,7 @@ def suppliers_if_nonempty(scope: Scope, node: Node) -> tuple[Related, ...]:
 
 
 def _traced(scope: Scope, node: Node, operands: list[Operand]) -> tuple[Related, ...]:
-    names = {slot: key for key, slot in scope.entry.inputs.items()} if scope.entry else {}
+    names = scope.root.cached(_input_names)
     found: dict[str, Related] = {}
     for position, part in operands:
         point = Point(scope, node.inputs[position], part)
@@ -39,10 +39,14 @@ def _traced(scope: Scope, node: Node, operands: list[Operand]) -> tuple[Related,
         # The finding itself says where a list or variable was declared.
         is_declared = part.kind == "declared" or (part.inside and point.tensor.dtype == "resource")
         if subject not in found and not is_declared and len(found) < _MOST:
-            step = _supplier(trace(point, names, _MAX_HOPS))
+            step = _supplier(trace(point, names, _MAX_HOPS, nearest_only=True))
             if step is not None and all(step.site != other.site for other in found.values()):
                 found[subject] = Related(step.site, _message(subject, step))
     return tuple(found.values())
+
+
+def _input_names(root: Scope) -> dict[int, str]:
+    return {slot: key for key, slot in root.entry.inputs.items()} if root.entry else {}
 
 
 def _supplier(steps: list[TraceStep]) -> TraceStep | None:

@@ -10,6 +10,7 @@ from tfshape.provenance.control import from_argument, through_control
 from tfshape.provenance.nodes import through_node
 from tfshape.provenance.parts import parts_of, size_at
 from tfshape.provenance.points import Hop, Kind, Point
+from tfshape.query.scopes import Scope
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import sole_atom
 from tfshape.types.named_tuple import NamedTuple
@@ -32,11 +33,16 @@ class TraceStep(NamedTuple):
 
 
 def trace(
-    start: Point, input_names: Mapping[int, str], max_hops: int = MAX_HOPS, first: Hop | None = None
+    start: Point,
+    input_names: Mapping[int, str],
+    max_hops: int = MAX_HOPS,
+    first: Hop | None = None,
+    nearest_only: bool = False,
 ) -> list[TraceStep]:
     """The origins of one size.
 
     `input_names` has the signature's keys, by top-level slot. `first` replaces the move from the start.
+    With `nearest_only`, the sources of a sole step that is no write may be left out.
     """
     root = TraceStep("untraced", start.site, "", None, [], [])
     pending = [(start, root, 0)]
@@ -46,16 +52,17 @@ def trace(
     last = root
     while pending:
         point, parent, depth = pending.pop()
-        if (node := point.node) is not None and point.slot not in point.scope.summary.fed:
-            point = point.at(point.slot, point.scope.running(node))
-        if first is None and (point in seen or point.size is None):
+        point, hop, passed = (
+            (_as_run(point), first, 0) if first else _past_handovers(point, input_names, seen, max_hops)
+        )
+        max_hops -= passed
+        if hop is None or (first is None and point in seen):
             continue
         seen.add(point)
-        if len(seen) > max_hops:
+        if (max_hops := max_hops - 1) < 0:
             parent.sources.append(TraceStep("untraced", point.site, "the way back is too long to follow", None, [], []))
             break
-        hop, first = first or _hop(point, input_names), None
-        site = hop.site or point.site
+        site, first = hop.site or point.site, None
         if hop.kind in ("input", "argument", "data"):
             explained |= mentioned(point.size)
         if hop.kind is not None and (site, hop.text) not in told:
@@ -67,6 +74,8 @@ def trace(
                 parent.sources.append(step)
                 last = step if hop.kind in ("loop", "untraced") else last
                 parent, depth = step, depth + 1
+                if nearest_only and hop.kind != "written" and not pending and not mentioned(start.size):
+                    break
         pending += [(source, parent, depth) for source in reversed(hop.sources)]
     last.sources.extend(_from_symbols(start, explained, input_names, {step.site for step in flattened(root.sources)}))
     return root.sources
@@ -76,6 +85,46 @@ def flattened(steps: list[TraceStep]) -> Iterator[TraceStep]:
     for step in steps:
         yield step
         yield from flattened(step.sources)
+
+
+def _past_handovers(
+    point: Point, input_names: Mapping[int, str], seen: set[Point], max_hops: int
+) -> tuple[Point, Hop | None, int]:
+    """The first point on the way back that does more than hand on one size.
+
+    With it come the move from there, unless it has no size, and the number of hops that were made to find it.
+    The way is remembered, or each finding along a trunk would walk all of it.
+    """
+    passed: dict[Point, None] = {}
+    while True:
+        point = _as_run(point)
+        if known := point.scope.cached(_shortcuts).get(point):
+            point, hop = known
+            break
+        hop = None if point.size is None else _hop(point, input_names)
+        if hop is None or hop.kind is not None or len(hop.sources) != 1:
+            break
+        if point in passed or point in seen or len(passed) >= max_hops:
+            break
+        passed[point] = None
+        (point,) = hop.sources
+    for each in passed:
+        each.scope.cached(_shortcuts)[each] = point, hop
+    return point, hop, len(passed)
+
+
+def _shortcuts(scope: Scope) -> dict[Point, tuple[Point, Hop | None]]:
+    return {}
+
+
+def _as_run(point: Point) -> Point:
+    """In the scope of the TF1 loop that runs its node."""
+    node = point.node
+    return (
+        point
+        if node is None or point.slot in point.scope.summary.fed
+        else point.at(point.slot, point.scope.running(node))
+    )
 
 
 def _hop(point: Point, input_names: Mapping[int, str]) -> Hop:

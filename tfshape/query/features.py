@@ -45,11 +45,11 @@ class Feature(NamedTuple):
 def parsed_features(analysis: Analysis, entry: Entry) -> dict[str, list[Feature]]:
     """By input, each feature as each parser reads it. Inputs that nothing parses are left out."""
     found: dict[str, list[Feature]] = {}
-    if not any(spec.op in PARSERS for graph in analysis.graphs for spec in graph.specs):
+    if PARSERS.isdisjoint(analysis.ops):
         return found
     paths, seen = Paths(analysis), set()
     for scope in paths.from_entry(entry):
-        for step in (Step(scope, node) for node in scope.summary.nodes if node.op in PARSERS):
+        for step in (Step(scope, node) for node in scope.needed(scope.summary.nodes) if node.op in PARSERS):
             if step.is_needed and step.is_well_formed and (slot := _fed_slot(step.input(0))) is not None:
                 certain = paths.is_certain(scope, step.node)
                 for name in (name for name, own in entry.inputs.items() if own == slot):

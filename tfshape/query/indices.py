@@ -46,9 +46,8 @@ class IndexFacts(NamedTuple):
 def index_checks(scopes: Iterator[Scope]) -> Iterator[PlacedCheck]:
     """Those at the nodes that an output needs."""
     for scope in scopes:
-        for node, check in scope.summary.index_checks:
-            if node in scope.live.nodes:
-                yield PlacedCheck(scope, node, check)
+        for node, check in scope.at_needed(scope.summary.index_checks):
+            yield PlacedCheck(scope, node, check)
 
 
 def index_facts(paths: Paths, entry: Entry) -> IndexFacts:

@@ -94,12 +94,11 @@ class Gatherer:
 
 def own_clauses(scope: Scope) -> Iterator[tuple[Clause, Origin]]:
     """What the scope's own nodes need. A finding other than a failed assertion says nothing of sizes: it is MAYBE."""
-    live = scope.live.nodes
-    for node, constraint in scope.summary.constraints:
-        if node in live and not is_ignored(scope, node):
+    for node, constraint in scope.at_needed(scope.summary.constraints):
+        if not is_ignored(scope, node):
             yield from ((clause, Origin(scope, node, constraint)) for clause in clauses_of(constraint.condition))
-    for found in scope.summary.diagnostics:
-        if found.node in live and not is_ignored(scope, found.node):
+    for found in scope.at_needed(scope.summary.diagnostics):
+        if not is_ignored(scope, found.node):
             origin = Origin(scope, found.node, Constraint(MAYBE, found.message, found.code, found.related))
             yield () if found.code == "assertion-failed" else (MAYBE,), origin
 

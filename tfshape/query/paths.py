@@ -123,11 +123,11 @@ class Paths:
                 pending += reversed(list(self.callees(scope, enter)))
 
     def callees(self, scope: Scope, enter: Callable[[FunctionSummary], bool] = lambda _: True) -> Iterator[Scope]:
-        summary, live = scope.summary, scope.live
+        summary = scope.summary
         frame_of = self._analysis.frames_in(summary.graph)
-        for node, calls in summary.calls.items():
-            if node in live.nodes and frame_of.get(node) is summary.frame:
-                for call in calls:
+        for node in scope.needed(summary.calls):
+            if frame_of.get(node) is summary.frame:
+                for call in summary.calls[node]:
                     if not call.dead and enter(call.summary):
                         yield scope.enter(node, call)
         for node, calls in summary.frames.items():

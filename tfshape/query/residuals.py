@@ -67,10 +67,13 @@ def _is_distinct(scope: Scope) -> bool:
 
 
 def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
-    summary, analysis, live = scope.summary, scope.analysis, scope.live.nodes
-    vague = {tensor for tensor in set(summary.types) if _is_vague(tensor)}
-    for node in summary.nodes:
-        if node not in live or node in summary.dead or scope.running(node) is not scope:
+    summary, analysis, nodes = scope.summary, scope.analysis, scope.needed(scope.summary.nodes)
+    types = summary.types
+    if 2 * len(nodes) < len(summary.nodes):  # the rest may be that of many other signatures
+        types = [types[slot] for node in nodes for slot in (*node.inputs, *node.outputs)]
+    vague = set(filter(_is_vague, set(types)))
+    for node in nodes:
+        if node in summary.dead or scope.running(node) is not scope:
             continue
         if not analysis.has_rule(node.spec) or node.op in analysis.crashes or not summary.graph.is_well_formed(node):
             yield Residual(None, scope, node, "unknown-op")

@@ -5,8 +5,10 @@ Calls share summaries, so a summary alone cannot tell who called it or what that
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.engine.function_summary import Call, FunctionSummary
@@ -17,6 +19,9 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
 from tfshape.types.tensor import Type
+
+Result = TypeVar("Result")
+AtNode = TypeVar("AtNode", bound="tuple[Any, ...]")  # a record whose first field is a node
 
 PASS_THROUGH = frozenset({"Identity", "IdentityN", "StopGradient", "Snapshot"})
 
@@ -38,6 +43,7 @@ class Scope:
         self.role = call.role if call else None
         self.inlined: dict[Node, list[Scope]] = {}  # what an iteration chose to look into, for `Step.scopes`
         self._entered: dict[tuple[Node, FunctionSummary, str, int], Scope] = {}
+        self._cached: dict[Callable[[Scope], Any], Any] = {}
 
     @classmethod
     def of_entry(cls, analysis: Analysis, entry: Entry) -> Scope:
@@ -60,6 +66,21 @@ class Scope:
             sinks = self.analysis.sinks
             return liveness.of(summary, frozenset(slot for node in sinks for slot in node.outputs), frozenset(sinks))
         return liveness.of_results(summary, range(len(summary.graph.results)))
+
+    def needed(self, nodes: Collection[Node]) -> list[Node]:
+        """Those of the summary's nodes or calls that the root's outputs need, in their order."""
+        return self.analysis.liveness.in_order(nodes, self.live.nodes)
+
+    def at_needed(self, records: Collection[AtNode]) -> list[AtNode]:
+        """The same of its constraints, diagnostics or index checks."""
+        return self.analysis.liveness.among(records, self.live.nodes, itemgetter(0)) if records else []
+
+    def cached(self, compute: Callable[[Scope], Result]) -> Result:
+        """`compute(self)`, made once. It is for a table that many questions about the scope would each build."""
+        if compute not in self._cached:
+            self._cached[compute] = compute(self)
+        result: Result = self._cached[compute]
+        return result
 
     @property
     def caller(self) -> Scope | None:

@@ -100,9 +100,9 @@ class Program:
 
     def _enter(self, scope: Scope, kept: Live) -> None:
         self._entered[scope.summary] += 1
-        for node in scope.summary.graph.nodes:
+        for node in self.analysis.liveness.in_order(scope.summary.graph.nodes, kept.nodes):
             step = Step(scope, node)
-            if node in kept.nodes and step.is_well_formed:
+            if step.is_well_formed:
                 for call in self._compiled_calls(step):
                     inner = scope.enter(node, call)
                     scope.inlined.setdefault(node, []).append(inner)
@@ -130,16 +130,34 @@ def is_invariant(loop: Step, position: int) -> bool:
 
 def may_fold(tensor: Value) -> bool:
     """Whether it depends on constants, weights and static shapes alone, so that a target may precompute it."""
-    pending, seen = [tensor], set[Value]()
+    known = tensor.scope.root.cached(_foldable)
+    pending: list[tuple[Value, Value | None]] = [(tensor, None)]
+    users: dict[Value, Value | None] = {}  # of each value seen, the one that led to it
     while pending:
-        value = pending.pop().source
-        if value in seen or value.type.dtype == "resource":
+        value, user = pending.pop()
+        value = value.source
+        if value in users or known.get(value) or value.type.dtype == "resource":
             continue
-        seen.add(value)
-        if value.scope.role == "branch" and value.passed:
-            pending.append(value.passed)
-        elif (step := value.producer) is None or step.op in RANDOM:
+        users[value] = user
+        if value in known or (operands := _folded_from(value)) is None:
+            on_the_way: Value | None = value
+            while on_the_way is not None:
+                known[on_the_way], on_the_way = False, users[on_the_way]
             return False
-        else:
-            pending += [v for v in step.inputs if step.op not in FROM_SHAPE or static_dims(v.type.shape) is None]
+        pending += [(operand, value) for operand in operands]
+    known.update(dict.fromkeys(users, True))
     return True
+
+
+def _foldable(root: Scope) -> dict[Value, bool]:
+    """The answers so far, without which each branch along a trunk would walk all of it."""
+    return {}
+
+
+def _folded_from(value: Value) -> list[Value] | None:
+    """What must be precomputed first. None if only a run gives it."""
+    if value.scope.role == "branch" and value.passed:
+        return [value.passed]
+    if (step := value.producer) is None or step.op in RANDOM:
+        return None
+    return [v for v in step.inputs if step.op not in FROM_SHAPE or static_dims(v.type.shape) is None]
