@@ -55,6 +55,7 @@ def terminal_picture(browser: Browser) -> None:
     theme = TerminalTheme(colours[0], colours[-1], colours)
     page = browser.new_page()
     page.set_content(console.export_html(theme=theme, code_format=WINDOW, inline_styles=True))
+    page.evaluate(f"document.body.style.background = '#{PALETTE[0]}'")  # the window's width is no whole number
     page.locator("pre").screenshot(path=FOLDER / "terminal.png")
 
 
@@ -67,7 +68,7 @@ def page_of(browser: Browser, scratch: Path, height: int, *model: str) -> Page:
 
 
 def page_pictures(browser: Browser, scratch: Path) -> None:
-    page = page_of(browser, scratch, 760, "testdata/tagger", "--input", "tokens=batch,time")
+    page = page_of(browser, scratch, 860, "testdata/tagger", "--input", "tokens=batch,time")
     page.screenshot(path=FOLDER / "page.png")
     page = page_of(browser, scratch, 930, "testdata/list_faults", "--input", "steps=time,batch,16", "--recorded=ignore")
     page.get_by_role("button", name="list-shape-mismatch").click()

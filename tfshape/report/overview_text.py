@@ -134,8 +134,8 @@ def _fitted(overview: Overview, listing: Listing, width: int | None) -> _Table:
     numeric = Form(False, False, False)
     forms = roomy, terse, terse._replace(cost_formulas=False), numeric, numeric._replace(most_outputs=1)
     for form in dict.fromkeys(forms):
-        header, rows = HEADER if form.float32 else _SHORT_HEADER, table_cells(overview, listing, form)
-        header = tuple(title if any(row[at] for row in rows) else "" for at, title in enumerate(header))
+        titles, rows = HEADER if form.float32 else _SHORT_HEADER, table_cells(overview, listing, form)
+        header = tuple(title if any(row[at] for row in rows) else "" for at, title in enumerate(titles))
         columns = zip(header, *((_INDENT * row.level + row.name, *row[1:5]) for row in rows), strict=True)
         widths = [max(map(cells, column)) for column in columns]
         widths[2] = min(widths[2], _WIDEST_OUTPUT)
