@@ -5,8 +5,10 @@ Most steps fit together, so that many programs run; some don't, so that some get
 
 import random
 from functools import partial
+from unittest import mock
 
 import tensorflow as tf
+from tensorflow.python.util import tf_stack
 
 from tests.engine import guarded_steps
 from tests.graphs import built_v1, traced
@@ -14,6 +16,7 @@ from tests.graphs import built_v1, traced
 raw = tf.raw_ops
 FLOAT = {"element_dtype": tf.float32}
 MAX_DEPTH = 3
+ONE_STACK = tf_stack.extract_stack()  # for all ops, since walking the stack for each takes a tenth of the time
 
 
 class Scope:
@@ -284,6 +287,7 @@ def random_program(seed):
         return [*scope.tensors, *scope.numbers, *(raw.TensorListLength(input_handle=items) for items in scope.lists)]
 
     try:
-        return (built_v1 if v1 else traced)(program, x=[None, width], y=[None, width])
+        with mock.patch.object(tf_stack, "extract_stack", lambda stacklevel=1: ONE_STACK):
+            return (built_v1 if v1 else traced)(program, x=[None, width], y=[None, width])
     except (ValueError, tf.errors.InvalidArgumentError):
         return None

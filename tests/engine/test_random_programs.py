@@ -134,7 +134,8 @@ def faults_in(seed, counts):
     errors = [finding for finding in analysed.findings if finding.severity == "error"]
     callers = Counter(f.name for graph in analysis.graphs for node in graph.nodes for f in node.spec.functions)
     shapes = {name: entry.summary.types[slot].shape for name, slot in entry.inputs.items()}
-    tried, runs = list(sizes_to_try(list(analysis.places), seed)), 0
+    distinct = {tuple(sizes.values()): sizes for sizes in sizes_to_try(list(analysis.places), seed)}
+    tried, runs = list(distinct.values()), 0
     with compiler(graph_def, entry) if is_compiled(seed) else tracer(analysis, entry, comparison) as run:
         for sizes in (
             [{s: 4 if s.name.endswith("_0") else 2 for s in tried[0]}, tried[0]] if is_compiled(seed) else tried
