@@ -266,3 +266,53 @@ def test_a_reshape_that_a_branch_does_not_fit_may_be_dropped():
         tf.import_graph_def(graph_def, name="")
         assert session.run("Identity:0", {"x:0": np.ones(5)}).shape == (2,)
     assert (analysed.result(), analysed.verdicts) == ("[Reshape]", ["warning[branch-mismatch]"])
+
+
+def never_inlined(function):
+    return tf.function(function, autograph=False, experimental_attributes={"_noinline": True})
+
+
+def compiled(function):
+    return tf.function(function, autograph=False, jit_compile=True)
+
+
+def never_lowered(function):
+    def call(x):
+        results = by_data(x, lambda: function(x), lambda: (x, 0.0))
+        results[0].op.inputs[0].op._clear_attr("_lower_using_switch_merge")
+        return results
+
+    return call
+
+
+def with_unneeded_read(y):
+    return y, y[5]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x: compiled(with_unneeded_read)(x)[0],
+        lambda x: never_inlined(with_unneeded_read)(x)[0],
+        lambda x: never_lowered(with_unneeded_read)(x)[0],
+        lambda x: never_inlined(lambda y: tf.function(with_unneeded_read, autograph=False)(y))(x)[0],
+        lambda x: never_inlined(lambda y, _: y)(x, x[5]),
+    ],
+)
+def test_a_function_that_runs_whole_computes_what_no_output_needs(model):
+    graph_def = traced(model, x=[None])
+    assert list(shapes_in_tensorflow(graph_def, [5, 6])) == [6]
+    constraints = constraints_of(Analysed(graph_def))
+    assert (constraints.conditions, [each.node.op for each in constraints.residuals]) == ([], ["StridedSlice"])
+
+
+def test_a_reader_s_element_shape_is_no_requirement_where_the_slot_may_be_set():
+    def model(x):
+        items = tf.raw_ops.TensorListReserve(element_shape=tf.shape(x), num_elements=3, element_dtype=tf.float32)
+        items = tf.raw_ops.TensorListSetItem(input_handle=items, index=tf.minimum(length(x), 2), item=x)
+        return tf.raw_ops.TensorListPopBack(input_handle=items, element_shape=[4], element_dtype=tf.float32)[1]
+
+    graph_def = traced(model, x=[None])
+    constraints = constraints_of(Analysed(graph_def))
+    assert shapes_in_tensorflow(graph_def, [1, 3, 4]) == {3: [3], 4: [4]}
+    assert (constraints.conditions, constraints.complete) == ([], False)

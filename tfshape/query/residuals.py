@@ -10,6 +10,7 @@ from tfshape.model.graph import Node
 from tfshape.model.ops import BACK_EDGES, CONTROL_FLOW, ENTERS, EXITS, LIST_ITEM_WRITES, MERGES, SWITCHES
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Scope
+from tfshape.query.unpruned import unpruned
 from tfshape.query.xla import is_compiled
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition
@@ -36,28 +37,29 @@ class Residual(NamedTuple):
 
 def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
     """The nodes whose checks are not known, since their rule, their function or an input's shape is not."""
-    seen: set[tuple[FunctionSummary, int, bool]] = set()
-    pending = [paths.root_of(entry)]
+    seen: set[tuple[FunctionSummary, int, bool, bool]] = set()
+    pending = [(paths.root_of(entry), False)]
     while pending:
-        scope = pending.pop()
-        key = scope.summary, id(scope.live.nodes), is_compiled(scope)
+        scope, all_results = pending.pop()
+        key = scope.summary, id(scope.live.nodes), is_compiled(scope), all_results
         if key not in seen:
             seen.add(key)
+            nodes, slots = unpruned(scope, all_results)
             yield from _unchecked_in(scope, key[2])
-            yield from _perhaps_pruned(scope)
-            pending += filter(_is_distinct, paths.callees(scope))
+            yield from _perhaps_pruned(scope, nodes) if nodes else ()
+            for callee in filter(_is_distinct, paths.callees(scope)):
+                assert callee.owner is not None
+                pending.append((callee, not slots.isdisjoint(callee.owner.node.outputs)))
 
 
-def _perhaps_pruned(scope: Scope) -> Iterator[Residual]:
-    """A functional loop may compute a variable that no output needs, as one with an assertion in it does."""
+def _perhaps_pruned(scope: Scope, unneeded: set[Node]) -> Iterator[Residual]:
+    """The checks of nodes that TensorFlow may or may not run."""
     summary = scope.summary
-    if scope.role != "body" or summary.frame is not None:
-        return
-    unneeded = scope.analysis.liveness.of_results(summary, range(len(summary.graph.results))).nodes - scope.live.nodes
     checking = {node for node, _ in summary.constraints} | {found.node for found in summary.diagnostics}
-    vague = set(filter(_is_vague, set(summary.types))) if unneeded else set()
+    vague = set(filter(_is_vague, set(summary.types)))
     for node in (node for node in summary.nodes if node in unneeded and node.op not in _TAKE_ANY_SHAPE):
-        if node in checking or node in summary.calls or not _is_checked(node, summary, vague):
+        is_call = node in summary.calls or node in summary.frames
+        if is_call or node in checking or (node.inputs and not _is_checked(node, summary, vague)):
             yield Residual(None, scope, node, "shape-mismatch")
 
 
