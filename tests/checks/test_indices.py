@@ -204,3 +204,45 @@ def test_guarded_clipped_and_masked_indices_stay_silent(name):
 
     assert runner(model, words=WORDS)(MANY_WORDS)
     assert Analysed(traced(model, words=WORDS)).verdicts == []
+
+
+def nines(x):
+    return tf.fill([count(x)], 9)
+
+
+def concatenated_list(*items):
+    array = tf.TensorArray(tf.int32, len(items), infer_shape=False)
+    for position, item in enumerate(items):
+        array = array.write(position, item)
+    return array.concat()
+
+
+def nines_among_zeros(x):
+    return tf.raw_ops.SparseToDense(
+        sparse_indices=positions(x), output_shape=[count(x) + 1], sparse_values=nines(x), default_value=0
+    )
+
+
+@pytest.mark.parametrize(
+    "indices",
+    [
+        lambda x: tf.concat([nines(x), nines(x[1:]), [0]], 0),
+        lambda x: tf.concat([*(nines(x[start:]) for start in range(6)), [0]], 0),
+        lambda x: concatenated_list(nines(x), [0]),
+        nines_among_zeros,
+    ],
+)
+def test_an_index_from_parts_that_may_all_be_empty_is_no_error(indices):
+    model = lambda x: pick(indices(x))
+    analysed, works = Analysed(traced(model, x=[None])), runner(model, x=[None])
+    assert works(tf.zeros(0)) and not works(tf.zeros(2))
+    assert not any("error" in verdict for verdict in analysed.verdicts)
+    assert not signature_requirements(analysed.analysis)[None].complete
+
+
+@pytest.mark.parametrize("extra", [lambda x: tf.constant([9]), positions, lambda x: count(x)[None]])
+def test_an_input_s_values_do_not_vouch_for_the_indices_joined_to_it(extra):
+    model = lambda ids, x: pick(tf.concat([ids, extra(x)], 0))
+    inputs = {"ids": ([None], tf.int32), "x": [None]}
+    assert not runner(model, **inputs)([1], tf.zeros(9))
+    assert not signature_requirements(Analysed(traced(model, **inputs)).analysis)[None].complete

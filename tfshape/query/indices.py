@@ -15,7 +15,7 @@ from tfshape.types.compare import Truth, at_least, greater, negate
 from tfshape.types.dims import ceil_divide, linear_in, maximum, mentioned, minimum
 from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, sole_atom, terms_of
 from tfshape.types.named_tuple import NamedTuple
-from tfshape.types.ranges import CERTAIN, SWEPT, End, Sweep
+from tfshape.types.ranges import CERTAIN, SWEPT, End, Sweep, maximands
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import range_of
 
@@ -118,7 +118,7 @@ def _solved(end: End, sign: int, limit: Dim) -> list[tuple[Symbol, bool, Dim]] |
     if limit is UNKNOWN or end.dim is UNKNOWN or not all(symbol.kind == "input" for symbol in mentioned(limit)):
         return None
     bounds = []
-    for part in _alternatives(sign * end.dim):
+    for part in maximands(sign * end.dim):
         symbols = [symbol for symbol in mentioned(part) if symbol.kind != "input"]
         if not symbols and (_is_required(end) or _holds_if_nonempty(at_least(sign * limit, part))):
             continue
@@ -134,15 +134,6 @@ def _solved(end: End, sign: int, limit: Dim) -> list[tuple[Symbol, bool, Dim]] |
 def _is_required(end: End) -> bool:
     """Whether the rule made it a requirement on sizes."""
     return end.sureness == CERTAIN and not end.is_range_only
-
-
-def _alternatives(dim: Dim) -> list[Dim]:
-    """The dims of which this is the greatest."""
-    for atoms, factor in terms_of(dim):
-        atom = atoms[0] if len(atoms) == 1 else None
-        if isinstance(atom, Apply) and atom.function == ("max" if factor > 0 else "min"):
-            return [part for arg in atom.args for part in _alternatives(dim + factor * (arg - as_dim(atom)))]
-    return [dim]
 
 
 def _bound_on(symbol: Symbol, dim: Dim, most: Dim) -> tuple[bool, Dim] | None:

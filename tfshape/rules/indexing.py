@@ -11,7 +11,7 @@ from tfshape.types.dims import mentioned
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
-from tfshape.types.ranges import BOUND, CERTAIN, End, Range, between, progression, range_of_elements
+from tfshape.types.ranges import BOUND, CERTAIN, End, Range, between, maximands, progression, range_of_elements
 from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.tensor import IOTA, Type, range_of
 
@@ -77,7 +77,7 @@ def note_open_indices(
     margins = [(end, room) for end, room in _margins(found, size, least) if at_least(room, 0) is not True]
     if not all(_is_requirement(end, room) for end, room in margins):
         op.host.note_indices(IndexCheck(found, least, size, target, excused, related))
-    if any(room is UNKNOWN or not (end.sureness == CERTAIN or end.is_input) for end, room in margins):
+    if any(room is UNKNOWN or not _is_stated(end, room) for end, room in margins):
         op.require(MAYBE, f"an index may be out of range for {target}", "index-out-of-range")
 
 
@@ -85,6 +85,13 @@ def _margins(found: Range, size: Dim | None, least: Dim | None) -> list[tuple[En
     """Each end that has a limit, and how far inside of it that is."""
     low = [] if least is None else [(found.low, found.low.dim - least)]
     return low if size is None else [*low, (found.high, size - 1 - found.high.dim)]
+
+
+def _is_stated(end: End, room: Dim) -> bool:
+    """Whether a requirement or an input's values say all of the check. The 5 in `max(greatest, 5)` is in neither."""
+    if not end.is_input:
+        return end.sureness == CERTAIN
+    return all(End(excess).has_elements or at_least(0, excess) is True for excess in maximands(-room))
 
 
 def _is_requirement(end: End, room: Dim) -> bool:

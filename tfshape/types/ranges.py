@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from tfshape.types.dims import maximum, mentioned, minimum
-from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.expr import UNKNOWN, Apply, Dim, as_dim, terms_of
 from tfshape.types.findings import Related
 from tfshape.types.named_tuple import NamedTuple
 
@@ -144,6 +144,15 @@ def range_of_elements(elements: Sequence[Dim]) -> Range | None:
     candidates: list[Dim] = [element for element in distinct if not isinstance(element, int)]
     candidates += [min(numbers), max(numbers)] if numbers else []
     return informative(between(minimum(*candidates), maximum(*candidates), CERTAIN))
+
+
+def maximands(dim: Dim) -> list[Dim]:
+    """The dims of which this is the greatest."""
+    for atoms, factor in terms_of(dim):
+        atom = atoms[0] if len(atoms) == 1 else None
+        if isinstance(atom, Apply) and atom.function == ("max" if factor > 0 else "min"):
+            return [part for arg in atom.args for part in maximands(dim + factor * (arg - as_dim(atom)))]
+    return [dim]
 
 
 def union(parts: Sequence[Range]) -> Range:
