@@ -116,7 +116,8 @@ def test_a_saved_model_keeps_its_files_and_its_results(tmp_path):
     write(tmp_path / "m.tar.gz", tarred_gz({f"m/{name}": data for name, data in before.items()}))
     for model, flags in (("m.tar.gz", []), ("serving", ["--input", "x=2,3"]), ("serving/1/saved_model.pb", [])):
         annotate(model, "-o", "out", *flags)
-        assert files_in(tmp_path / "out") | {"saved_model.pb": b""} == before | {"saved_model.pb": b""}
+        copied = {name: data for name, data in before.items() if name != "fingerprint.pb"}
+        assert files_in(tmp_path / "out") | {"saved_model.pb": b""} == copied | {"saved_model.pb": b""}
         assert records("out", "TensorListStack") == ["[2, 500]" if flags else "[?, 500]"]
         loaded = tf.saved_model.load("out")
         result = loaded.signatures["serving_default"](x=x)

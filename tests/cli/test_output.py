@@ -19,6 +19,7 @@ WRITERS = (
     "ops {} -o",
     "diff {0} {0} -o",
     "snapshot {} -o",
+    "snapshot {} --hook -o",
     "annotate {} -o",
 )
 

@@ -143,3 +143,9 @@ def test_tensorflow_confirms_real_exports(kind, tmp_path):
         run("check", "--strict", model)
         assert "?" not in str(document("infer", model, "--recorded", "ignore")["signatures"])
         run("verify", model)
+
+
+def test_annotate_leaves_a_modules_loop_as_it_is():
+    path = saved("model.meta", lambda x: jax.lax.scan(lambda total, row: (total + row, row), x[0], x)[0], "3, 4")
+    run("annotate", path, "-o", "copy.meta")
+    assert document("infer", "copy.meta")["signatures"] == document("infer", path)["signatures"]

@@ -53,7 +53,7 @@ def write_annotated(path: str, out: str, annotate: Callable[[Model], Sequence[An
         light = content.data if content.is_text else without_weights(io.BytesIO(content.data), content.kind)
         model = build_model(content._replace(data=light), path)
         content = edited(content, as_edits(model.kind, model.meta_graphs, annotate(model)))
-        notes = list(source.notes)
+        notes = [*source.notes, *model.notes]
         if as_folder:
             _write_folder(out, content, dict(_companions(source)))
         else:

@@ -11,6 +11,7 @@ import click
 
 from tfshape.cli.options import MODEL_PATH, Flags, request_from, rule_options
 from tfshape.cli.output import emit, log, painter, terminal_width
+from tfshape.cli.protection import protect
 from tfshape.diff.compare import compare
 from tfshape.diff.description import Description
 from tfshape.diff.snapshot import VERSION, parse_snapshot, snapshot_text
@@ -54,7 +55,10 @@ def command(
         raise TfshapeError(f"{'--check' if check == '' else '--output'} is empty; name a file")
     if check is not None and (output is not None or hook or textconv):
         raise TfshapeError("--check writes nothing, so it goes without --output, --hook and --textconv")
+    if hook and output == "-":
+        raise TfshapeError("--hook updates files, so its --output cannot be standard output; name a file")
     if hook and (output is None or len(paths) == 1):
+        protect(output)
         sys.exit(_hook(paths, output, options))
     if check is not None and not paths:
         paths = (model_beside(check),)

@@ -9,7 +9,7 @@ from tfshape.diff.snapshot import SUFFIX, is_snapshot
 from tfshape.driver.repository import models_among
 from tfshape.files import git
 from tfshape.files.discovery import SAVED_MODEL_FILES, model_root
-from tfshape.files.encoding import decode_text, read_bytes
+from tfshape.files.encoding import decode_document, read_bytes
 from tfshape.types.findings import TfshapeError
 
 
@@ -34,8 +34,11 @@ def stored_text(path: str) -> bytes | None:
     data = read_bytes(path, path)
     if data and not is_snapshot(data):
         raise TfshapeError(f"{path}: this file is no snapshot; name another, or remove it")
-    lines = decode_text(data).rstrip().split("\n")
-    return "".join(line.rstrip() + "\n" for line in lines if data).encode()
+    try:
+        lines = decode_document(data, path).rstrip().split("\n")
+    except TfshapeError:
+        return data  # out of date, and parsing it says why
+    return "".join(line.rstrip(" \t") + "\n" for line in lines if data).encode()
 
 
 def tracked_models() -> list[str]:

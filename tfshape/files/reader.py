@@ -15,6 +15,7 @@ from tfshape.files.streams import Source
 from tfshape.model import limits
 from tfshape.model.limits import Damaged, OverLimit
 from tfshape.model.model import MetaGraph, Model
+from tfshape.model.opdefs import GRAPH_DEF_VERSION, TENSORFLOW_VERSION
 from tfshape.model.schema import quick
 from tfshape.model.siblings import Siblings
 
@@ -45,11 +46,12 @@ def read_stream(
 
 def build_model(content: Content, path: str) -> Model:
     """Decodes a graph file's content. Call it while the source is open, which explains what it raises."""
-    data = content.data
+    data, notes = content.data, []
     if content.is_text:
         from tfshape.files.text import TextEncoder
 
-        data = TextEncoder(data).encode(content.kind)
+        encoder = TextEncoder(data)
+        data, notes = encoder.encode(content.kind), encoder.unknowns.notes
     message = quick(content.kind).FromString(data)
     if content.kind == "GraphDef":
         meta_graphs = [MetaGraph(message)]
@@ -63,7 +65,13 @@ def build_model(content: Content, path: str) -> Model:
         raise OverLimit(f"{limits.MAX_NODES:,} nodes")
     if not count:
         raise Damaged(f"its {content.kind} has no nodes")
-    return Model(path, content.kind, meta_graphs)
+    needed = max(meta.graph_def.versions.min_consumer for meta in meta_graphs)
+    if needed > GRAPH_DEF_VERSION:
+        notes.append(
+            f"its min_consumer is {needed}, so only a TensorFlow newer than {TENSORFLOW_VERSION} (graph version "
+            f"{GRAPH_DEF_VERSION}) loads it, and its ops may differ from those that tfshape knows"
+        )
+    return Model(path, content.kind, meta_graphs, tuple(notes))
 
 
 def _read(source: Source, path: str, siblings: Siblings, digests: bool) -> Model:
@@ -81,7 +89,7 @@ def _read(source: Source, path: str, siblings: Siblings, digests: bool) -> Model
 
         return source_lines(found)
 
-    return model._replace(notes=source.notes, source_lines=lines, siblings=siblings)
+    return model._replace(notes=source.notes + model.notes, source_lines=lines, siblings=siblings)
 
 
 def _node_count(meta: MetaGraph) -> int:

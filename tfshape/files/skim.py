@@ -13,12 +13,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import IO
 
-from tfshape.files.wire import FIXED_SIZES, SIZED, VARINT, tag, varint
+from tfshape.files.wire import FIXED_SIZES, GROUP, SIZED, VARINT, skip_group, tag, varint
 from tfshape.model import limits
-from tfshape.model.constants import DIGEST_FIELD, payload_digest
+from tfshape.model.constants import DIGEST_FIELD, DROPPED, content_size, payload_digest
 from tfshape.model.limits import Damaged, OverLimit, size_text
 from tfshape.model.schema import quick
-from tfshape.types.dtypes import dtype_number
+from tfshape.types.dtypes import dtype_name, dtype_number
 from tfshape.types.ranges import MAX_RANGE_SIZE
 from tfshape.types.tensor import MAX_VALUE_SIZE
 
@@ -27,8 +27,9 @@ MAX_PAYLOAD = 64 * 1024  # of a tensor with few elements: a string can hold a wh
 MAX_STRING = limits.MB  # of an attr; a longer one may be a StableHLO module with weights in it
 _MAX_INDEX_BYTES = 16 * limits.MB  # of all the long integer constants that are kept for their ranges
 _INDEX_DTYPES = (dtype_number("int32"), dtype_number("int64"))
-# A tensor_content whose length fits no tensor that we decode, and which overrides the typed fields.
-UNKNOWN_CONTENT = tag(4, SIZED) + varint(MAX_VALUE_SIZE * 8 + 1) + bytes(MAX_VALUE_SIZE * 8 + 1)
+# Each is a tensor_content: one that overrides the typed fields, and one that is too short for any large tensor.
+UNKNOWN_CONTENT = tag(4, SIZED) + varint(len(DROPPED)) + DROPPED
+MISFIT_CONTENT = tag(4, SIZED) + varint(1) + bytes(1)
 
 # The fields that lead to tensors, by message.
 _ROUTES = {
@@ -45,6 +46,7 @@ _ROUTES = {
     "VariantTensorDataProto": {3: "TensorProto"},
 }
 _DTYPE, _SHAPE, _VERSION = 1, 2, 3  # a tensor's fields that are no payload
+_CONTENT = 4 << 3 | SIZED  # the key of its tensor_content
 _NAME = 1  # a node's
 _CHECKPOINT_KEYS = (b"/tensor_names", b"/shape_and_slices")  # these constants are no weights, however long
 _STRING_ATTR = "AttrValue", 2 << 3 | SIZED
@@ -92,6 +94,11 @@ class _Skimmer:
             key, length = header
             if key >= 0x80 or key & 7 not in (SIZED, VARINT):
                 header, key, length = self._rare_header(header)
+                if key & 7 == GROUP:
+                    left -= self._drop_group(header, key)
+                    if left < 0:
+                        raise Damaged(_MALFORMED)
+                    continue
             elif length >= 0x80:
                 header, length = self._finish_varint(header, length)
             if key & 7 == VARINT:
@@ -113,6 +120,7 @@ class _Skimmer:
                 if described and may_be_indices(dtype, shape) and length <= self.index_bytes_left:
                     self.index_bytes_left -= length
                 elif described and is_large(shape):
+                    out += MISFIT_CONTENT if key == _CONTENT and is_misfit(dtype, shape, length) else b""
                     out += self._drop(header, length + left)
                     return
                 elif size and size > MAX_PAYLOAD:
@@ -174,22 +182,46 @@ class _Skimmer:
         raise Damaged(_MALFORMED)
 
     def _rare_header(self, header: bytes) -> tuple[bytes, int, int]:
-        """A long tag or a field of fixed size. Returns the bytes read, the tag, and the length or number after it."""
+        """A long tag, a group or a field of fixed size. Returns the bytes read, the tag, and the length or number."""
         key, second = header
         if key < 0x80:
+            if key & 7 == GROUP:
+                return header, key, 0
             if key & 7 not in FIXED_SIZES:
                 raise Damaged(_MALFORMED)
             return header, key, FIXED_SIZES[key & 7] - 1
         header, rest = self._finish_varint(header, second) if second >= 0x80 else (header, second)
         key = key & 0x7F | rest << 7
-        if key & 7 in FIXED_SIZES:
-            return header, key, FIXED_SIZES[key & 7]
+        if key & 7 in FIXED_SIZES or key & 7 == GROUP:
+            return header, key, FIXED_SIZES.get(key & 7, 0)
         if key & 7 not in (SIZED, VARINT):
             raise Damaged(_MALFORMED)
         if not (byte := self.stream.read(1)):
             raise Damaged(_CUT)
         header, length = self._finish_varint(header + byte, byte[0]) if byte[0] >= 0x80 else (header + byte, byte[0])
         return header, key, length
+
+    def _drop_group(self, header: bytes, key: int) -> int:
+        """TensorFlow's messages have none, so it is an unknown field. Returns its size, with the header."""
+        ahead, size = header[1:] if key < 0x80 else b"", len(header)
+
+        def read_varint() -> int:
+            nonlocal ahead, size
+            if not (first := ahead or self.stream.read(1)):
+                raise Damaged(_CUT)
+            spelled, number = self._finish_varint(first, first[0]) if first[0] >= 0x80 else (first, first[0])
+            ahead, size = b"", size + len(spelled) - len(ahead)
+            return number
+
+        def skip(count: int) -> None:
+            nonlocal size
+            size += count
+            if size > limits.MAX_FILE_BYTES:
+                raise Damaged(_MALFORMED)
+            self._skip(count)
+
+        self.fields_left -= 1 + skip_group(key >> 3, read_varint, skip, self.fields_left)
+        return size
 
     def _skip(self, count: int) -> None:
         if self.end is not None:
@@ -215,6 +247,11 @@ def _padded_varint(number: int) -> bytes:
 def is_large(shape: bytes) -> bool:
     """Whether a serialized shape has more elements than we follow one by one."""
     return _element_count(shape) > MAX_VALUE_SIZE
+
+
+def is_misfit(dtype: int, shape: bytes, length: int) -> bool:
+    """Whether a tensor_content of this length is the wrong one for a serialized shape."""
+    return length > 0 and content_size(dtype_name(dtype), _element_count(shape)) not in (None, length)
 
 
 def may_be_indices(dtype: int, shape: bytes) -> bool:

@@ -13,7 +13,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tfshape.files.skim import MAX_PAYLOAD, UNKNOWN_CONTENT, is_large, may_be_indices
+from tfshape.files.skim import MAX_PAYLOAD, MISFIT_CONTENT, UNKNOWN_CONTENT, is_large, is_misfit, may_be_indices
 from tfshape.files.text_scanner import MESSAGE, STRING, WORD, Scanner, Token, string_value
 from tfshape.files.text_unknowns import Unknowns
 from tfshape.files.wire import FIXED32, FIXED64, SIZED, VARINT, tag, varint
@@ -107,6 +107,8 @@ class TextEncoder:
                     large = large or not may_be_indices(out[1] if out[:1] == _DTYPE_TAG else 0, content)
             elif sheds_weights and name != b"dtype" and (large or len(out) + token.end() - token.start() > _MAX_KEPT):
                 lost = not large
+                if large and name == b"tensor_content" and _is_misfit(out, token):
+                    out += MISFIT_CONTENT
                 while token[1] and (run := _NUMBER_LINES(scanner.text, scanner.position)):
                     scanner.position = run.end()
                 continue
@@ -151,6 +153,19 @@ class TextEncoder:
         if scanner.position == end:
             self._attrs[block] = content
         return content
+
+
+def _is_misfit(tensor: bytearray, content: Token) -> bool:
+    """Counting escapes is much quicker than decoding them, and gives the length of a string that TensorFlow wrote."""
+    parsed = full("TensorProto").FromString(bytes(tensor))
+    misfits = partial(is_misfit, parsed.dtype, parsed.tensor_shape.SerializeToString())
+    spelled = content[STRING].replace(b"\\\\", b"_")
+    octals = sum(spelled.count(b"\\%d" % digit) for digit in range(4))
+    counted = len(spelled) - len(b'""') - spelled.count(b"\\") - 2 * octals
+    try:
+        return misfits(counted) and misfits(len(string_value(content)))
+    except ValueError:  # an escape that is out of range
+        return True
 
 
 def _without_elements(tensor: bytearray) -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from google.protobuf.message import DecodeError
 
 from tfshape.model.schema import Message, quick
-from tfshape.types.dtypes import base_dtype, dtype_name
+from tfshape.types.dtypes import base_dtype, dtype_bits, dtype_name
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import MAX_SLOTS, OPEN, UNSET, Slot, TensorListType, declare
 from tfshape.types.ranges import CERTAIN, MAX_RANGE_SIZE, Range, between, progression
@@ -21,6 +21,8 @@ MAX_FLOATS = 4  # scales and bounds steer shapes; longer float tensors are weigh
 # In a tensor whose elements were dropped on reading: the tag and length of an unused field, which has their digest.
 DIGEST_FIELD = b"\xfa\xff\xff\x07\x08"
 _DIGEST_BYTES = DIGEST_FIELD[-1]
+# The tensor_content of a tensor whose elements were dropped on reading. Its length fits no tensor that we decode.
+DROPPED = b"?" * (MAX_VALUE_SIZE * 8 + 1)
 
 # dtype: the field that holds its elements, and their format in `tensor_content`
 _ENCODINGS = {
@@ -38,6 +40,18 @@ _ENCODINGS = {
     "string": ("string_val", ""),
 }
 _ZEROS: dict[str, Element] = {"bool": False, "float32": 0.0, "float64": 0.0, "string": b""}
+
+
+class Misfit(Type):
+    """A constant whose tensor_content has the wrong length, which its kernel refuses."""
+
+    __slots__ = ()
+
+
+def content_size(dtype: str, count: int) -> int | None:
+    """The length that a tensor_content must have. None if any will do, or the elements have no size in whole bytes."""
+    bits = dtype_bits(dtype) or 0
+    return bits // 8 * count if bits >= 8 and count else None
 
 
 def packing_of(dtype: str) -> str:
@@ -60,6 +74,9 @@ def decode_tensor(tensor: Message) -> Type:
     if dtype == "variant" and not dims:
         return Type(dtype, shape, handle=_list_constant(tensor))
     count = math.prod(dims)
+    content = tensor.tensor_content
+    if content and content_size(dtype, count) not in (None, len(content)) and content != DROPPED:
+        return Misfit(dtype, shape)
     if dtype in ("int32", "int64") and MAX_VALUE_SIZE < count <= MAX_RANGE_SIZE:
         return Type(dtype, shape, range=_range(tensor, dtype, count))
     if dtype not in _ENCODINGS or count > (MAX_FLOATS if dtype.startswith("float") else MAX_VALUE_SIZE):

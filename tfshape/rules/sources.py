@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
+from tfshape.model.constants import Misfit, content_size
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
-from tfshape.types.shapes import Shape
+from tfshape.types.shapes import Shape, static_dims
 from tfshape.types.tensor import FAKE_PARAM, Type
 
 _LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS = 21
@@ -23,6 +26,9 @@ def constant(op: Op) -> Output:
     tensor: Type = op.attrs["value"]
     if tensor.dtype != op.dtypes[0]:
         op.fail(f"the constant holds {tensor.dtype}, but its dtype attr says {op.dtypes[0]}", "invalid-attr")
+    if isinstance(tensor, Misfit):
+        size = content_size(tensor.dtype or "", math.prod(static_dims(tensor.shape) or ()))
+        op.fail(f"the tensor_content does not have the {size} bytes that {tensor} takes", "invalid-attr")
     return tensor
 
 
