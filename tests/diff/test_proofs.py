@@ -130,6 +130,20 @@ def test_a_threshold_of_a_tf1_branch():
     assert outcome(compared(old, new)) == "undecided"
 
 
+@pytest.mark.parametrize(
+    ("function", "defaults", "expected"),
+    [
+        (lambda x, n: x[:n], (2, 3), "undecided"),
+        (lambda x, least: kept(x, x > least), (0.5, 0.75), "undecided"),
+        (lambda x, scale: x * scale, (0.5, 0.75), "same"),
+    ],
+)
+def test_the_default_of_an_optional_input(function, defaults, expected):
+    optional = tf.compat.v1.placeholder_with_default
+    old, new = (built_v1(lambda x, c=c: function(x, optional(c, [], "c")), x=N) for c in defaults)
+    assert outcome(compared(old, new)) == expected
+
+
 def test_retrained_weights_are_the_same_though_they_reach_a_size():
     def model(seed):
         kernel, bias = (np.random.default_rng(seed).random(shape, np.float32) for shape in ((3, 2), (2,)))

@@ -14,6 +14,7 @@ from tfshape.diff.changes import Change
 from tfshape.diff.composites import dense_shape_changes
 from tfshape.diff.description import (
     CHECK,
+    DEFAULT_OF,
     FEATURES,
     ON_SIZES,
     Fault,
@@ -26,6 +27,7 @@ from tfshape.diff.edits import Edits, types_text
 from tfshape.diff.features import feature_changes
 from tfshape.diff.formats import Sides, as_in_format_1, had_unstated_checks
 from tfshape.diff.influence import Influence
+from tfshape.diff.printer import unescaped
 from tfshape.diff.worked import WorkingCalls
 from tfshape.model.ops import CALL_MODULE
 
@@ -60,6 +62,7 @@ class Callers:
         compared = Calls(key, old, new, evidence)
         found = [*compared.changes(), *calling_changes(*self._signature)]
         found += [*dense_shape_changes(key, old, new), *feature_changes(key, old, new), *self._unfed_placeholders()]
+        found += self._default_changes()
         if old.always_fails:
             return list(map(harmless, found))
         return found if new.always_fails else [*found, *self._check_changes(compared.settles_open_ranks)]
@@ -84,15 +87,26 @@ class Callers:
             message = f"now needs the placeholder {step.title}, which it does not list as an input"
             yield Change("interface", "input-added", step.title, message, True, False, self._key, new=types_text(step))
 
+    def _default_changes(self) -> Iterator[Change]:
+        """Shapes and requirements speak of the value that is fed, and so don't show what a caller gets without one."""
+        side = self._edits.new
+        optional = {name for name, port in self._old.inputs.items() if port.optional}
+        for step in map(side.steps.__getitem__, sorted(self._influence.revalued) if optional else ()):
+            if (name := unescaped(step.marked.get(DEFAULT_OF, ""))) in optional:
+                message = f"input {name} has another default, which may break a call that leaves it out"
+                yield Change("interface", "input-default-changed", name, message, undecided=True, signature=self._key)
+
     def _check_changes(self, are_sizes_settled: bool) -> Iterator[Change]:
         """One change for all the open checks that may now refuse a call, since one edit can reach hundreds."""
         side, key = self._edits.new, self._key
         # Who runs a bare graph fetches only the old outputs, whereas a signature computes all of its own.
         needed = side.needed_by(self._kept.values() if key is None else side.outputs_of(key))
+        shapes = [{name: port.dims for name, port in each.inputs.items()} for each in (self._old, self._new)]
+        is_alike = self._sides.are_marked and shapes[0].items() <= shapes[1].items()
         are_compared = {each.input for each in self._new.features} <= {each.input for each in self._old.features}
         doubtful = [
             (side.steps[position], is_new)
-            for position, is_new in self._influence.doubtful_checks(needed, self._needed_before)
+            for position, is_new in self._influence.doubtful_checks(needed, self._needed_before, is_alike)
             if not (are_compared and FEATURES in side.steps[position].marked)
             and not (are_sizes_settled and side.steps[position].marked[CHECK] == ON_SIZES)
         ]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tfshape.diff.changes import Change
 from tfshape.diff.description import Fault, Interface, Port, Sizes
 from tfshape.diff.limits import limit_changes
-from tfshape.diff.worked import Requirements, WorkingCalls, sizes_text
+from tfshape.diff.worked import Answer, Requirements, WorkingCalls, sizes_text
 from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal, negate
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, Dim
@@ -128,13 +128,13 @@ class Calls:
             claim = all_of(*(equal(self._old_sizes.dim(dim), size) for dim, size in fixed))
         self._is_gone = self._is_gone or claim is False
         self._narrowings += [] if claim is True else [claim]
-        breaks = claim is False or self._calls.breaks(claim).breaks
+        answer = Answer(True) if claim is False else self._calls.breaks(claim)
+        # A declared shape is a promise to callers, so an open check casts no doubt on an example.
+        breaks = answer.example is not None or answer.breaks
         if claim is True:
             return self._change("input-widened", key, f"input {key} widened", old.text, new.text, False)
         verb = "changed" if claim is False and old.dims is not None else "narrowed"
         why = "no other size worked before" if breaks is False else ""
-        # What a signature declares is its promise to callers, so only a proof that they can't have relied on it helps.
-        breaks = breaks is not False and (breaks or not self._old.requires or None)
         return self._change(f"input-{verb}", key, f"input {key} {verb}", old.text, new.text, breaks, why)
 
     def _requirements(self) -> Iterator[Change]:
@@ -145,7 +145,7 @@ class Calls:
         added = {
             text: answer for text, claim in claims.items() if (answer := self._calls.breaks(claim)).breaks is not False
         }
-        learnt = [claims[text] for text in added if self._evidence.may_be_old(text)]
+        learnt = {text: claims[text] for text in added if self._evidence.may_be_old(text)}
         self._narrowings += [claims[text] for text in added]
         strays = {text: keys for text in added if (keys := self._calls.surplus_rows(claims[text]))}
         for keys in list(strays.values())[:1]:
@@ -155,17 +155,17 @@ class Calls:
         for text, answer in added.items():
             if text in strays:
                 continue
-            if claims[text] in learnt:
+            if text in learnt:
                 breaks, why = None, MAY_BE_OLD
             else:
-                answer = self._calls.breaks(claims[text], learnt) if learnt else answer
+                answer = self._calls.breaks(claims[text], list(learnt.values())) if learnt else answer
                 breaks, why = answer.breaks, answer.reason(_FAILS, "it may or may not follow from the old ones")
             yield self._change("requirement-added", text, "now requires", None, text, breaks, why)
         kept = set(self._behaviour.requires)
         lost = [] if self._is_gone else [text for text in self._old.requires if text not in kept]
         now = Requirements([*claims.values(), *self._narrowings]) if lost else None
         for text in lost:
-            if now and not now.imply(self._old_sizes.condition(text)):
+            if now and now.check(self._old_sizes.condition(text)) is not True:
                 yield self._change("requirement-removed", text, "no longer requires", text, None, False)
 
     def _faults(self) -> Iterator[Change]:

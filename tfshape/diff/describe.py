@@ -18,7 +18,7 @@ from tfshape.diff.open_checks import CheckMarker
 from tfshape.diff.order import ordered_steps
 from tfshape.diff.printer import CanonicalPrinter, escaped, label_of
 from tfshape.diff.shape_constants import unmask_shape_constants
-from tfshape.diff.steering import mark_steering
+from tfshape.diff.steering import mark_default, mark_steering
 from tfshape.engine.analysis import Analysis, Entry, analyse, analyse_in
 from tfshape.engine.options import Options
 from tfshape.model.graph import Node
@@ -90,7 +90,11 @@ def _marked(
     demands = {entry.key: demands_of(analysis, entry, marker) for entry in entries}
     for each in demands.values():
         mark_parsers(each.features, flattener.made_for)
-    mark_steering(vertices, functions, analysis.has_rule)
+    steering_inputs = mark_steering(vertices, functions, analysis.has_rule)
+    for key, slot in (item for entry in entries for item in entry.inputs.items()):
+        node = analysis.top.graph.producers[slot]
+        for vertex in flattener.made_for.get(node, ()) if node and node.op == "PlaceholderWithDefault" else ():
+            mark_default(vertex, escaped(key), steering_inputs, functions)
     return demands
 
 

@@ -30,6 +30,7 @@ ON_DATA, ON_SIZES = "data", "sizes"  # what such a check tests: inputs' values a
 GUARDED = "guarded"  # the check lies in an undecided branch or loop
 STEERED_BY = "by"  # the operands whose values decide its open shapes and checks
 VALUE = "value"  # of a constant that steers; followed by its position, of a scalar operand
+DEFAULT_OF = "default"  # the key of the optional input that the step is
 DENSE_PORT = ":d0"  # follows the key of a dense feature among the ports
 FEATURES, PORTS = "features", "ports"  # a parser's features are in the interface; those of its outputs
 

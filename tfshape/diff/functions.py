@@ -34,6 +34,7 @@ class Functions:
         self._traits: dict[ResolvedOp, OpTraits] = {}
         self._spelt: dict[ResolvedOp, tuple[bytes, frozenset[int]]] = {}
         self._digests: dict[str, str] = {}
+        self._values: dict[ResolvedOp, str] = {}
         self._printer = CanonicalPrinter({})
         order, cut = sources_first(self._bodies, self._callees.__getitem__)
         self._recursive = self._reaching(set(cut), order)
@@ -51,6 +52,11 @@ class Functions:
 
     def constant_text(self, spec: ResolvedOp) -> str:
         """A constant's value: a few integers or one float as they are, and anything else by a digest."""
+        if spec not in self._values:
+            self._values[spec] = self._value_text(spec)
+        return self._values[spec]
+
+    def _value_text(self, spec: ResolvedOp) -> str:
         tensor, masked = spec.attrs.get("value"), self.traits(spec).masked
         if isinstance(tensor, Type) and tensor.value is not None:
             literal = None if masked else literal_of(tensor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from heapq import heappop, heappush
 
 from tfshape.diff.description import (
     BRANCH,
@@ -41,8 +42,11 @@ class Influence:
         self._rerouted = any(edits.old.steps[at].op in SWITCHES for at in edits.removed)  # a TF1 branch may differ
         self._spread([*self._own, *edits.edited, *edits.spliced, *(self._merges() if self._rerouted else ())])
 
-    def doubtful_checks(self, needed: set[int], needed_before: set[int]) -> Iterator[tuple[int, bool]]:
-        """The open checks that may refuse a call that worked, and whether each is new."""
+    def doubtful_checks(self, needed: set[int], needed_before: set[int], is_alike: bool) -> Iterator[tuple[int, bool]]:
+        """The open checks that may refuse a call that worked, and whether each is new.
+
+        If the sides were analysed alike, a check that is no longer settled has a cause, such as a longer vocabulary.
+        """
         edits = self._edits
         for position in sorted(at for at in needed if CHECK in self._new.steps[at].marked):
             if edits.backward.get(position) not in needed_before:
@@ -50,7 +54,8 @@ class Influence:
                 continue
             before, marks = edits.before(position).marked, self._new.steps[position].marked
             may_be_guarded = CHECK not in before or GUARDED in before or GUARDED in marks
-            if self._does_otherwise(position) or (may_be_guarded and position in self.regated):
+            is_unsettled = is_alike and CHECK not in before
+            if is_unsettled or self._does_otherwise(position) or (may_be_guarded and position in self.regated):
                 yield position, False
 
     def does_as_before(self, position: int) -> bool:
@@ -58,8 +63,15 @@ class Influence:
         return not self._does_otherwise(position)
 
     def _spread(self, pending: list[int]) -> None:
-        while pending:
-            position = pending.pop()
+        """In the steps' order, so that one with many operands is seldom looked at twice."""
+        queue: list[int] = []
+        queued: set[int] = set()
+        while pending or queue:
+            for position in set(pending) - queued:
+                heappush(queue, position)
+            queued.update(pending)
+            pending, position = [], heappop(queue)
+            queued.remove(position)
             step, known = self._new.steps[position], (position in self.revalued, position in self.reshaped)
             is_otherwise = self._does_otherwise(position)
             if is_otherwise and not self._keeps_its_shapes(position):

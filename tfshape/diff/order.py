@@ -37,7 +37,7 @@ def ordered_steps(
         FlatNode(
             vertex.op,
             vertex.attrs,
-            tuple([o if isinstance(o, str) else (positions[o[0]], o[1]) for o in vertex.operands]),
+            tuple([str(o) if isinstance(o, str) else (positions[o[0]], o[1]) for o in vertex.operands]),
             tuple(sorted([positions[control] for control in vertex.after])) if vertex.after else (),
             vertex.types,
             label_of(vertex.name),

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from tfshape.diff.description import BRANCH, CHECK, LOOP_EXIT, STEERED_BY, VALUE, is_open, is_write
+from tfshape.diff.description import (
+    BRANCH,
+    CHECK,
+    DEFAULT_OF,
+    INPUT_MARK,
+    LOOP_EXIT,
+    STEERED_BY,
+    VALUE,
+    is_open,
+    is_write,
+)
 from tfshape.diff.flatten import Source, Vertex
 from tfshape.diff.functions import Functions
 from tfshape.diff.traits import MaskedConstant
@@ -76,11 +86,11 @@ def steering_roles(vertex: Vertex, functions: Functions, has_rule: Callable[[Res
     return [role for role in everything if role not in data and (dtypes[role] or "int").startswith(_DISCRETE)]
 
 
-def mark_steering(vertices: list[Vertex], functions: Functions, has_rule: Callable[[ResolvedOp], bool]) -> None:
+def mark_steering(vertices: list[Vertex], functions: Functions, has_rule: Callable[[ResolvedOp], bool]) -> set[str]:
     """Marks what steers each step whose shapes or checks are open, and the value of each constant that steers.
 
     Where the analysis settled a step, the search follows integers and known floats. Elsewhere it follows all data,
-    back to the last layer with weights.
+    back to the last layer with weights. Returns the inputs that it reaches, as operands.
     """
     deep: list[Operand] = []
     shallow: list[Operand] = []
@@ -95,19 +105,35 @@ def mark_steering(vertices: list[Vertex], functions: Functions, has_rule: Callab
         (deep if is_deep else shallow).extend((vertex, role) for role in roles)
     learned, writes = _learned_layers(vertices) if deep else set(), _writes(vertices)
 
-    def inward(operand: Operand) -> list[Operand]:
-        source = _source(operand)
-        if isinstance(source, str) or source[0].op in MEASURES or source[0] in learned:
-            return []
-        steps = [source[0], *writes.get(source[0], ())]
-        seeds = functions.traits(source[0].spec).seeds if source[0].spec else ()
-        return [(step, role) for step in steps for role in range(len(step.operands)) if role not in seeds]
+    def behind(starts: Iterable[Operand], follows: Callable[[Operand], bool]) -> list[Operand]:
+        """The operands, and those that their values are computed from."""
 
-    def inward_by_indices(operand: Operand) -> Iterable[Operand]:
-        return [each for each in inward(operand) if _is_index(each) or each[0].is_known]
+        def sources(operands: Iterable[Operand]) -> list[Vertex]:
+            found = (source[0] for source in map(_source, operands) if not isinstance(source, str))
+            return [step for step in found if step.op not in MEASURES and step not in learned]
 
-    for operand in reachable(deep, inward) | reachable(filter(_is_index, shallow), inward_by_indices):
+        def operands_of(vertex: Vertex) -> list[Operand]:
+            seeds = functions.traits(vertex.spec).seeds if vertex.spec else ()
+            steps = [vertex, *writes.get(vertex, ())]
+            every = ((step, role) for step in steps for role in range(len(step.operands)) if role not in seeds)
+            return list(filter(follows, every))
+
+        starts = list(starts)
+        steps = reachable(sources(starts), lambda vertex: sources(operands_of(vertex)))
+        return [*starts, *(operand for step in steps for operand in operands_of(step))]
+
+    by_indices = behind(filter(_is_index, shallow), lambda operand: _is_index(operand) or operand[0].is_known)
+    reached = behind(deep, lambda _: True) + by_indices
+    for operand in reached:
         _mark_value(operand, functions)
+    return {source for source in map(_source, reached) if isinstance(source, str) and source.startswith(INPUT_MARK)}
+
+
+def mark_default(placeholder: Vertex, key: str, steering_inputs: set[str], functions: Functions) -> None:
+    """Marks an optional input with its key, and with its default's value if that can steer."""
+    placeholder.marks.setdefault(DEFAULT_OF, key)
+    if placeholder.operands and (INPUT_MARK + key in steering_inputs or _is_index((placeholder, 0))):
+        _mark_value((placeholder, 0), functions)
 
 
 def _source(operand: Operand) -> Source:

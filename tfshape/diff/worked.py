@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tfshape.diff.description import Interface, Sizes
 from tfshape.model.walk import reachable
@@ -12,9 +12,11 @@ from tfshape.types.case_split import follows
 from tfshape.types.compare import MAYBE, Condition, Truth, any_of, at_least, disjuncts, equal, negate
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Expr, as_dim
+from tfshape.types.facts import Facts
 from tfshape.types.solver import Domain, Example
 from tfshape.types.symbols import Symbol, by_age
 
+_MANY, _MAX_EFFORT = 64, 4096  # conditions that are tied together, and how many such are searched in all
 _UNSURE = "may have failed before too, at a check that is not fully known"
 
 
@@ -44,17 +46,32 @@ class Requirements:
 
     def __init__(self, truths: Iterable[Truth]) -> None:
         self.truths = dict.fromkeys(truth for truth in truths if truth is not MAYBE)
+        self._effort = _MAX_EFFORT
         self._by_symbol: dict[Symbol, list[Truth]] = {}
         for truth in self.truths:
             for symbol in mentioned(truth):
                 self._by_symbol.setdefault(symbol, []).append(truth)
 
-    def imply(self, claim: Truth, assumed: Sequence[Truth] = ()) -> bool:
-        symbols, truths = self.around(_symbols([claim, *assumed]))
-        truths += assumed
-        return (
-            follows(claim, truths, splits=0) or Domain(symbols, truths).check(claim) is True or follows(claim, truths)
-        )
+    def check(self, claim: Truth, provided: Sequence[Truth] = ()) -> Literal[True] | Example | None:
+        """True if the claim follows, or sizes that meet the conditions and `provided` but not the claim, or None."""
+        if claim is True or claim in self.truths or self._facts.decide(claim) is True:
+            return True
+        if (isinstance(claim, Condition) and not claim.exact) or self._effort < 0:
+            return None
+        symbols, truths = self.around(_symbols([claim, *provided]))
+        self._effort -= len(truths) if len(truths) > _MANY else 0
+        answer = Domain(symbols, truths).check(claim, provided)
+        return (follows(claim, truths) or None) if answer is None else answer
+
+    def imply(self, claim: Truth, assumed: Sequence[Truth]) -> bool:
+        """Together with some further conditions."""
+        _, truths = self.around(_symbols([claim, *assumed]))
+        self._effort -= len(truths) if len(truths) > _MANY else 0
+        return self._effort >= 0 and Requirements([*truths, *assumed]).check(claim) is True
+
+    @cached_property
+    def _facts(self) -> Facts:
+        return Facts(self.truths)
 
     @cached_property
     def can_be_met(self) -> bool:
@@ -84,22 +101,14 @@ class WorkingCalls:
 
     def breaks(self, claim: Truth, provided: Sequence[Truth] = ()) -> Answer:
         """Whether the claim fails for some call that worked. An example also meets `provided`."""
-        if claim is True or claim in self._requires.truths:
-            return Answer(False)
-        if isinstance(claim, Condition) and not claim.exact:
-            return Answer(None)
-        symbols, requires = self._requires.around(_symbols([claim, *provided]))
-        if follows(claim, requires, splits=0):
-            return Answer(False)
-        example = Domain(symbols, requires).check(claim, provided)
-        if example is True or (example is None and follows(claim, requires)):
-            return Answer(False)
-        if example is None:
-            return Answer(None)
+        example = self._requires.check(claim, provided)
+        if example is True or example is None:
+            return Answer(None if example is None else False)
         is_empty = 0 in example.values()
         if self._is_complete and (self._trusts_empty or not is_empty) and self._requires.can_be_met:
             return Answer(True, example)
         # A model is presumed to have worked for some data, unless it is known to fail.
+        symbols, requires = self._requires.around(example)
         filled = [at_least(as_dim(symbol), 1) for symbol in symbols if symbol.low == 0]
         is_general = not is_empty and follows(negate(claim), [*requires, *filled])
         return Answer(is_general or None, example, is_general)

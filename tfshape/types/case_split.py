@@ -11,12 +11,12 @@ _MAX_SPLITS = 200
 _MAX_WORK = 10_000  # assumptions, over all cases
 
 
-def follows(claim: Truth, assumptions: Sequence[Truth], splits: int = _MAX_SPLITS) -> bool:
+def follows(claim: Truth, assumptions: Sequence[Truth]) -> bool:
     """True is a proof. False means that none was found."""
     truths = [part for truth in (*assumptions, negate(claim)) for part in conjuncts(truth)]
     choices = [truth for truth in truths if isinstance(truth, Condition) and truth.relation == "or"]
     plain = [truth for truth in truths if not (isinstance(truth, Condition) and truth.relation == "or")]
-    splits = min(splits, _MAX_WORK // len(truths))
+    splits = min(_MAX_SPLITS, _MAX_WORK // len(truths))
     cases: list[list[Truth]] = [[]]
     while cases:
         chosen = cases.pop()
