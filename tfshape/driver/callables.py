@@ -31,11 +31,17 @@ class Traced(NamedTuple):
 
 def all_traces(analysis: Analysis, requires: Mapping[str | None, EntryConstraints]) -> Iterator[Traced]:
     """Those of the analysis, then the rest from a second one. Under `--signature`, only what that names."""
-    own = list(_traces(analysis, requires))
-    yield from own
-    if analysis.options.signature is None and len(own) < len(analysis.meta.library.traces):
-        wider = analyse(analysis.meta, analysis.options._replace(callables="all"))
+    yield from _traces(analysis, requires)
+    if wider := with_all_callables(analysis):
         yield from (t for t in _traces(wider, signature_requirements(wider)) if t.entry.key not in analysis.signatures)
+
+
+def with_all_callables(analysis: Analysis) -> Analysis | None:
+    """A second analysis, if this one left out some traces and no `--signature` asked it to."""
+    own = sum(trace_of(analysis, entry) is not None for entry in analysis.signatures.values())
+    if analysis.options.signature is None and own < len(analysis.meta.library.traces):
+        return analyse(analysis.meta, analysis.options._replace(callables="all"))
+    return None
 
 
 def _traces(analysis: Analysis, requires: Mapping[str | None, EntryConstraints]) -> Iterator[Traced]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tfshape.driver.callables import all_traces
+from tfshape.driver.callables import all_traces, with_all_callables
 from tfshape.driver.statistics import Statistics, statistics_of
 from tfshape.driver.usual_case import Shown
 from tfshape.query.interface import entries_of
@@ -22,6 +22,7 @@ from tfshape.report.signatures import (
     first_few,
     labelled,
     made_size_texts,
+    outline_text,
     signature_lines,
     signature_text,
 )
@@ -30,11 +31,12 @@ from tfshape.report.text import counted
 from tfshape.types.findings import Finding
 
 _REPEATED_SIGNATURES, _REPEATED_ENDS = 2, 4  # after a long table, where they must leave room for the findings
+_OTHER_CALLABLES = "Python can also call these. With --signatures-only, their values and requirements are shown too."
 _NEXT_STEP = "`tfshape summary` shows the layers and their costs; --signatures-only leaves the table out."
 
 
 def signatures_text(shown: Shown, everything: bool, paint: Paint, width: int | None) -> list[str]:
-    return _heading(shown, _signatures(shown, everything), paint, width)[:-1]
+    return _heading(shown, _signatures(shown, everything, with_callables=everything), paint, width)[:-1]
 
 
 def infer_text(
@@ -51,6 +53,7 @@ def infer_text(
     """A table that is longer than `height` has scrolled the signatures out of sight, so they follow it again."""
     analysis, signatures = shown.analysis, _signatures(shown, everything)
     yield from _heading(shown, signatures, paint, width)
+    yield from _other_callables(shown, paint, width) if everything else ()
     listing = Listing(every_node(analysis, wanted), 0) if everything else computing_nodes(analysis, wanted)
     table = list(node_table(analysis, listing.groups, paint, width)) if listing.groups else []
     yield from table or ["No node matches the filters."]
@@ -69,16 +72,25 @@ def infer_text(
     yield from wrapped(summary_text(statistics_of(analysis, findings, everything=everything)), width)
 
 
-def _signatures(shown: Shown, everything: bool) -> dict[SignatureText, list[str]]:
-    analysis, exact = shown.analysis, shown.exact or shown
+def _signatures(shown: Shown, everything: bool, with_callables: bool = False) -> dict[SignatureText, list[str]]:
+    analysis = shown.analysis
     entries = [
         entry for entry in entries_of(analysis, "served") if entry.key is not None or entry.inputs or entry.outputs
     ]
     texts = [(entry.key, signature_text(analysis, entry, shown.requires[entry.key], everything)) for entry in entries]
-    for traced in all_traces(exact.analysis, exact.requires) if everything else ():
-        if traced.analysis is not exact.analysis:
-            texts.append((traced.entry.key, signature_text(traced.analysis, traced.entry, traced.requires, True)))
+    if with_callables:
+        exact = shown.exact or shown
+        others = (each for each in all_traces(exact.analysis, exact.requires) if each.analysis is not exact.analysis)
+        texts += [(each.entry.key, signature_text(each.analysis, each.entry, each.requires, True)) for each in others]
     return distinct(texts)
+
+
+def _other_callables(shown: Shown, paint: Paint, width: int | None) -> Iterator[str]:
+    analysis = (shown.exact or shown).analysis
+    if wider := with_all_callables(analysis):
+        others = (entry for key, entry in wider.signatures.items() if key not in analysis.signatures)
+        yield from (*remark(_OTHER_CALLABLES, paint, width, " "), "")
+        yield from signature_lines(distinct((each.key, outline_text(wider, each)) for each in others), paint, width)
 
 
 def _heading(shown: Shown, signatures: Mapping[SignatureText, list[str]], paint: Paint, width: int | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from tfshape.engine.analysis import Analysis, Entry
@@ -17,6 +17,7 @@ from tfshape.report.made_sizes import explanation, made_symbols
 from tfshape.report.text import handle_text, plain, type_text
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Symbol
+from tfshape.types.tensor import Type
 
 Text = TypeVar("Text", bound=Hashable)
 
@@ -45,7 +46,7 @@ class SignatureText(NamedTuple):
 def signature_text(analysis: Analysis, entry: Entry, requires: EntryConstraints, whole: bool) -> SignatureText:
     """Unless it is to be `whole`, long lists are cut."""
     limit = None if whole or entry.key is not None else _MOST_ENDS
-    inputs, outputs = (_ends(analysis, requires, ends, limit) for ends in (entry.inputs, entry.outputs))
+    inputs, outputs = (_ends(analysis, requires.type_at, ends, limit) for ends in (entry.inputs, entry.outputs))
     made = made_symbols(map(requires.type_at, list(entry.outputs.values())[:limit]))
     features = (
         (plain(key), first_few([feature_text(*each) for each in parsed.items()], None if whole else _MOST_FEATURES))
@@ -61,6 +62,14 @@ def signature_text(analysis: Analysis, entry: Entry, requires: EntryConstraints,
         (*conditions, "and nothing else of the sizes") if conditions and requires.complete else conditions,
         tuple(_residual_texts(requires)) if whole else (),
     )
+
+
+def outline_text(analysis: Analysis, entry: Entry) -> SignatureText:
+    """Only the inputs and outputs, since requirements take long to work out."""
+    inputs, outputs = (
+        _ends(analysis, entry.summary.types.__getitem__, ends, None) for ends in (entry.inputs, entry.outputs)
+    )
+    return SignatureText(inputs, outputs, tuple(dense_shape_texts(analysis, entry)), (), (), (), ())
 
 
 def distinct(texts: Iterable[tuple[str | None, Text]]) -> dict[Text, list[str]]:
@@ -149,10 +158,12 @@ def feature_text(key: str, feature: Feature) -> str:
     return plain(f"{key}: {feature.dtype}{shape_text(feature.shape)}, {', '.join(filter(None, remarks))}")
 
 
-def _ends(analysis: Analysis, requires: EntryConstraints, slots: dict[str, int], limit: int | None) -> tuple[str, ...]:
+def _ends(
+    analysis: Analysis, type_at: Callable[[int], Type], slots: dict[str, int], limit: int | None
+) -> tuple[str, ...]:
     texts = []
     for name, slot in list(slots.items())[:limit]:
-        tensor = requires.type_at(slot)
+        tensor = type_at(slot)
         handle = f" ({handle_text(tensor.handle, analysis)})" if tensor.handle else ""
         described = "missing" if slot == MISSING else type_text(tensor) + (" recorded" if tensor.recorded else "")
         texts.append(plain(f"{name}: {described}{handle}"))
