@@ -52,6 +52,14 @@ def leave_undecoded(files: list[Any]) -> None:
                 nested.ClearField("options")
 
 
+def function_nodes() -> Any:
+    """A view of a FunctionDef in which the nodes stay bytes, so that equal ones are decoded once."""
+    file = descriptor_pb2.FileDescriptorProto(name="function_nodes.proto", package="tensorflow", syntax="proto3")
+    field = file.message_type.add(name="FunctionNodes").field.add(name="node_def", number=3)
+    field.label, field.type = field.LABEL_REPEATED, field.TYPE_BYTES
+    return file
+
+
 def write_ops(name: str, only: Container[str] | None = None) -> None:
     lines = []
     for op in OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())).op:
@@ -78,7 +86,7 @@ def write_tensorflow_data() -> None:
     files = schema_files(saved_model_pb2.DESCRIPTOR, {})
     write_schema("full_schema.bin", files)
     leave_undecoded(files)
-    write_schema("quick_schema.bin", files)
+    write_schema("quick_schema.bin", [*files, function_nodes()])
     write_ops("ops.tsv")
 
 

@@ -27,7 +27,7 @@ def with_records(spec: ResolvedOp, inputs: tuple[Type, ...], outputs: tuple[Type
 
 
 def contradicts(record: Shape, shape: Shape) -> bool:
-    return same_shape(record, shape) is False
+    return record != shape and same_shape(record, shape) is False
 
 
 def _filled(tensor: Type, record: Shape) -> Type:

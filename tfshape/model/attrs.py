@@ -29,6 +29,12 @@ class Attr(NamedTuple):
 
 def decode_entry(entry: bytes) -> tuple[str, Attr]:
     """One entry of a node's attr map, as the quick schema leaves it."""
+    # Each variable has attrs with its own name. Short ASCII strings are read in a fifth of protobuf's time.
+    if 6 < len(entry) < 128 and entry[0] == 0x0A and entry.isascii():
+        start = entry[1] + 6
+        length = len(entry) - start
+        if length >= 0 and entry[start - 4 : start] == b"\x12%c\x12%c" % (length + 2, length):
+            return entry[2 : start - 4].decode(), Attr("string", entry[start:].decode())
     message = quick("NodeDef.AttrEntry").FromString(entry)
     if message.key == "module" and (data := message.value.s).startswith(MLIR_MAGIC):
         return message.key, Attr("string", data)

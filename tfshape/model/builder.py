@@ -14,9 +14,10 @@ class GraphBuilder:
     """Add the arguments first, then each node after its inputs, then call `finish`."""
 
     def __init__(self, name: str | None, arguments: Iterable[Argument] = ()) -> None:
-        self.graph = Graph(name)
-        for argument in arguments:
-            self.add_argument(argument)
+        graph = self.graph = Graph(name)
+        graph.arguments += arguments
+        graph.producers += [None] * len(graph.arguments)
+        graph.dtypes += [argument.declared.dtype for argument in graph.arguments]
 
     def add_argument(self, argument: Argument) -> int:
         """Returns its slot."""

@@ -19,10 +19,9 @@ MISSING = -1  # the slot of an input that doesn't exist; the last of every graph
 class Node:
     __slots__ = ("controls", "count", "first", "inputs", "name", "op", "spec")
 
-    def __init__(self, name: str, spec: ResolvedOp, first: int, count: int) -> None:
+    def __init__(self, name: str, spec: ResolvedOp, first: int, count: int, inputs: tuple[int, ...] = ()) -> None:
         self.name, self.op, self.spec = name, spec.op, spec
-        self.first, self.count = first, count
-        self.inputs: tuple[int, ...] = ()
+        self.first, self.count, self.inputs = first, count, inputs
         self.controls: tuple[Node, ...] = ()
 
     @property

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 
-from tfshape.model.attrs import Attr, FunctionRef, decode_entry
+from tfshape.model.attrs import Attr, FunctionRef
 from tfshape.model.constants import decode_shape
 from tfshape.model.graph import Argument, Graph
-from tfshape.model.limits import MAX_TENSORS
+from tfshape.model.limits import MAX_TENSORS, over_limit
+from tfshape.model.lookalikes import Lookalikes
 from tfshape.model.node_defs import NodeDefBuilder
+from tfshape.model.node_reader import NodeReader, ReadNode
 from tfshape.model.opdefs import OpDef, builtin_op, decode_opdef, library_op
 from tfshape.model.ops import CALL_MODULE
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.model.schema import Message, quick
 from tfshape.types.dtypes import base_dtype, dtype_name
-from tfshape.types.findings import TfshapeError
 from tfshape.types.handles import Resource
 from tfshape.types.shapes import Shape
 from tfshape.types.tensor import Type
@@ -49,8 +50,8 @@ class Library:
         self._built: dict[str, Graph] = {}
         self._room = MAX_TENSORS
         self._opdefs: dict[str, OpDef | None] = {}
-        self._entries: dict[bytes, tuple[str, Attr]] = {}
-        self._specs: dict[tuple[str, frozenset[bytes]], ResolvedOp] = {}
+        self._reader = NodeReader(self.spec)
+        self._lookalikes = Lookalikes(self.function_defs.values(), self._reader)
         self._bodies: dict[tuple[str, Bindings], Graph] = {}
 
     @classmethod
@@ -95,15 +96,17 @@ class Library:
 
     def encoded_attrs(self) -> dict[ResolvedOp, frozenset[bytes]]:
         """Of each op that was decoded so far, its attrs as the file has them."""
-        return {spec: entries for (_, entries), spec in self._specs.items()}
+        return self._reader.encoded_attrs
 
     def top_level(self, node_defs: Message) -> Graph:
-        builder = NodeDefBuilder(None, (), node_defs, self._unbound_spec, self._specs)
+        builder = NodeDefBuilder(None, (), self._reader.read(node_defs))
         self._room = builder.build(room=self._room)
         return builder.graph
 
     def function(self, reference: FunctionRef) -> Graph | None:
         """The body, with the caller's attrs filled in if the function takes any."""
+        if not reference.attrs and (body := self._bodies.get(reference)) is not None:
+            return body
         definition = self.function_defs.get(reference.name)
         if definition is None:
             return self._built.get(reference.name)
@@ -135,15 +138,15 @@ class Library:
             return [argument.declared for argument in graph.arguments]
         shapes = _shape_list(definition.attr, "_input_shapes")
         captured = self._captured_variables(graph.name or "")
-        declared = []
-        for index, (argument, arg_def) in enumerate(zip(graph.arguments, definition.signature.input_arg, strict=False)):
+        declared, arg_defs = [], definition.signature.input_arg
+        for index, argument in enumerate(graph.arguments[: len(arg_defs)]):
             shape = shapes[index] if index < len(shapes) else None
             if shape is None and index in definition.arg_attr:
                 shape = next(iter(_shape_list(definition.arg_attr[index].attr, "_output_shapes")), None)
             tensor = Type(argument.declared.dtype, shape)
             if tensor.dtype == "resource":
                 content = captured.get(index - len(graph.arguments))
-                for data in arg_def.handle_data[:1]:
+                for data in arg_defs[index].handle_data[:1]:
                     content = Type(dtype_name(data.dtype), decode_shape(data.shape))
                 handle = content and Resource("variable", frozenset({(graph.name, index)}), content)
                 tensor = tensor._replace(handle=handle, shape=() if handle else tensor.shape)
@@ -194,27 +197,25 @@ class Library:
         returned = definition.ret
         results = [returned.get(result, "") for result in names]
 
-        def bound_spec(op: str, entries: frozenset[bytes]) -> ResolvedOp:
-            return self.spec(op, {key: _bound(attr, bindings) for key, attr in map(self._entry, entries)})
-
-        specs = (bound_spec, {}) if bindings else (self._unbound_spec, self._specs)
         controls = sorted(definition.control_ret.values())
-        builder = NodeDefBuilder(signature.name, arguments, definition.node_def, *specs)
-        self._room = builder.build(results, controls, self._room)
-        builder.graph.result_names = names
-        return builder.graph
 
-    def _unbound_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
-        return self.spec(op, dict(map(self._entry, entries)))
+        def bound_spec(op: str, attrs: Mapping[str, Attr]) -> ResolvedOp:
+            return self.spec(op, {key: _bound(attr, bindings) for key, attr in attrs.items()})
 
-    def _entry(self, entry: bytes) -> tuple[str, Attr]:
-        decoded = self._entries.get(entry)
-        if decoded is None:
-            try:
-                decoded = self._entries[entry] = decode_entry(entry)
-            except DecodeError:
-                raise TfshapeError("an attr of one of its nodes is damaged; export or fetch the file again") from None
-        return decoded
+        def build(nodes: Sequence[ReadNode]) -> Graph:
+            builder = NodeDefBuilder(signature.name, arguments, nodes)
+            builder.build(results, controls, self._room)
+            builder.graph.result_names = names
+            return builder.graph
+
+        if bindings:
+            graph = build(self._reader.with_resolver(bound_spec).read(definition.node_def))
+        else:
+            graph = self._lookalikes.decode(definition, tuple(map(tuple, (arguments, names, results, controls))), build)
+        self._room -= len(graph.producers)
+        if self._room < -1:  # the last slot is no tensor
+            raise over_limit(f"{MAX_TENSORS:,} tensors")
+        return graph
 
 
 @cache
@@ -242,4 +243,9 @@ def _bound(attr: Attr, bindings: dict[str, Attr]) -> Attr:
 
 
 def _shape_list(attrs: Message, name: str) -> tuple[Shape, ...]:
-    return tuple(map(decode_shape, attrs[name].list.shape)) if name in attrs else ()
+    return _decode_shapes(attrs[name].SerializeToString()) if name in attrs else ()
+
+
+@lru_cache(maxsize=256)  # functions that look alike declare the same arguments
+def _decode_shapes(encoded: bytes) -> tuple[Shape, ...]:
+    return tuple(map(decode_shape, quick("AttrValue").FromString(encoded).list.shape[:]))

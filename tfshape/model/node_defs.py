@@ -2,89 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tfshape.model.builder import GraphBuilder
 from tfshape.model.graph import MISSING, Argument, Node
 from tfshape.model.limits import MAX_TENSORS, over_limit
+from tfshape.model.node_reader import ReadNode
 from tfshape.model.resolved_op import MAX_ARITY, Defect, ResolvedOp
-from tfshape.model.schema import Message
 from tfshape.model.walk import sort_nodes
 
-SpecFor = Callable[[str, frozenset[bytes]], ResolvedOp]
-KnownSpecs = dict[tuple[str, frozenset[bytes]], ResolvedOp]
-
-_MANY_INPUTS = 64
+_MANY_OUTPUTS = 8
+_MAX_NAME = 256  # of a node whose outputs are all given names at once
 
 
 class NodeDefBuilder(GraphBuilder):
     """Adds NodeDefs, which may come in any order. Its loops run once for every node of a model, so they are lean."""
 
-    def __init__(
-        self,
-        name: str | None,
-        arguments: Sequence[Argument],
-        node_defs: Sequence[Message],
-        spec_for: SpecFor,
-        known: KnownSpecs,
-    ) -> None:
+    def __init__(self, name: str | None, arguments: Sequence[Argument], nodes: Sequence[ReadNode]) -> None:
         super().__init__(name, arguments)
         self._slots: dict[str, int] = {argument.name: slot for slot, argument in enumerate(arguments)}
         self._guessed: dict[Node, list[tuple[str, int]]] = {}  # the outputs of ops without an OpDef
-        self._references: list[list[str]] = []
         self._by_producer: dict[str, list[tuple[str, str]]] | None = None
-        self._defs, self._spec_for, self._known = node_defs, spec_for, known
+        self._nodes = nodes
 
     def build(self, results: Sequence[str] = (), control_results: Sequence[str] = (), room: int = MAX_TENSORS) -> int:
         """Returns how many of `room` tensors are left for other graphs."""
         graph = self.graph
         self._results, self._room = results, room
-        self._add_nodes()
-        early = self._connect()
+        early = self._connect(self._add_nodes())
         graph.results = [(self._lookup(reference) or [MISSING])[0] for reference in results]
         graph.control_results = [graph.by_name[name] for name in control_results if name in graph.by_name]
         if early:
             sort_nodes(graph, early)
         return self._room - len(graph.producers)
 
-    def _add_nodes(self) -> None:
-        graph, slots, known = self.graph, self._slots, self._known
+    def _add_nodes(self) -> list[tuple[Node, list[str]]]:
+        """Wires the nodes whose inputs come before them and fit. Returns the others, each with its references."""
+        graph, slots, room = self.graph, self._slots, self._room
         producers, dtypes, by_name = graph.producers, graph.dtypes, graph.by_name
-        add_node, add_references, in_function = graph.nodes.append, self._references.append, graph.name is not None
-        first = len(producers)
-        for node_def in self._defs[:]:
-            # Slicing a repeated field is several times quicker than iterating over it.
-            name, key = node_def.name, (node_def.op, frozenset(node_def.attr[:]))
-            add_references(node_def.input[:])
-            spec = known.get(key) or known.setdefault(key, self._new_spec(*key))
+        add_node, in_function, first = graph.nodes.append, graph.name is not None, len(producers)
+        unwired = []
+        for name, spec, references in self._nodes:
+            inputs: tuple[int, ...] = ()
+            given: tuple[str | None, ...] = ()
+            try:
+                if len(references) == 1:
+                    inputs = (slots[references[0]],)
+                    given = (dtypes[inputs[0]],)
+                elif len(references) == 2:
+                    inputs = slots[references[0]], slots[references[1]]
+                    given = dtypes[inputs[0]], dtypes[inputs[1]]
+                elif references:
+                    inputs = tuple(map(slots.__getitem__, references))
+                    given = tuple(map(dtypes.__getitem__, inputs))
+                fits = spec.inputs is not None and spec.inputs.dtypes == given and not spec.defects
+            except KeyError:
+                fits = False
             if spec.outputs is None:
-                node = self._guess_outputs(name, spec, first)
+                node, fits = self._guess_outputs(name, spec, first), False
                 dtypes += [None] * node.count
             else:
-                node = Node(name, spec, first, len(spec.dtypes))
+                node = Node(name, spec, first, len(spec.dtypes), inputs)
                 dtypes += spec.outputs.dtypes
             add_node(node)
+            if not fits:
+                unwired.append((node, references))
             if by_name.setdefault(name, node) is not node:
                 self._note_duplicate(node)
             elif spec.dtypes:
                 slots[name + spec.first_suffix if in_function else name] = first
             producers += [node] * node.count
             first += node.count
-            if first > self._room:
+            if first > room:
                 raise over_limit(f"{MAX_TENSORS:,} tensors")
+            if node.count > _MANY_OUTPUTS and by_name[name] is node:
+                self._name_outputs(node)
         self._close_slots()
+        return unwired
 
-    def _new_spec(self, op: str, entries: frozenset[bytes]) -> ResolvedOp:
-        spec = self._spec_for(op, entries)
-        if spec.inputs is not None and len(spec.inputs.dtypes) > _MANY_INPUTS:
-            self._room -= len(spec.inputs.dtypes)  # they take memory whether or not the node has them
-        return spec
+    def _name_outputs(self, node: Node) -> None:
+        """Spares a slow look-up for each output of a wide node, such as the one that restores all variables."""
+        if node.spec.outputs is None or node.count > len(self._nodes) or len(node.name) > _MAX_NAME or ":" in node.name:
+            return
+        for argument, ports in node.spec.outputs.ranges.items() if self.graph.name is not None else ():
+            self._slots.update({f"{node.name}:{argument}:{index}": node.first + at for index, at in enumerate(ports)})
 
     def _guess_outputs(self, name: str, spec: ResolvedOp, first: int) -> Node:
         """Without an OpDef, a node has the outputs that are recorded or used."""
         if self._by_producer is None:
             self._by_producer = {}
-            for reference in [*self._results, *(r for node_def in self._defs for r in node_def.input)]:
+            for reference in [*self._results, *(r for _, _, references in self._nodes for r in references)]:
                 producer, *rest = reference.split(":")
                 argument = rest.pop(0) if rest and self.graph.name is not None else ""
                 self._by_producer.setdefault(producer, []).append((argument, rest[0] if rest else "0"))
@@ -97,22 +104,23 @@ class NodeDefBuilder(GraphBuilder):
         self._guessed[node] = ports
         return node
 
-    def _connect(self) -> list[Node]:
+    def _connect(self, unwired: list[tuple[Node, list[str]]]) -> list[Node]:
         """Returns the nodes that may come before one of their inputs."""
         graph, slot_of, dtype_of = self.graph, self._slots.get, self.graph.dtypes.__getitem__
         early = []
-        for node, references in zip(graph.nodes, self._references, strict=True):
+        for node, references in unwired:
             spec = node.spec
-            if references:
-                inputs = node.inputs = tuple(map(slot_of, references))  # type: ignore[arg-type]
-                if None in inputs:
-                    self._connect_slowly(node, references)
-                    inputs = node.inputs
-                    if any(control.first >= node.first for control in node.controls):
+            inputs = node.inputs = tuple(map(slot_of, references))  # type: ignore[arg-type]
+            if None in inputs:
+                self._connect_slowly(node, references)
+                inputs = node.inputs
+                for control in node.controls:
+                    if control.first >= node.first:
                         early.append(node)
-                if inputs and max(inputs) >= node.first:
-                    early.append(node)
-            if spec.inputs is not None and spec.inputs.dtypes != tuple(map(dtype_of, node.inputs)):
+                        break
+            if inputs and max(inputs) >= node.first:
+                early.append(node)
+            if spec.inputs is not None and spec.inputs.dtypes != tuple(map(dtype_of, inputs)):
                 self._check_inputs(node, spec.inputs.dtypes)
             if spec.defects:
                 graph.defects.setdefault(node, []).extend(spec.defects)
