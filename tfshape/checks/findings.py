@@ -39,9 +39,12 @@ _AFTER_DROPPED_WRITES: tuple[FindingCode, ...] = ("list-unset-item", "list-empty
 _ORDINALS = {1: "second", 2: "third"}
 
 
-def find_all(analysis: Analysis) -> list[Finding]:
-    """Every finding, errors first, whether or not its code is on by default. Records may stand behind some."""
-    return errors_first(_without_retraces(_one_per_cause(_gather(analysis))))
+def find_all(analysis: Analysis, empty_inputs: bool = True) -> list[Finding]:
+    """Every finding, errors first, whether or not its code is on by default. Records may stand behind some.
+
+    Without `empty_inputs`, findings of that code may be left out, which often spares simplifying the requirements.
+    """
+    return errors_first(_without_retraces(_one_per_cause(_gather(analysis, empty_inputs))))
 
 
 def certain_errors(analysis: Analysis) -> Iterator[Finding]:
@@ -59,7 +62,7 @@ def located(finding: Finding, scope: Scope) -> Finding:
     return finding._replace(entry=scope.entry.key if scope.entry else None, call_path=scope.call_path)
 
 
-def _gather(analysis: Analysis) -> Iterator[Finding]:
+def _gather(analysis: Analysis, empty_inputs: bool) -> Iterator[Finding]:
     paths = Paths(analysis)
     yield from structural_findings(analysis)
     yield from rejected_records(analysis)
@@ -72,6 +75,8 @@ def _gather(analysis: Analysis) -> Iterator[Finding]:
     failing = {finding.entry for finding in at_nodes if finding.severity == "error"}
     for entry in entries_of(analysis):
         constraints = EntryConstraints(paths, entry)
+        if not empty_inputs and constraints.leaves_choice:
+            continue
         found = [] if entry.key in failing else list(conflicts(paths, entry, constraints))
         for requirement, finding in found or size_hazards(analysis, constraints.requirements):
             yield located(finding, requirement.scope)

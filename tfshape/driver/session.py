@@ -118,17 +118,18 @@ def check_model(model: Model, settings: Settings = Settings()) -> list[Finding]:
     return errors_first(findings)
 
 
-def proved_findings(analysis: Analysis) -> list[Finding]:
+def proved_findings(analysis: Analysis, empty_inputs: bool = True) -> list[Finding]:
     """All findings. A recorded shape proves nothing, so if one may lie behind any, they come from a second analysis."""
-    findings = find_all(analysis)
+    findings = find_all(analysis, empty_inputs or analysis.used_records)
     if analysis.used_records and any(finding.code != "unknown-op" for finding in findings):
-        return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)))
+        return find_all(analyse(analysis.meta, analysis.options._replace(recorded=False)), empty_inputs)
     return findings
 
 
 def selected_findings(model: Model, analysis: Analysis, settings: Settings = Settings()) -> list[Finding]:
     """The findings of one analysis of the model."""
-    findings = proved_findings(analysis)
+    empty_inputs = any(toggle.on and matches("empty-input", (toggle.code,)) for toggle in settings.code_toggles)
+    findings = proved_findings(analysis, empty_inputs)
     findings = _with_loading(findings, model, analysis, settings)
     for target in (target for target in settings.targets if target in TARGETS):
         from tfshape.checks.targets.findings import target_findings

@@ -12,7 +12,7 @@ from tfshape.query.needs import Gatherer, Needs, Origin
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
 from tfshape.rules.op import Constraint
-from tfshape.types.clauses import Clause, as_truth_value, symbols_of_all
+from tfshape.types.clauses import Clause, as_truth_value, leave_choice, symbols_of_all
 from tfshape.types.compare import MAYBE, Condition
 from tfshape.types.tensor import Type
 
@@ -38,17 +38,36 @@ class EntryConstraints:
         self._paths, self._entry = paths, entry
         gatherer = Gatherer(paths)
         needs = gatherer.needs(paths.root_of(entry)) if entry.summary.has_diagnostics else {}
-        on_inputs: Needs = {clause: origin for clause, origin in needs.items() if _is_on_inputs(clause)}
-        self._stranded = gatherer.stranded + [item for item in needs.items() if item[0] not in on_inputs]
-        conflict: list[Clause] = []
-        if on_inputs:
-            from tfshape.types.simplest import simplest  # a model of fixed sizes never pays for the import
+        self._on_inputs: Needs = {clause: origin for clause, origin in needs.items() if _is_on_inputs(clause)}
+        self._elsewhere = gatherer.stranded + [item for item in needs.items() if item[0] not in self._on_inputs]
 
-            on_inputs, conflict = simplest(on_inputs)
-        self._stranded += [((), on_inputs.pop(()))] if () in on_inputs else []
-        found = {clause: _requirement(clause, origin) for clause, origin in on_inputs.items()}
-        self.requirements = list(found.values())  # in their simplest form
-        self.conflict = [found[clause] for clause in conflict if clause]  # some of them that no sizes meet together
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """In their simplest form."""
+        return [_requirement(clause, origin) for clause, origin in self._simplest[0].items() if clause]
+
+    @cached_property
+    def conflict(self) -> list[Requirement]:
+        """Some of the requirements that no sizes meet together."""
+        clauses, conflict = self._simplest
+        return [_requirement(clause, clauses[clause]) for clause in conflict if clause]
+
+    @property
+    def leaves_choice(self) -> bool:
+        """True shows, without simplifying the requirements, that they neither conflict nor fix any size."""
+        return leave_choice(self._on_inputs)
+
+    @cached_property
+    def _simplest(self) -> tuple[Needs, list[Clause]]:
+        if not self._on_inputs:
+            return {}, []
+        from tfshape.types.simplest import simplest  # `check` on a sound model never pays for the import
+
+        return simplest(self._on_inputs)
+
+    @cached_property
+    def _stranded(self) -> list[tuple[Clause, Origin]]:
+        return self._elsewhere + [item for item in self._simplest[0].items() if not item[0]]
 
     @property
     def conditions(self) -> list[Condition]:

@@ -1,0 +1,24 @@
+import pytest
+
+from tfshape.types.clauses import clauses_of, leave_choice
+from tfshape.types.compare import all_of, any_of, at_least, at_most, equal
+from tfshape.types.expr import as_dim
+from tfshape.types.symbols import Symbol
+
+n, m = as_dim(Symbol("n")), as_dim(Symbol("m"))
+
+
+@pytest.mark.parametrize(
+    ("truth", "expected"),
+    [
+        (True, True),
+        (all_of(equal(n, m), at_most(n, 100)), True),
+        (all_of(at_least(n, 32), equal(m % 16, 0)), True),
+        (equal(n, 2), False),
+        (all_of(equal(n, m), at_least(n, 3), at_most(m, 3)), False),
+        (any_of(equal(n, 0), equal(m, 256)), False),
+        (all_of(at_most(n, 3), at_least(n, 256)), False),
+    ],
+)
+def test_requirements_that_conflict_or_fix_a_size_leave_no_choice(truth, expected):
+    assert leave_choice(clauses_of(truth)) is expected
