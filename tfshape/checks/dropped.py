@@ -10,7 +10,6 @@ from tfshape.model.graph import Graph, Node
 from tfshape.model.ops import LIST_ITEM_WRITES
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
-from tfshape.rules.lists.access import created
 from tfshape.types.findings import Finding
 from tfshape.types.lists import TensorListType
 from tfshape.types.symbols import Site
@@ -47,6 +46,8 @@ def dropped_writes(analysis: Analysis, paths: Paths) -> Iterator[tuple[Scope, Fi
 
 
 def _finding(write: Site, items: TensorListType | None) -> Finding:
+    from tfshape.rules.lists.access import created  # a model without lists never pays for the import
+
     message = "the result of this write is dropped, and the list is read without the item"
     return Finding("write-dropped", "warning", message, write, related=created(items) if items else ())
 

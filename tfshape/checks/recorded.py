@@ -8,7 +8,6 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.control import handler_for
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.records import contradicts
-from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.graph import Node
 from tfshape.types.findings import Finding, Mismatch
 from tfshape.types.shapes import shape_text
@@ -27,6 +26,8 @@ def rejected_records(analysis: Analysis) -> Iterator[Finding]:
         records = node.spec.recorded
         if records is None or node.spec.outputs is None or node in graph.defects:
             continue
+        if node.count == 1 and records == (summary.types[node.first].shape,):
+            continue
         if len(records) < node.count:
             message = f"_output_shapes has {len(records)} entries for {node.count} outputs"
             yield Finding("recorded-shape-mismatch", "error", message, graph.site(node))
@@ -43,6 +44,8 @@ def rejected_records(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _as_imported(analysis: Analysis, summary: FunctionSummary, node: Node) -> tuple[Type, ...]:
+    from tfshape.engine.single import LoneHost, infer_single  # a sound model never pays for the import
+
     if handler_for(node.spec) or node.op.startswith(_MISJUDGED):
         return ()
     inputs = []

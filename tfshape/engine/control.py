@@ -6,9 +6,6 @@ from tfshape.engine.branch_join import Branching, join_branches, without_disjunc
 from tfshape.engine.evaluator import Evaluator, Handler, Types
 from tfshape.engine.function_summary import Call, FunctionSummary
 from tfshape.engine.host import NodeHost
-from tfshape.engine.invariants import refine_by_equalities
-from tfshape.engine.loops import LoopParts, solve_loop
-from tfshape.engine.modules import module_arguments, with_common_shapes, with_shapes_of
 from tfshape.engine.switches import case_guards, forward, loop_cond, merge, switch
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Graph, Node
@@ -72,6 +69,8 @@ def _call(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: 
 def _call_module(
     interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool
 ) -> Types:
+    from tfshape.engine.modules import module_arguments
+
     main = interpreter.library.function(node.spec.attrs["main"])
     assert main is not None
     op = Op(node.spec, inputs, NodeHost(interpreter, summary, node, unreachable))
@@ -155,6 +154,8 @@ def _branch(
     if len(live) == 1:
         return live.popitem()[1]
     if node.spec.declared is not None:
+        from tfshape.engine.modules import with_common_shapes
+
         live = dict(zip(live, with_common_shapes(list(live.values())), strict=True))
     decision = summary.decision(node.inputs[0], "Case" if node.op in CASES else "If", len(branches))
     branching = Branching(summary.graph.site(node), decision, list(live), [guards[n] for n in live], arguments)
@@ -162,6 +163,9 @@ def _branch(
 
 
 def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
+    from tfshape.engine.invariants import refine_by_equalities  # a model without loops never pays for the imports
+    from tfshape.engine.loops import LoopParts, solve_loop
+
     cond_graph = _body(interpreter, node.spec.attrs["cond"], len(inputs), 1)
     body_graph = _body(interpreter, node.spec.attrs["body"], len(inputs), len(inputs))
 
@@ -172,6 +176,8 @@ def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs:
     def body(state: Types, dead: bool) -> tuple[Types, FunctionSummary | None]:
         results, callee = _enter(interpreter, body_graph, state, node.spec.dtypes, dead)
         if node.spec.declared is not None:
+            from tfshape.engine.modules import with_shapes_of
+
             return with_shapes_of(results, state), callee
         return refine_by_equalities(callee, state, results, callee.graph.results) if callee else results, callee
 
@@ -183,6 +189,8 @@ def _while(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs:
 
 def _for(interpreter: Evaluator, summary: FunctionSummary, node: Node, inputs: Types, unreachable: bool) -> Types:
     """A While over `range(start, limit, delta)` whose body gets the counter first."""
+    from tfshape.engine.loops import LoopParts, solve_loop
+
     limit, delta = (tensor.value[0] if tensor.value else UNKNOWN for tensor in inputs[1:3])
     graph = _body(interpreter, node.spec.attrs["body"], node.count + 1, node.count)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Sequence
 from tfshape.engine.data_sizes import Context, DataSize, rests_on_data
 from tfshape.engine.evaluator import Evaluator, Types
 from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary
-from tfshape.engine.loop_variance import Iteration, varies
 from tfshape.engine.store import without_local_symbols
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
@@ -102,6 +101,8 @@ class NodeHost:
         return solved and solved[0]
 
     def varies_between_calls(self, symbol: Symbol, changing: int) -> bool:
+        from tfshape.engine.loop_variance import Iteration, varies
+
         calls = self.summary.calls.get(self.node)
         if not calls:
             return False

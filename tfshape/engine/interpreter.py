@@ -9,7 +9,6 @@ from tfshape.engine.branch_join import even_if_dropped, try_disjuncts
 from tfshape.engine.control import handler_for
 from tfshape.engine.data_sizes import DataSizes
 from tfshape.engine.evaluator import Called, Types
-from tfshape.engine.frames import run_frame
 from tfshape.engine.function_summary import Diagnostic, FunctionSummary
 from tfshape.engine.host import NodeHost
 from tfshape.engine.lost_sizes import loses_size, with_lost_sizes_named
@@ -114,6 +113,8 @@ class Interpreter:
         self._budget -= len(steps)
         for node in steps:
             if type(node) is not Node:
+                from tfshape.engine.frames import run_frame  # only TF1 models pay for the import
+
                 assert isinstance(node, Frame)
                 run_frame(self, summary, node, dead)
                 continue

@@ -81,9 +81,9 @@ def without_filled(resources: Resources, steps: Iterable[Step]) -> Resources:
     for step in steps:
         node = step.node
         if _fills(node):
-            if step.input(0).type.handle is None:
-                return {}
             targets = [step.input(0)]
+            if targets[0].type.handle is None:
+                return {}
         elif (node.spec.functions or builtin_op(node.op) is None) and not is_followed(step):
             # The nodes of a function that is called in another way are among the steps, but only variables are traced.
             targets = step.inputs
