@@ -73,7 +73,7 @@ def test_the_result_is_a_mapping_of_plain_values():
 
 def test_the_fields_hold_nothing_internal():
     fields = dataclasses.asdict(tfshape.infer(traced(dense, x=[None, 3])))
-    assert list(fields) == ["path", "signatures", "nodes", "findings"]
+    assert list(fields) == ["path", "signatures", "nodes", "findings", "callables"]
     written = json.loads(json.dumps(fields))["nodes"][0]["outputs"]
     assert written == [{"dtype": "float32", "shape": ["x_0", 3], "value": None, "handle": None, "recorded": False}]
 

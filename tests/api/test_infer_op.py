@@ -74,7 +74,8 @@ def test_a_variable_is_read_with_what_may_have_been_assigned():
     assert shapes("Assign", [ref, f32(2)]) == [(2,)]
     (variable,) = infer_op("VarHandleOp", [], {"dtype": "float32", "shape": [None, 3]})
     assert infer_op("AssignVariableOp", [variable, f32(5, 3)]) == ()
-    assert shapes("ReadVariableOp", [variable], {"dtype": "float32"}) == [(None, 3)]
+    ((rows, columns),) = shapes("ReadVariableOp", [variable], {"dtype": "float32"})
+    assert rows.startswith("ReadVariableOp") and columns == 3
 
 
 def test_a_size_that_depends_on_data_is_new_in_each_call():

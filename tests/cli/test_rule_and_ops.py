@@ -17,7 +17,7 @@ def test_rule_explains_one_code():
 
 
 def test_rule_takes_a_glob_and_corrects_a_typo():
-    assert [rule["code"] for rule in document("rule", "missing-*")["rules"]] == ["missing-input", "missing-function"]
+    assert [rule["code"] for rule in document("rule", "array-*")["rules"]] == ["array-rewritten", "array-reread"]
     assert refusal("rule", "list-emtpy") == "there is no code list-emtpy; did you mean list-empty?"
 
 

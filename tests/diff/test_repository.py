@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.diff.plain_graphs import binary, network, run
+from tests.cli.commands import adding
+from tests.diff.plain_graphs import binary, run
 from tests.diff.test_command import BASE, BROKEN, ROOT, WIDER, report, states, write
 from tests.files.test_git import commit, git, repository  # noqa: F401
 
@@ -233,7 +234,7 @@ def test_a_bare_repository(monkeypatch):
 def test_the_local_snippet_of_the_docs():
     (snippet,) = (s for s in SNIPPETS if isinstance(s, dict) and s.get("repos", [{}])[0].get("repo") == "local")
     Path(".pre-commit-config.yaml").write_text(yaml.dump(snippet))
-    write("a.pb", BASE), commit(), git("add", write("a.pb", network(4, 8, 5)))
+    write("a.pb", adding(3, 3)), commit(), git("add", write("a.pb", adding(5, 5)))
     assert re.search(r"tfshape check\.+Passed\ntfshape diff\.+Failed", shell("pre-commit run", 1))
 
 
@@ -246,13 +247,8 @@ def test_the_shell_steps_of_the_workflow_in_the_docs(tmp_path_factory):
     (runner / "gh").chmod(0o755)
     variables = {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": str(runner), "GITHUB_STEP_SUMMARY": str(runner / "summary")}
     env = os.environ | variables | {"NUMBER": "7", "PATH": f"{runner}{os.pathsep}{os.environ['PATH']}"}
-    (
-        write("a.pb", BASE),
-        commit(),
-        git("update-ref", "refs/remotes/origin/main", "main"),
-        write("a.pb", BROKEN),
-        commit(),
-    )
+    write("a.pb", adding(3, 3)), commit(), git("update-ref", "refs/remotes/origin/main", "main")
+    write("a.pb", adding(5, 5)), commit()
     for name, status in (("Check", 0), ("Compare", 1), ("Comment", 0)):
         shell(steps[name], status, env=env)
     assert (runner / "comment-7").read_text() == (runner / "summary").read_text()

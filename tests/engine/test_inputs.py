@@ -91,7 +91,7 @@ def test_a_record_alone_proves_no_error():
     assert Analysed(graph_def, recorded=True).verdicts == []
 
 
-@pytest.mark.parametrize(("validate", "shape"), [(True, "[2, 3]"), (False, "[?, 3]")])
+@pytest.mark.parametrize(("validate", "shape"), [(True, "[2, 3]"), (False, "[ReadVariableOp_0, 3]")])
 def test_an_unchecked_assignment_anywhere_widens_every_read(validate, shape):
     def model(x):
         handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[2, 3], shared_name="v")

@@ -38,7 +38,7 @@ def fed(*shape):
 
 def test_the_shape_function_sees_shapes_values_and_attrs(analysed):
     assert analysed(lambda: tf.tile(fed(None, 3), [1, 2]), fallback=False) == (["[*]"], [])
-    assert analysed(lambda: tf.tile(fed(None, 3), [1, 2])) == (["[?, 6]"], [])
+    assert analysed(lambda: tf.tile(fed(None, 3), [1, 2])) == (["[Tile_0, 6]"], [])
     assert analysed(lambda: tf.unstack(fed(5, 2), axis=1)) == (["[5]", "[5]"], [])
 
 

@@ -1,30 +1,31 @@
 import pathlib
 import re
 
-from tfshape.engine import analysis, loops
-from tfshape.engine import interpreter as interpreter
-from tfshape.engine import schedule as plan
-from tfshape.model import constants, limits
-from tfshape.model import resolved_op as spec
-from tfshape.types import expr, lists, nesting, shapes, tensor
+from tfshape.engine import analysis, branch_join, data_sizes, interpreter, loops, schedule
+from tfshape.model import constants, limits, resolved_op
+from tfshape.types import expr, lists, nesting, ranges, shapes, tensor
 
 
 def test_the_page_states_the_limits_that_the_code_has():
     stated = re.findall(r"^\| [^|]+ \| ([\d,]+) \|", pathlib.Path("docs/limits.md").read_text(), re.MULTILINE)
     assert [int(number.replace(",", "")) for number in stated] == [
-        spec.MAX_ARITY,
+        resolved_op.MAX_ARITY,
         limits.MAX_TENSORS,
         interpreter.MAX_CALL_DEPTH,
         interpreter.MAX_SUMMARIES,
         interpreter.WORK_BUDGET,
+        limits.MAX_NODES,
         analysis.MAX_ROUNDS,
-        plan.MAX_FRAME_DEPTH,
+        schedule.MAX_FRAME_DEPTH,
         loops.EXACT_ITERATIONS,
         loops.UNROLLED_ITERATIONS,
         lists.MAX_SLOTS,
+        data_sizes._MAX_EARLIER,
         tensor.MAX_VALUE_SIZE,
-        constants._MAX_FLOATS,
+        constants.MAX_FLOATS,
+        ranges.MAX_RANGE_SIZE,
         expr.MAX_SIZE,
+        branch_join._MAX_OPTIONS,
         shapes.MAX_RANK,
         nesting.MAX_HANDLE_DEPTH,
         nesting.MAX_HANDLE_PARTS,

@@ -9,12 +9,13 @@ from tfshape.engine.single import LoneHost, infer_single
 from tfshape.model.attrs import Attr, FunctionRef
 from tfshape.model.opdefs import builtin_op, library_op
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.rules.op import Folded
 from tfshape.rules.registry import builtin_rules, find_rule
 from tfshape.types.dtypes import INTEGER_RANGES, base_dtype
 from tfshape.types.expr import UNKNOWN, Expr
 from tfshape.types.findings import Mismatch
 from tfshape.types.shapes import static_dims
-from tfshape.types.tensor import valued
+from tfshape.types.tensor import join, valued
 
 _PREFERRED = ["float32", "int32", "int64", "complex64", "quint8", "qint8", "string"]
 _LITERAL_KINDS = ("string", "type", "list(string)", "list(type)", "tensor")
@@ -118,6 +119,15 @@ class ProgramHost(LoneHost):
         body, constants = resolved_function(function.name)
         tensors, _ = infer(body, constants | dict(zip(definition.arguments, arguments, strict=True)), self)
         return [tensors[ref.name][ref.index] for ref in definition.results]
+
+    def fold(self, function, start, count, operands):
+        """What holds after any number of steps. The engine's loop solver knows more."""
+        state = tuple(start)
+        while True:
+            results = self.call(function, (*state, *operands(UNKNOWN)))
+            before, state = state, tuple(map(join, state, results))
+            if state == before:
+                return Folded(state, tuple(results[len(state) :]), None)
 
 
 def infer(resolved, inputs, host=None):
