@@ -1,1 +1,1 @@
-"""The iterations that turn an analysis into findings."""
+"""The passes that turn an analysis into findings."""

@@ -71,7 +71,7 @@ def _call_faults(library: Library, graph: Graph, node: Node) -> Iterator[Finding
 
 
 def _expected_dtypes(node: Node, function: str) -> tuple[_Dtypes, _Dtypes | None] | None:
-    """Of the function's arguments and results, for the ops that iteration theirs straight on."""
+    """Of the function's arguments and results, for the ops that pass theirs straight on."""
     spec = node.spec
     if spec.inputs is None or (node.op not in HANDLERS and not spec.callee):
         return None

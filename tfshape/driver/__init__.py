@@ -1,1 +1,1 @@
-"""Runs the iterations for a request: config, jobs, processes, baselines and repositories."""
+"""Runs the passes for a request: config, jobs, processes, baselines and repositories."""

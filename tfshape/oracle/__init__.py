@@ -1,1 +1,1 @@
-"""Asks TensorFlow itself. No other package imports it."""
+"""Asks TensorFlow itself, which no other package imports."""

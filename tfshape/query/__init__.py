@@ -1,1 +1,1 @@
-"""The views of an analysis that iterations share: scopes, interfaces, requirements and listings."""
+"""The views of an analysis that passes share: scopes, interfaces, requirements and listings."""

@@ -41,7 +41,7 @@ class Scope:
         self.entry = entry  # the signature at the root; None for what no signature needs
         self.owner = owner  # the caller's node: a call, branch or loop, or a TF1 loop's LoopCond
         self.role = call.role if call else None
-        self.inlined: dict[Node, list[Scope]] = {}  # what an iteration chose to look into, for `Step.scopes`
+        self.inlined: dict[Node, list[Scope]] = {}  # what a pass chose to look into, for `Step.scopes`
         self._entered: dict[tuple[Node, FunctionSummary, str, int], Scope] = {}
         self._cached: dict[Callable[[Scope], Any], Any] = {}
 
