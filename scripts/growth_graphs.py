@@ -233,6 +233,15 @@ def findings(graph: Builder, size: int) -> str:
     return x
 
 
+def findings_after_growth(graph: Builder, size: int) -> str:
+    """Each step of the trunk computes the size at fault anew."""
+    x = graph.input("x", 2, 8)
+    for _ in range(size):
+        x = graph.concat([x, graph.weights(2, 1)])
+        graph.apply("MatMul", x, graph.weights(3, 2))
+    return x
+
+
 def outputs(graph: Builder, size: int) -> str:
     x = graph.input("x", -1, 8)
     for _ in range(size):
@@ -245,7 +254,17 @@ FAMILIES = {
     family.__name__: family
     for family in (
         *(deep, wide, outputs, inputs_joined, inputs_summed, inputs_stacked, lookups, functions, wide_call, signatures),
-        *(v1_signatures, assertions, branches, switches, loops, list_writes, variables, findings),
+        *(
+            v1_signatures,
+            assertions,
+            branches,
+            switches,
+            loops,
+            list_writes,
+            variables,
+            findings,
+            findings_after_growth,
+        ),
     )
 }
 

@@ -191,20 +191,23 @@ class Inputs:
         if self._reuses_names and slot in self._keys:
             name = Namer().unique(hint)
             holders = self._holders.get(name)
-            if holders and not any(slot in taken and not taken.isdisjoint(holders) for taken in self._taken_together):
+            if holders and all(taken.isdisjoint(holders) for taken in self._taken_together.get(slot, ())):
                 return name
         return self._namer.unique(hint)
 
     @cached_property
-    def _taken_together(self) -> list[set[int]]:
-        """For each signature, the slots that it feeds or needs."""
-        top, together = self._top, []
+    def _taken_together(self) -> dict[int, list[set[int]]]:
+        """By input: for each signature that feeds or needs it, all the slots that this one does."""
+        top = self._top
+        together: dict[int, list[set[int]]] = {}
         for signature in self._meta.signatures.values():
             inputs, outputs = (
                 {slot for end in ends.values() if (slot := top.find_slot(end.tensor)) is not None}
                 for ends in (signature.inputs, signature.outputs)
             )
-            together.append(inputs | {node.first for node in ancestors(top, map(self._producer, outputs), inputs)})
+            taken = inputs | {node.first for node in ancestors(top, map(self._producer, outputs), inputs)}
+            for slot in taken & self._keys.keys():
+                together.setdefault(slot, []).append(taken)
         return together
 
     def _shared(self, slot: int, declared: Type) -> Type | None:

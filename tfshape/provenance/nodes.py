@@ -41,6 +41,10 @@ def through_node(point: Point, node: Node) -> Hop:
     if find_rule(node.op) is None:
         return _without_rule(point, node)
     inputs = summary.inputs_of(node)
+    if point.part == LENGTH and node.op == "TensorListSetItem" and not node.spec.attrs["resize_if_index_out_of_bounds"]:
+        before = point.at(node.inputs[0])  # no probe is shared between writes, since each has another index
+        if size is not UNKNOWN and before.size == size:
+            return Hop((before,))
     if (
         point.part.inside
         and isinstance(point.tensor.handle, TensorListType)
@@ -174,7 +178,9 @@ def _into_list(point: Point, node: Node, inputs: Types) -> Hop | None:
             return Hop(kept)
         kept = ()
     kept = tuple(source for source in kept if source.size is not None)
-    emptied = tuple(_emptied(tensor) if p in lists else tensor for p, tensor in enumerate(inputs))
+    # The slot has no say in the item's sizes, and without it a run of writes shares one probe.
+    anywhere = (Type(t.dtype, t.shape) if p in ports(node, "index") else t for p, t in enumerate(inputs))
+    emptied = tuple(_emptied(tensor) if p in lists else tensor for p, tensor in enumerate(anywhere))
     size, dependence = _examine(
         RuleProbe(node.spec, emptied, point.slot - node.first, point.part._replace(slot=None)), REGISTRY.revision
     )

@@ -24,9 +24,13 @@ def product(dims: Iterable[Dim]) -> Dim:
 
 def total(dims: Iterable[Dim]) -> Dim:
     result: Dim = 0
+    number = 0  # apart, since each addition to a formula goes through all its terms
     for dim in dims:
-        result = result + dim
-    return result
+        if isinstance(dim, int):
+            number += dim
+        else:
+            result = result + dim
+    return result + number
 
 
 def ceil_divide(dividend: Dim, divisor: Dim) -> Dim:

@@ -84,7 +84,7 @@ def concatenated_shape(op: Op, shapes: Sequence[Shape], axis: Dim) -> tuple[Shap
         op.fail("scalars cannot be concatenated", "rank-mismatch", help="stack them instead")
     along = known_axis(op, axis, len(first))
     merged: Shape = None
-    for shape in ranked:
+    for shape, _ in itertools.groupby(ranked):  # a repeat has nothing to add
         if len(shape) != len(first):
             op.fail(f"{shape_text(first)} and {shape_text(shape)} differ in rank", "rank-mismatch")
         if along is not None:
