@@ -195,8 +195,8 @@ def test_keras_own_callables_are_left_to_all(tmp_path):
         "encode",
         "inner.encode",
     ]
-    assert " inner.__call__(" not in run("infer", str(tmp_path)).stdout
-    assert " inner.__call__(" in run("infer", str(tmp_path), "--all").stdout
+    assert " inner.__call__" not in run("infer", str(tmp_path)).stdout
+    assert " inner.__call__" in run("infer", str(tmp_path), "--all").stdout
     assert " inner.__call__(" in run("infer", str(tmp_path), "--signature", "inner.__call__").stdout
 
 

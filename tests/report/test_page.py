@@ -290,7 +290,8 @@ def test_equal_signatures_are_shown_once_with_their_sizes_explained(show, tmp_pa
     graph += 'node { name: "found" op: "Where" input: "x" attr { key: "T" value { type: DT_FLOAT } } }'
     ends = 'inputs { key: "x" value { name: "x:0" } } outputs { key: "y" value { name: "found:0" } }'
     defs = " ".join(f'signature_def {{ key: "{key}" value {{ {ends} }} }}' for key in ("serve", "serving_default"))
-    (tmp_path / "saved_model.pbtxt").write_text(f"meta_graphs {{ graph_def {{ {graph} }} {defs} }}")
-    page = show(tmp_path / "saved_model.pbtxt")
+    (tmp_path / "m").mkdir()
+    (tmp_path / "m/saved_model.pbtxt").write_text(f"meta_graphs {{ graph_def {{ {graph} }} {defs} }}")
+    page = show(tmp_path / "m")
     expect(page.locator("#signatures h3")).to_have_text(["serving_default, serve"])
     expect(page.locator("#signatures")).to_contain_text("the number of elements that meet a condition, at most 3*x_0")
