@@ -119,6 +119,14 @@ def _rename_references(meta: Message, rename: Callable[[str], str], functions: d
     concrete = meta.object_graph_def.concrete_functions
     for name in [name for name in concrete if name in functions]:
         concrete[functions[name]].CopyFrom(concrete[name])
+    for node in meta.object_graph_def.nodes:
+        if node.HasField("function"):
+            node.function.concrete_functions[:] = [
+                functions.get(name, name) for name in node.function.concrete_functions
+            ]
+        elif node.HasField("bare_concrete_function"):
+            bare = node.bare_concrete_function
+            bare.concrete_function_name = functions.get(bare.concrete_function_name, bare.concrete_function_name)
 
 
 def _tensor_names(infos: Iterable[Message]) -> Iterator[tuple[Message, str]]:

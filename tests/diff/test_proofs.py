@@ -169,6 +169,19 @@ def test_a_change_beside_an_open_check_is_compatible():
     assert outcome(compared(model(tf.tanh), model(tf.sin))) == "compatible"
 
 
+def test_a_call_with_more_rows_than_results_is_no_witness():
+    old = version(lambda x, mask: x + tf.reduce_sum(x * mask), x=N, mask=N)
+    new = version(lambda x, mask: x * tf.broadcast_to(mask, tf.shape(x)), x=N, mask=N)
+    result = compared(old, new)
+    assert outcome(result) == "undecided" and "more rows in mask" in messages(result, "interface")[0]
+
+
+def test_a_requirement_that_follows_from_broadcasting_is_not_new():
+    old = version(lambda x, y: tf.stack([x, x + y]), x=N, y=N)
+    new = version(lambda x, y: tf.stack([x, tf.broadcast_to(y, tf.shape(x))]), x=N, y=N)
+    assert outcome(compared(old, new)) == "compatible"
+
+
 def test_nothing_breaks_where_no_call_worked():
     never = version(lambda x: tf.stack([x, tf.pad(x, [[0, 1]])]), x=N)
     result = compared(never, version(lambda x: tf.size(x[:3] + tf.ones([3])), x=N))
