@@ -39,7 +39,9 @@ def versions(seed, count):
         yield rewritten
     for _ in range(count - 1):
         mutant = tf.compat.v1.GraphDef.FromString(original.SerializeToString())
-        graphs = [mutant.node, *(function.node_def for function in mutant.library.function)]
+        # The library's own order varies with the counters in the functions' names.
+        functions = sorted(mutant.library.function, key=lambda each: int(each.signature.name.rpartition("_")[2]))
+        graphs = [mutant.node, *(function.node_def for function in functions)]
         places = [(node, nodes) for nodes in graphs for node in nodes]
         chance.shuffle(places)
         edits = chance.sample([integer, integer, scale, operator, operand, control], 6)

@@ -182,6 +182,18 @@ def test_a_requirement_that_follows_from_broadcasting_is_not_new():
     assert outcome(compared(old, new)) == "compatible"
 
 
+def test_a_loop_condition_that_is_no_longer_a_scalar():
+    def model():
+        goes_on = lambda i, x: (i < 2) & (tf.reduce_sum(x, tf.range(0, tf.size(tf.shape(x)))) > 0)
+        return version(lambda x: tf.while_loop(goes_on, lambda i, x: (i + 1, -x), (0, x))[1], x=[3, 2])
+
+    old = model().graph.as_graph_def()
+    new = model().graph.as_graph_def()
+    (start,) = [n for f in new.library.function for n in f.node_def if n.name.endswith("range/start")]
+    start.attr["value"].tensor.int_val[:] = [1]
+    assert outcome(compared(old, new)) == "undecided"
+
+
 def test_nothing_breaks_where_no_call_worked():
     never = version(lambda x: tf.stack([x, tf.pad(x, [[0, 1]])]), x=N)
     result = compared(never, version(lambda x: tf.size(x[:3] + tf.ones([3])), x=N))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 
-from tfshape.diff.description import CHECK, GUARDED, LOOP_VARIABLE, ON_DATA, ON_SIZES, STEERED_BY
-from tfshape.diff.flatten import Vertex
+from tfshape.diff.description import CHECK, GUARDED, LOOP_EXIT, LOOP_VARIABLE, ON_DATA, ON_SIZES, STEERED_BY
+from tfshape.diff.flatten import Source, Vertex
 from tfshape.diff.steering import CONTENT_CHECKS, MEASURES
 from tfshape.engine.analysis import Entry
 from tfshape.model.graph import Node
@@ -42,6 +42,8 @@ class CheckMarker:
         for vertex in vertices:
             if vertex.op.startswith(CONTENT_CHECKS):
                 vertex.marks[CHECK] = ON_DATA
+            elif vertex.op == LOOP_EXIT and not _is_scalar(vertex.operands[-1]):
+                vertex.marks[CHECK] = ON_SIZES  # lowered to a Switch, the loop takes only a scalar condition
 
     def mark(self, step: Step, tests_values: bool) -> bool:
         """Whether some data passes the check whatever the sizes, as far as one may presume."""
@@ -68,6 +70,10 @@ class CheckMarker:
         sources = [operand[0] for operand in tested if not isinstance(operand, str)]
         is_fed = vertex.takes_input or not self._from_inputs.isdisjoint(sources)
         return is_fed and self._from_sizes.isdisjoint(sources)
+
+
+def _is_scalar(source: Source) -> bool:
+    return isinstance(source, str) or all(text.endswith("[]") for text in source[0].types[source[1] : source[1] + 1])
 
 
 def _origins(vertices: list[Vertex]) -> tuple[set[Vertex], set[Vertex]]:
