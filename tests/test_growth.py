@@ -13,6 +13,7 @@ from tests.cli.commands import run
 from tfshape.engine import formula_cost, interpreter
 from tfshape.engine.analysis import analyse
 from tfshape.files.reader import parse_model
+from tfshape.overview import counts
 from tfshape.provenance import probes
 from tfshape.types import prover
 from tfshape.types.dims import maximum, minimum
@@ -24,10 +25,10 @@ SOURCE = Path(tfshape.__file__).parent
 
 
 def lines_run(command, family, size, folder, files):
-    counts, watched, before = Counter(), {str(SOURCE / file): file for file in files}, sys.gettrace()
+    lines, watched, before = Counter(), {str(SOURCE / file): file for file in files}, sys.gettrace()
 
     def count(frame, event, argument):
-        counts[watched[frame.f_code.co_filename]] += 1
+        lines[watched[frame.f_code.co_filename]] += 1
         return count
 
     work = prepared(command, family, size, folder)
@@ -36,7 +37,7 @@ def lines_run(command, family, size, folder, files):
         assert work() in (0, 1)
     finally:
         sys.settrace(before)
-    return counts
+    return lines
 
 
 @pytest.mark.parametrize(
@@ -75,6 +76,13 @@ def test_a_run_of_list_writes_shares_its_probes(tmp_path, monkeypatch):
     probed = calls_of(monkeypatch, probes, "infer_single")
     assert prepared("why", "list_writes", 40, tmp_path)() == 0
     assert probed and sum(spec.op == "TensorListSetItem" for spec, _ in probed) < 40
+
+
+def test_a_formula_is_evaluated_on_its_own_sizes_alone(monkeypatch):
+    sizes = {Symbol(f"x{number}"): number for number in range(50)}
+    asked = calls_of(monkeypatch, counts, "_value")
+    assert counts.evaluate(3 * as_dim(list(sizes)[7]) + 1, sizes) == 22
+    assert [len(given) for _, given in asked] == [1]
 
 
 def test_every_finding_along_a_trunk_names_its_supplier(tmp_path):

@@ -130,8 +130,11 @@ def evaluate(dim: Dim, sizes: Mapping[Symbol, int]) -> int:
     """A formula's value, or 0 where these sizes don't decide it."""
     if isinstance(dim, int):
         return dim
-    given = tuple(sizes.items())
-    return max(sum(math.prod([_value(a, given) for a in product], start=factor) for product, factor in dim.terms), 0)
+
+    def value(atom: Atom) -> int:
+        return _value(atom, tuple((symbol, sizes[symbol]) for symbol in atom.symbols if symbol in sizes))
+
+    return max(sum(math.prod(map(value, product), start=factor) for product, factor in dim.terms), 0)
 
 
 @lru_cache(maxsize=1024)  # a model's formulas share a few atoms

@@ -41,10 +41,8 @@ def through_node(point: Point, node: Node) -> Hop:
     if find_rule(node.op) is None:
         return _without_rule(point, node)
     inputs = summary.inputs_of(node)
-    if point.part == LENGTH and node.op == "TensorListSetItem" and not node.spec.attrs["resize_if_index_out_of_bounds"]:
-        before = point.at(node.inputs[0])  # no probe is shared between writes, since each has another index
-        if size is not UNKNOWN and before.size == size:
-            return Hop((before,))
+    if _is_kept_by_write(point, node):
+        return Hop((point.at(node.inputs[0]),))
     if (
         point.part.inside
         and isinstance(point.tensor.handle, TensorListType)
@@ -52,6 +50,14 @@ def through_node(point: Point, node: Node) -> Hop:
     ):
         return hop
     return _by_probing(point, node, inputs, size)
+
+
+def _is_kept_by_write(point: Point, node: Node) -> bool:
+    """A list's length or declared dim. Writes could not share a probe for these, since each has another index."""
+    if node.op != "TensorListSetItem" or node.spec.attrs["resize_if_index_out_of_bounds"]:
+        return False
+    is_lists_own = point.part.kind in ("length", "declared") and not point.part.inside
+    return is_lists_own and point.size is not UNKNOWN and point.at(node.inputs[0]).size == point.size
 
 
 def _first_errors(scope: Scope) -> dict[Node, str]:
