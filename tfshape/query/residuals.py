@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary
@@ -92,11 +92,17 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
 
 def _is_checked(node: Node, summary: FunctionSummary, vague: set[Type]) -> bool:
     """Whether its rule knew enough to state each of the kernel's checks."""
-    inputs = summary.inputs_of(node)
-    if not (vague.isdisjoint(inputs) and vague.isdisjoint(summary.outputs_of(node))):
+    inputs, outputs = summary.inputs_of(node), summary.outputs_of(node)
+    if not (vague.isdisjoint(inputs) and vague.isdisjoint(outputs)) or _loses_size(node, outputs):
         return False
     lists = [tensor.handle for tensor in inputs if isinstance(tensor.handle, TensorListType)]
     return not lists or node.op in _LIST_WRITES or (node.op in _LIST_READS and all(each.all_set for each in lists))
+
+
+def _loses_size(node: Node, outputs: Iterable[Type]) -> bool:
+    """A size that the rule left unknown has a symbol by now."""
+    symbols = (s for tensor in outputs for dim in tensor.shape or () if not isinstance(dim, int) for s in dim.symbols)
+    return any(s.kind == "lost" and s.site is not None and s.site.node == node.name for s in symbols)
 
 
 def _is_vague(tensor: Type) -> bool:

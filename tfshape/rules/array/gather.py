@@ -8,7 +8,7 @@ from tfshape.rules.indexing import an_axis, coordinates, require_indices
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import is_empty, known_axis
 from tfshape.rules.registry import rule
-from tfshape.types.compare import MAYBE, at_most, equal
+from tfshape.types.compare import MAYBE, any_of, at_most, equal, negate
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
 from tfshape.types.shapes import Shape, replaced, shape_text, unknown_dims
@@ -84,6 +84,9 @@ def gathered_nd_shape(op: Op, params: Shape, indices: Shape) -> Shape:
         return None
     depth = indices[-1]
     require_depth(op, depth, params)
+    if isinstance(depth, int):  # an empty axis that the indices address is for their own check to report
+        is_allowed = any_of(negate(is_empty(params[depth:])), is_empty(indices[:-1]))
+        op.require(is_allowed, lambda: f"slices are gathered from the empty {shape_text(params)}")
     return indices[:-1] + params[depth:] if isinstance(depth, int) else None
 
 

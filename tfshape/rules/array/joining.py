@@ -10,7 +10,7 @@ from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import elements_or_unknown, known_axis, require_multiple, sole_element, vector_length
 from tfshape.rules.registry import rule
 from tfshape.rules.varying import warn_if_data_decides
-from tfshape.types.compare import at_least, equal
+from tfshape.types.compare import any_of, at_least, equal
 from tfshape.types.dims import total
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, Shape, replaced, shape_text, unknown_dims
@@ -144,14 +144,16 @@ def _split_sizes(op: Op, whole: Dim, count: int, what: str) -> Dims:
     sizes = elements_or_unknown(op, "size_splits", count)
     if sizes.count(-1) > 1 or any(at_least(size, -1) is False for size in sizes):
         op.fail(f"the sizes {shape_text(sizes)} may hold one -1, and nothing else negative", "invalid-value")
-    if equal(total(sizes), whole) is True and -1 not in sizes:
-        return sizes
     message = f"{what} cannot be split into sizes {shape_text(sizes)}"
-    solved = [sizes.index(-1)] if -1 in sizes else [i for i, size in enumerate(sizes) if equal(size, -1) is not False]
-    if not solved:
-        op.require(equal(total(sizes), whole), message, sizes=(whole,))
-        return sizes
-    if len(solved) > 1:
+    fits = equal(total(sizes), whole)
+    if -1 in sizes:
+        solved = [sizes.index(-1)]
+    else:  # where the sizes add up, a -1 among them would leave the others too large
+        solved = [] if fits is True else [i for i, size in enumerate(sizes) if equal(size, -1) is not False]
+    for position, size in enumerate(sizes):
+        op.require(at_least(size, -1 if position in solved else 0), message, "invalid-value", sizes=(size,))
+    op.require(any_of(fits, *[equal(sizes[position], -1) for position in solved]), message, sizes=(whole,))
+    if len(solved) != 1:
         return tuple(UNKNOWN if position in solved else size for position, size in enumerate(sizes))
     rest = whole - total(replaced(sizes, solved[0]))
     op.require(at_least(rest, 0), message, sizes=(whole,))

@@ -7,6 +7,7 @@ import re
 from tfshape.rules.array.elements import build_elements, element_at, reshaped
 from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import require_filled
 from tfshape.rules.registry import rule
 from tfshape.rules.sources import declared, identity_n
 from tfshape.types.compare import at_least, equal
@@ -79,7 +80,7 @@ def handed_on(op: Op) -> Outputs:
 def unravel_index(op: Op) -> Output:
     indices, rank = op.input("indices"), op.ranked("dims", 1)[0]
     if indices.shape:
-        op.ranked("indices", 1)
+        require_filled(op, "indices", *op.ranked("indices", 1))
     shape, dims = concat((rank,), indices.shape), op.value("dims")
     if dims is None:
         return shape

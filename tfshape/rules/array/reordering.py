@@ -9,7 +9,7 @@ from tfshape.rules.indexing import known_ends
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import elements_or_unknown, per_axis
 from tfshape.rules.registry import rule
-from tfshape.types.compare import at_least, at_most
+from tfshape.types.compare import MAYBE, at_least, at_most
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims, replaced, shape_text, static_dims
 from tfshape.types.tensor import IOTA, Type, vector
@@ -36,6 +36,7 @@ def transpose(op: Op) -> Output:
 def invert_permutation(op: Op) -> Output:
     shape, tensor = op.ranked(0, 1), op.inputs[0]
     if tensor.value is None:
+        op.require(tensor.hint == IOTA or MAYBE, "the input may be no permutation", "invalid-value")
         return tensor if tensor.hint == IOTA else shape
     order = _permutation(op, tensor.value)
     return vector(order.index(position) if position in order else UNKNOWN for position in range(len(order)))
@@ -47,6 +48,7 @@ def _permutation(op: Op, order: Sequence[Dim]) -> Dims:
     missing = set(range(len(order))).difference(known)
     if len(known) + len(missing) != len(order):
         op.fail(f"{shape_text(tuple(order))} is not a permutation of 0 to {len(order) - 1}", "invalid-value")
+    op.require(not missing or MAYBE, "the entries may be no permutation", "invalid-value")
     rest = missing.pop() if len(missing) == 1 else UNKNOWN
     return tuple(position if isinstance(position, int) else rest for position in order)
 

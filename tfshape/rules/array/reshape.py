@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from itertools import accumulate
+from operator import mul
 
 from tfshape.rules.array.elements import reshaped
 from tfshape.rules.array.indices import by_sign, negative_cases
 from tfshape.rules.op import Key, Op, Output
 from tfshape.rules.operands import is_empty, sole_element
 from tfshape.rules.registry import rule
-from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal
+from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal, unequal
 from tfshape.types.dims import maximum, product, substitute
 from tfshape.types.expr import UNKNOWN, Dim, Expr
 from tfshape.types.shapes import MAX_RANK, Dims, Shape, replaced, shape_text, static_dims, unknown_dims
@@ -32,6 +34,9 @@ def reshaped_shape(op: Op, shape: Shape, key: Key) -> Shape:
     least = 0 if _SOLVED in target else _SOLVED
     if target.count(_SOLVED) > 1 or any(size != _SOLVED and at_least(size, least) is False for size in target):
         op.fail(f"the new shape {shape_text(target)} may hold one -1, and nothing else negative", "invalid-value")
+    for size in target:
+        if size != _SOLVED and (is_valid := at_least(size, least)) is not True and not _joins_axes(size, shape):
+            op.require(is_valid, f"the new shape holds {size}, but cannot hold less than {least}", "invalid-value")
     source = (UNKNOWN,) if shape is None else shape
     if _SOLVED in target:
         axis = target.index(_SOLVED)
@@ -44,8 +49,16 @@ def reshaped_shape(op: Op, shape: Shape, key: Key) -> Shape:
     doubtful = [] if fits is True else [axis for axis, size in enumerate(target) if _may_be_solved(size, source)]
     _require_fit(op, any_of(fits, *[_solvable(source, target, axis) for axis in doubtful]), shape, target)
     if len(doubtful) == 1:
+        if (divides := _divides(replaced(target, doubtful[0]), source)) is not False:
+            _require_fit(op, any_of(unequal(target[doubtful[0]], _SOLVED), divides), shape, target)
         return replaced(target, doubtful[0], _given_or_solved(source, target, doubtful[0]))
     return tuple(UNKNOWN if axis in doubtful else size for axis, size in enumerate(target))
+
+
+def _joins_axes(size: Dim, shape: Shape) -> bool:
+    """Whether it is the size of some neighbouring axes together, and so not negative."""
+    runs = (accumulate(shape[start:], mul) for start in range(len(shape))) if shape else ()
+    return size is not UNKNOWN and any(size in products for products in runs)
 
 
 def _require_fit(op: Op, fits: Truth, shape: Shape, target: Dims) -> None:
@@ -54,8 +67,8 @@ def _require_fit(op: Op, fits: Truth, shape: Shape, target: Dims) -> None:
         counted = "" if count is UNKNOWN else f" ({count} element{'' if count == 1 else 's'})"
         return f"{shape_text(shape)}{counted} cannot be reshaped to {shape_text(target)}"
 
-    if isinstance(fits, bool) or fits.exact:
-        op.require(fits, failure, "reshape-mismatch", sizes=() if fits is not False else _suspects(shape or (), target))
+    fits = fits if isinstance(fits, bool) or fits.exact else MAYBE
+    op.require(fits, failure, "reshape-mismatch", sizes=() if fits is not False else _suspects(shape or (), target))
 
 
 def _suspects(source: Dims, target: Dims) -> Dims:

@@ -22,7 +22,9 @@ def resize(op: Op) -> Dims:
 
 @rule("ResizeNearestNeighborGrad ScaleAndTranslate")
 def to_size(op: Op) -> Output:
-    batch, _, _, channels = op.ranked(0, 4)
+    batch, height, width, channels = op.ranked(0, 4)
+    if op.name == "ScaleAndTranslate":
+        require_filled(op, 0, height, width, channels)
     return (batch, *vector_entries(op, "size", 2, 1), channels)
 
 

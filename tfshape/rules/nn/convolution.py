@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tfshape.rules.nn.windows import Layout, Slide, layout_of, slides, spatial_attr, window_output_dims
 from tfshape.rules.op import Key, Op
-from tfshape.rules.operands import described, require_filled, tied
+from tfshape.rules.operands import described, is_empty, require_filled, tied
 from tfshape.rules.registry import rule
-from tfshape.types.compare import equal
+from tfshape.types.compare import MAYBE, any_of, equal
 from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims
 
@@ -25,6 +25,8 @@ def convolved(op: Op, layout: Layout, image: Dims, kernel: Dims, keys: tuple[Key
     else:
         outputs = kernel[-1]
         require_filled(op, keys[1], *(kernel if op.name == "Conv3D" else kernel[-2:-1]))
+        if is_empty(kernel) is not False:  # the kernel refuses that, unless it has nothing to compute
+            op.require(MAYBE, "the filter may be empty")
         if channels != kernel[-2]:
             _require_groups(op, channels, kernel, keys)
     return layout.join(batch, window_output_dims(op, keys[0], sizes, kernel_slides(op, layout, kernel)), outputs)
@@ -48,9 +50,9 @@ def _require_groups(op: Op, channels: Dim, kernel: Dims, keys: tuple[Key, Key]) 
         lambda: failure(f"it has {channels} channels, where the filter takes {inputs} or a multiple"),
         sizes=(channels, inputs),
     )
-    if isinstance(groups, int) and groups:
+    if groups != 0:
         op.require(
-            equal(outputs % groups, 0),
+            any_of(equal(groups, 0), equal(outputs % groups, 0)),
             lambda: failure(f"its {channels} channels make {groups} groups, which cannot share {outputs} outputs"),
             sizes=(channels, inputs),
         )

@@ -5,8 +5,10 @@ from __future__ import annotations
 from tfshape.rules.op import Op, Outputs
 from tfshape.rules.operands import named_sizes, require_filled
 from tfshape.rules.registry import rule
+from tfshape.types.compare import MAYBE, at_most
 from tfshape.types.expr import Dim
-from tfshape.types.tensor import vector
+from tfshape.types.ranges import Range
+from tfshape.types.tensor import range_of, vector
 
 
 @rule("CTCLoss CTCLossV2")
@@ -19,8 +21,10 @@ def loss(op: Op) -> Outputs:
 @rule("CTCGreedyDecoder CTCBeamSearchDecoder")
 def decoder(op: Op) -> Outputs:
     """Each path is a sparse `[batch, longest]` matrix of labels."""
-    time, batch, _ = _logits(op)
-    require_filled(op, "inputs", time)
+    time, batch, classes = _logits(op)
+    require_filled(op, "inputs", time, batch, classes)
+    longest = (range_of(op.input("sequence_length")) or Range()).high.dim
+    op.require(at_most(longest, time) is True or MAYBE, "a sequence may be longer than the inputs", "invalid-value")
     counts = [op.fresh(at_most=time * batch) for _ in range(op.attrs.get("top_paths", 1))]
     return [
         *[(count, 2) for count in counts],
