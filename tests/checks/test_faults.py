@@ -259,3 +259,18 @@ def test_a_scatter_that_grows_a_list_fills_its_gaps_with_empty_tensors(index, sh
         raw.TensorListScatterIntoExistingList(input_handle=list_of(), tensor=x, indices=[3, 1]), index
     )
     assert Analysed(traced(model, x=[2, 3])).result() == shape == str(list(model(tf.ones([2, 3])).shape))
+
+
+def test_a_branch_reads_a_written_slot_whatever_the_element_shape():
+    def read(x):
+        shape = tf.constant(-1, name="wanted")
+        items = put(reserved(1), 0, x)
+        return raw.TensorListGetItem(input_handle=items, index=0, element_shape=shape, element_dtype=tf.float32)
+
+    graph_def = traced(lambda x: tf.cond(x[0, 0] < 1, lambda: read(x), lambda: x), x=[2, 3])
+    (wanted,) = (node for function in graph_def.library.function for node in function.node_def if node.name == "wanted")
+    wanted.attr["value"].tensor.int_val[0] = -2
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(graph_def, name="")
+        assert session.run("Identity:0", {"x:0": [[0] * 3] * 2}).shape == (2, 3)
+    assert Analysed(graph_def).verdicts == []

@@ -56,11 +56,11 @@ def _item_or_zeros(op: Op, items: TensorListType, slot: Slot, others_give_shape:
 
 
 def _shape_if_valid(op: Op) -> Declared:
-    """The kernel looks at `element_shape` only for an unset slot. TensorFlow's import refuses a bad scalar, though."""
+    """The kernel looks at `element_shape` only for an unset slot. The import refuses a bad scalar at the top level."""
     try:
         return element_shape(op)
     except Mismatch:
-        if op.shape("element_shape") == ():
+        if op.shape("element_shape") == () and op.host.site.function is None:
             raise
         return None
 
