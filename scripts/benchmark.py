@@ -34,6 +34,25 @@ with tf.Graph().as_default() as graph:
     tf.import_graph_def(graph_def, name="")
 shapes = [tensor.shape for op in graph.get_operations() for tensor in op.outputs]
 """
+# The least that any checker on tfshape's libraries must do: import them, parse the file, and touch each node.
+LIMIT = """
+import gc; gc.disable()
+import os, sys, click
+from google.protobuf import descriptor_pool, message_factory
+pool, schema = descriptor_pool.DescriptorPool(), open(sys.argv[2], "rb")
+while length := int.from_bytes(schema.read(4), "little"):
+    pool.AddSerializedFile(schema.read(length))
+path = os.path.join(sys.argv[1], "saved_model.pb") if os.path.isdir(sys.argv[1]) else sys.argv[1]
+saved = path.endswith("saved_model.pb")
+kind = pool.FindMessageTypeByName("tensorflow.SavedModel" if saved else "tensorflow.GraphDef")
+message = message_factory.GetMessageClass(kind).FromString(open(path, "rb").read())
+graph_def = message.meta_graphs[0].graph_def if saved else message
+for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
+    for node in nodes[:]:
+        node.name, node.op, node.input[:]
+gc.freeze()
+"""
+SCHEMA = Path(__file__).parent.parent / "tfshape" / "model" / "data" / "quick_schema.bin"
 Command = Sequence[str | Path]
 
 
@@ -87,6 +106,7 @@ def model_commands(tfshape: list[str], model: Path, edited: Path) -> dict[str, C
         "`infer --format json`": [*tfshape, "infer", "--format", "json", model],
         "`diff`": [*tfshape, "diff", model, edited],
         "TensorFlow route": [sys.executable, "-c", TENSORFLOW_ROUTE, model],
+        "The limit": [sys.executable, "-c", LIMIT, model, SCHEMA],
     }
     if model.is_dir():
         viewer = [sys.executable, "-m", "tensorflow.python.tools.saved_model_cli"]
