@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import click
 
@@ -31,6 +31,7 @@ from tfshape.report.diff_markdown import code, diff_markdown
 from tfshape.report.diff_text import diff_text
 from tfshape.report.text import plain
 from tfshape.types.findings import TfshapeError
+from tfshape.types.named_tuple import NamedTuple
 
 _EXAMPLES = """\b
 Examples:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.diff.callables import calling_changes
 from tfshape.diff.calls import Calls, Evidence
@@ -30,6 +29,7 @@ from tfshape.diff.influence import Influence
 from tfshape.diff.printer import unescaped
 from tfshape.diff.worked import WorkingCalls
 from tfshape.model.ops import CALL_MODULE
+from tfshape.types.named_tuple import NamedTuple
 
 _REASON = re.compile(r" \((a call|every call|an Example|the|it) .*\)$|$")
 

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from textwrap import shorten
-from typing import NamedTuple
 
 from tfshape.diff.changes import Change
 from tfshape.diff.description import Fault, Interface, Port, Sizes
@@ -15,6 +14,7 @@ from tfshape.diff.worked import Answer, Requirements, WorkingCalls, sizes_text
 from tfshape.types.compare import MAYBE, Truth, all_of, at_least, equal, negate
 from tfshape.types.dims import substitute
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.solver import Example
 
 MAY_BE_OLD = "the snapshot's writer may only have missed it"

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.diff.changes import Change, Follower
 from tfshape.diff.description import PORTS, RETURN, FlatNode
@@ -15,6 +14,7 @@ from tfshape.diff.edits import Edits, is_frozen, types_text
 from tfshape.diff.groups import group_change, groups_of, noun_of, some
 from tfshape.diff.indexed import Indexed, returned_as
 from tfshape.diff.printer import unescaped
+from tfshape.types.named_tuple import NamedTuple
 
 _SHOWN_FEATURES = 5
 

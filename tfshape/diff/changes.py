@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.overview.totals import Totals
+from tfshape.types.named_tuple import NamedTuple
 
 Verdict = Literal["same", "compatible", "breaking"]
 Section = Literal["interface", "cause", "finding"]

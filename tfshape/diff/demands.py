@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tfshape.diff.open_checks import CheckMarker, open_checks
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.query.asserted_values import asserted_values
@@ -12,6 +10,7 @@ from tfshape.query.features import Feature, parsed_features
 from tfshape.query.indices import Values, index_facts
 from tfshape.query.paths import Paths
 from tfshape.types.dims import maximum, minimum
+from tfshape.types.named_tuple import NamedTuple
 
 
 class Demands(NamedTuple):

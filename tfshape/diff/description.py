@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from tfshape.model.ops import VARIABLES
 from tfshape.overview.totals import Totals
 from tfshape.types.compare import Truth
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.parse import parse_condition, parse_expression
 from tfshape.types.symbols import Symbol
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from tfshape.diff.description import INPUT_MARK, PORTS, RETURN, VALUE, WEIGHTS, FlatNode, Operand
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.printer import unescaped
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.parse import split_dims
 
 _TYPE = re.compile(r"([^\s\[(]+)\[([^\]]*)\]")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from tfshape.diff.description import BRANCH, COMPILED, EFFECTS, INPUT_MARK, LOOP_EXIT, LOOP_NEXT, LOOP_VARIABLE, WEIGHTS
 from tfshape.diff.functions import Functions
@@ -13,6 +13,7 @@ from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import BACK_EDGES, MERGES, SAVES, VARIABLES
 from tfshape.model.resolved_op import ResolvedOp
+from tfshape.types.named_tuple import NamedTuple
 
 # They list the variables in the order of their names.
 _CHECKPOINT_OPS = SAVES | {"RestoreV2"}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tfshape.diff.changes import Change
 from tfshape.diff.description import (
     BRANCH,
@@ -18,6 +16,7 @@ from tfshape.diff.description import (
 )
 from tfshape.diff.indexed import Indexed
 from tfshape.model.ops import CALL_MODULE, SWITCHES
+from tfshape.types.named_tuple import NamedTuple
 
 _AGAIN = "write it again with `tfshape snapshot`"
 _UNSTATED = frozenset({BRANCH, LOOP_EXIT, "Assert", CALL_MODULE, *SWITCHES})

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from tfshape.diff.description import INPUT_MARK, RETURN, WEIGHTS, FlatNode
 from tfshape.diff.indexed import CONTROL, Indexed
+from tfshape.types.named_tuple import NamedTuple
 
 Pair = tuple[int, int]
 _Some = Mapping[int, Hashable]

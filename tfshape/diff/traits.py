@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfshape.diff.description import CALL
 from tfshape.diff.printer import CanonicalPrinter, digest, escaped
@@ -11,6 +11,7 @@ from tfshape.model.attrs import FunctionRef
 from tfshape.model.opdefs import OpDef
 from tfshape.model.resolved_op import ResolvedOp
 from tfshape.types.expr import Expr
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
 
 # Generated names, seeds and settings of the exporting machine.

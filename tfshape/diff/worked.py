@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tfshape.diff.description import Interface, Sizes
 from tfshape.model.walk import reachable
@@ -13,6 +13,7 @@ from tfshape.types.compare import MAYBE, Condition, Truth, any_of, at_least, dis
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN, Expr, as_dim
 from tfshape.types.facts import Facts
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.solver import Domain, Example
 from tfshape.types.symbols import Symbol, by_age
 

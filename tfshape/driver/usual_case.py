@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry, analyse
 from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.query.interface import entries_of
 from tfshape.types.expr import sole_atom
 from tfshape.types.given import GivenDims
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Symbol
 
 

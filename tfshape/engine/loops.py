@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfshape.engine.closed_forms import AnyIteration, Place, closed_forms, with_items_by_slot, with_numbers
 from tfshape.engine.evaluator import Evaluator, Types
@@ -26,6 +26,7 @@ from tfshape.types.compare import MAYBE, Condition, Truth, at_least, conjuncts, 
 from tfshape.types.dims import linear_in, maximum, minimum
 from tfshape.types.expr import UNKNOWN, Dim, as_dim
 from tfshape.types.guarded import risky_divisors, risky_divisors_in, with_total_divisions
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.recurrences import line_of_same_sign
 from tfshape.types.symbols import Site, Symbol, next_serial
 from tfshape.types.tensor import Type, imprecision, join, map_dims, substitution

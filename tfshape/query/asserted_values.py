@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Entry
 from tfshape.model.graph import MISSING, Node
@@ -12,6 +11,7 @@ from tfshape.query.indices import Values
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Step, Value
 from tfshape.query.xla import is_compiled
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import range_of
 
 # Whether the left operand must be the smaller, and by how much at least.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import Node
@@ -14,6 +14,7 @@ from tfshape.query.scopes import Scope
 from tfshape.rules.op import Constraint
 from tfshape.types.clauses import Clause, as_truth_value, leave_choice, symbols_of_all
 from tfshape.types.compare import MAYBE, Condition
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import Type
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.constants import elements_of_constant
@@ -11,6 +10,7 @@ from tfshape.model.ops import CONSTANTS, ENTERS, SWITCHES
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Step, Value
 from tfshape.types.expr import UNKNOWN
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import Shape, concat, element_count
 
 _SEQUENCE_PARSERS = frozenset({"ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample"})

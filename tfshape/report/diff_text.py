@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tfshape.diff.changes import Change, DiffResult, Follower
 from tfshape.overview.totals import Figure
@@ -11,6 +10,7 @@ from tfshape.report.colours import Paint
 from tfshape.report.layout import hanging, wrapped
 from tfshape.report.overview_cells import figure_text
 from tfshape.report.text import counted, plain
+from tfshape.types.named_tuple import NamedTuple
 
 _HEADINGS = {"interface": "Interface", "cause": "Causes", "finding": "Findings"}
 _SHOWN = 12  # rows of a section

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
@@ -15,6 +15,7 @@ from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, hanging, shortened, wrapped
 from tfshape.report.made_sizes import explanation, made_symbols
 from tfshape.report.text import handle_text, plain, type_text
+from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.shapes import shape_text
 from tfshape.types.symbols import Symbol
 from tfshape.types.tensor import Type
