@@ -15,7 +15,8 @@ from tfshape.engine.analysis import analyse
 from tfshape.files.reader import parse_model
 from tfshape.overview import counts
 from tfshape.provenance import probes
-from tfshape.types import prover
+from tfshape.types import prover, simplest
+from tfshape.types.compare import equal
 from tfshape.types.dims import maximum, minimum
 from tfshape.types.expr import as_dim
 from tfshape.types.samples import is_negative_somewhere
@@ -83,6 +84,14 @@ def test_a_formula_is_evaluated_on_its_own_sizes_alone(monkeypatch):
     asked = calls_of(monkeypatch, counts, "_value")
     assert counts.evaluate(3 * as_dim(list(sizes)[7]) + 1, sizes) == 22
     assert [len(given) for _, given in asked] == [1]
+
+
+def test_inputs_that_share_a_batch_need_no_proofs(monkeypatch):
+    batch, *others = (as_dim(Symbol(f"x{number}")) for number in range(20))
+    star = {(equal(batch, other),): None for other in others}
+    proofs = calls_of(monkeypatch, simplest, "is_implied")
+    assert len(simplest.simplest(star).clauses) == 19 and not proofs
+    assert len(simplest.simplest(star | {(equal(*others[:2]),): None}).clauses) == 19
 
 
 def test_every_finding_along_a_trunk_names_its_supplier(tmp_path):

@@ -194,6 +194,18 @@ class _Neighbours:
     def of(self, clause: Clause) -> list[Truth]:
         return [as_truth_value(other) for other in islice(dict.fromkeys(self._all(clause)), _MAX_NEIGHBOURS)]
 
+    def is_independent(self, clause: Clause) -> bool:
+        """Whether it equates a size that no other clause limits with another, as each input does with the batch."""
+        terms = clause[0].args[0].terms if len(clause) == 1 and clause[0].relation == "==" else ()
+        sizes = [atoms[0] for atoms, _ in terms if len(atoms) == 1 and isinstance(atoms[0], Symbol)]
+        return len(terms) == len(sizes) == 2 and any(
+            isinstance(size, Symbol)
+            and size.high == float("inf")
+            and size.at_most is None
+            and len(self._by_symbol[size]) == 1
+            for size in sizes
+        )
+
     def _all(self, clause: Clause) -> Iterator[Clause]:
         # `broadcast(a, b)` takes for granted that a and b broadcast, so it must not help to prove that.
         granted = set(_broadcasts(clause))
@@ -229,7 +241,7 @@ def _without_implied(clauses: dict[Clause, Origin]) -> dict[Clause, Origin]:
     """Of two that imply each other, the shorter or the earlier stays."""
     neighbours, kept = _Neighbours(clauses), dict(clauses)
     for clause in sorted(filter(_is_small, reversed(clauses)), key=lambda clause: -_length([clause])):
-        if (others := neighbours.of(clause)) and is_implied(clause, others):
+        if not neighbours.is_independent(clause) and (others := neighbours.of(clause)) and is_implied(clause, others):
             neighbours.remove(clause)
             del kept[clause]
     return kept
