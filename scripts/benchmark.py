@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("--tfshape", default="tfshape", help="the command to time; an editable install starts slower")
     parser.add_argument("--against", type=shlex.split, help="set each command on the models against this other tfshape")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=("models", "chains", "weights", "checkpoint"))
+    parser.add_argument("--only", choices=("models", "chains", "weights", "checkpoint", "growth"))
     options = parser.parse_args()
     tfshape = shlex.split(options.tfshape)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -153,6 +153,8 @@ def main() -> None:
             }
             commands = {label: [*tfshape, "check", path] for label, path in saved.items()}
             report("`check`, 256 variables", commands, options.runs)
+    if options.only in (None, "growth"):  # of this checkout's source, whatever --tfshape says
+        subprocess.run([sys.executable, "-m", "scripts.benchmark_growth"], cwd=Path(__file__).parents[1], check=True)
 
 
 if __name__ == "__main__":
