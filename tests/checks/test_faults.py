@@ -268,7 +268,7 @@ def test_a_branch_reads_a_written_slot_whatever_the_element_shape():
         return raw.TensorListGetItem(input_handle=items, index=0, element_shape=shape, element_dtype=tf.float32)
 
     graph_def = traced(lambda x: tf.cond(x[0, 0] < 1, lambda: read(x), lambda: x), x=[2, 3])
-    (wanted,) = (node for function in graph_def.library.function for node in function.node_def if node.name == "wanted")
+    (wanted,) = (node for function in graph_def.library.function for node in function.node_def if "wanted" in node.name)
     wanted.attr["value"].tensor.int_val[0] = -2
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.import_graph_def(graph_def, name="")
