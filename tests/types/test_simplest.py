@@ -54,6 +54,11 @@ def test_forms(given, expected):
     assert simplified(given) == (expected, [])
 
 
+def test_an_equality_with_a_size_that_is_otherwise_free_hides_no_conflict():
+    conflict = simplified(["c == a", "a == b", "b <= 3", "a >= 5"])[1]
+    assert [str(as_truth_value(clause)) for clause in conflict] == ["a == b", "b <= 3", "a >= 5"]
+
+
 def test_a_conflict_names_only_the_requirements_that_it_needs():
     conflict = simplified(["a == b", "c >= 7", "b <= 3", "a >= 5"])[1]
     assert [str(as_truth_value(clause)) for clause in conflict] == ["a == b", "b <= 3", "a >= 5"]

@@ -9,7 +9,7 @@ from tfshape.model.graph import Graph, Node
 from tfshape.model.opdefs import builtin_op
 from tfshape.model.ops import CALL_MODULE
 from tfshape.query.constraints import Requirement
-from tfshape.types.assume import only_size, when_nonempty
+from tfshape.types.assume import equated_symbols, only_size, when_nonempty
 from tfshape.types.codes import FindingCode
 from tfshape.types.dims import substitute_truth
 from tfshape.types.findings import Finding, Related
@@ -29,6 +29,8 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
         condition, scope, node, constraint, in_branch = requirement
         # An assertion is the author's own word on the sizes. A sum of many inputs limits none of them alone.
         if in_branch or constraint.code == "assertion-failed" or len(condition.symbols) > _MAX_SYMBOLS:
+            continue
+        if equated_symbols(condition):  # it admits every size
             continue
         code: FindingCode
         if_nonempty, only = when_nonempty(condition), only_size(condition)

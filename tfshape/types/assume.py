@@ -54,6 +54,15 @@ def only_size(condition: Condition) -> tuple[Symbol, int] | None:
     return (symbol, largest) if substitute_truth(rest, {symbol: smaller}) is False else None
 
 
+def equated_symbols(condition: Condition) -> list[Symbol]:
+    """`[a, b]` for `a == b`, and nothing for any other condition."""
+    terms = condition.args[0].terms if condition.relation == "==" else ()
+    if len(terms) != 2 or {factor for _, factor in terms} != {1, -1}:
+        return []
+    symbols = [atoms[0] for atoms, _ in terms if len(atoms) == 1 and isinstance(atoms[0], Symbol)]
+    return symbols if len(symbols) == 2 else []
+
+
 def as_remainder(condition: Condition) -> Condition:
     """`n%2 == 0` for `2*((n + 1)//2) == n`, which is how halving and doubling say it."""
     if condition.relation == "or":

@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
+from tfshape.types.assume import equated_symbols
 from tfshape.types.clauses import Clause, as_truth_value, clauses_of, is_decidable, symbols_of_all
 from tfshape.types.compare import Condition, Truth, compared, equal, negate, unequal
 from tfshape.types.dims import applications_in, rewritten, substitute_truth
@@ -154,8 +155,9 @@ def _with_remainders(clauses: dict[Clause, Origin]) -> dict[Clause, Origin]:
 
 
 def _conflict(clauses: list[Clause]) -> list[Clause]:
-    facts = Facts()
-    for position, clause in enumerate(clauses if len(clauses) > 1 else ()):
+    facts, neighbours = Facts(), _Neighbours(dict.fromkeys(clauses))
+    clauses = [clause for clause in clauses if not neighbours.is_independent(clause)] if len(clauses) > 1 else []
+    for position, clause in enumerate(clauses):
         facts.assume(as_truth_value(clause) if _is_small(clause) else True)
         if facts.impossible:
             return _needed_for_conflict(clauses[:position], clause)
@@ -196,14 +198,9 @@ class _Neighbours:
 
     def is_independent(self, clause: Clause) -> bool:
         """Whether it equates a size that no other clause limits with another, as each input does with the batch."""
-        terms = clause[0].args[0].terms if len(clause) == 1 and clause[0].relation == "==" else ()
-        sizes = [atoms[0] for atoms, _ in terms if len(atoms) == 1 and isinstance(atoms[0], Symbol)]
-        return len(terms) == len(sizes) == 2 and any(
-            isinstance(size, Symbol)
-            and size.high == float("inf")
-            and size.at_most is None
-            and len(self._by_symbol[size]) == 1
-            for size in sizes
+        return len(clause) == 1 and any(
+            size.high == float("inf") and size.at_most is None and len(self._by_symbol[size]) == 1
+            for size in equated_symbols(clause[0])
         )
 
     def _all(self, clause: Clause) -> Iterator[Clause]:

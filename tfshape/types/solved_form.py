@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from tfshape.types.assume import as_remainder
+from tfshape.types.assume import as_remainder, equated_symbols
 from tfshape.types.compare import Condition, Truth, all_of, any_of, at_least, equal, negate
 from tfshape.types.dims import applications_in, substitute_truth
 from tfshape.types.expr import UNKNOWN, Apply, Atom, Dim, Expr, as_dim, from_terms, sole_atom
@@ -19,7 +19,7 @@ _COMPARISON_COST = 2  # in atoms
 
 def solved(truth: Truth) -> Truth:
     """The same truth, with divisions, extremes and products taken apart wherever that is no longer."""
-    if isinstance(truth, bool) or not truth.args:
+    if isinstance(truth, bool) or not truth.args or equated_symbols(truth):
         return truth
     if truth.relation in ("and", "or"):
         whole = (all_of if truth.relation == "and" else any_of)(*map(solved, truth.args))
