@@ -86,13 +86,14 @@ def _run_head(interpreter: Evaluator, summary: FunctionSummary, frame: Frame, st
 
 
 def _copy_back(outer: FunctionSummary, inner: FunctionSummary, steps: list[Node | Frame], dead: bool) -> None:
+    types, found = outer.types, inner.types
     for step in steps:
-        for node in step.nodes if isinstance(step, Frame) else (step,):
-            outer.types[node.first : node.first + node.count] = inner.outputs_of(node)
-            if dead or node in inner.dead:
-                outer.dead.add(node)
-            if node in inner.calls:
-                outer.calls[node] = inner.calls[node]
+        nodes = step.nodes if isinstance(step, Frame) else [step]
+        for slot in step.slots if isinstance(step, Frame) else step.outputs:
+            types[slot] = found[slot]
+        outer.dead.update(nodes if dead else inner.dead.intersection(nodes) if inner.dead else ())
+        if inner.calls:
+            outer.calls.update((node, inner.calls[node]) for node in nodes if node in inner.calls)
 
 
 def _close(summary: FunctionSummary, frame: Frame, scope_mark: int) -> None:

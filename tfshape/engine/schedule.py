@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from tfshape.model.graph import Graph, Node
 from tfshape.model.ops import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
 from tfshape.model.walk import forward_sources, sources_first
@@ -25,6 +27,11 @@ class Frame:
         self.body: list[Node | Frame] = []
         self.tail: list[Node | Frame] = []  # runs after the last iteration
         self.structured = False  # whether one LoopCond decides when it ends
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """The outputs of all its nodes."""
+        return [slot for node in self.nodes for slot in node.outputs]
 
 
 class Schedule(NamedTuple):

@@ -75,7 +75,7 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
         types = [types[slot] for node in nodes for slot in (*node.inputs, *node.outputs)]
     vague = set(filter(_is_vague, set(types)))
     for node in nodes:
-        if node in summary.dead or scope.running(node) is not scope:
+        if node in summary.dead or not scope.runs(node):
             continue
         if not analysis.has_rule(node.spec) or node.op in analysis.crashes or not summary.graph.is_well_formed(node):
             yield Residual(None, scope, node, "unknown-op")

@@ -132,6 +132,11 @@ class Scope:
             scope = scope.enter(anchor, next(call for call in scope.summary.frames[anchor] if call.role == "body"))
         return scope
 
+    def runs(self, node: Node) -> bool:
+        """Whether `running` is this scope, without the walk through the loops around and inside it."""
+        summary = self.summary
+        return (summary.frame is None or node in self._repeated) and not (summary.frames and node in self._loops)
+
     def below(self, dead_too: bool = False, seen: set[FunctionSummary] | None = None) -> Iterator[Scope]:
         """This scope and one for each summary that it leads to, breadth first, without a loop's exact iterations."""
         seen = set() if seen is None else seen
