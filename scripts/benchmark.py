@@ -24,7 +24,9 @@ import benchmark_graphs as graphs
 
 # The quickest way to TensorFlow's own shapes: no variables are loaded, and no Python objects rebuilt.
 TENSORFLOW_ROUTE = """
-import os, sys, tensorflow as tf
+import os, sys
+sys.modules.update(jax=None, scipy=None)  # the tests install them, and TensorFlow would spend time importing them
+import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 path = os.path.join(sys.argv[1], "saved_model.pb") if os.path.isdir(sys.argv[1]) else sys.argv[1]
 data = open(path, "rb").read()
