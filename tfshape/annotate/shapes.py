@@ -13,7 +13,7 @@ from tfshape.engine.analysis import Analysis
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.engine.records import contradicts
 from tfshape.model.graph import MISSING, Graph, Node
-from tfshape.model.ops import CONTROL_FLOW, WHILES
+from tfshape.model.ops import CONTROL_FLOW, PLAIN_PLACEHOLDERS, WHILES
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.lists import TensorListType, declared_shape
 from tfshape.types.shapes import Shape, join_shapes, refine
@@ -144,7 +144,7 @@ def _apply_inputs(analysis: Analysis, result: Annotations) -> None:
                     known = shape if contradicts(declared, shape) else refine(shape, declared)
                     result.endpoints[key, side, name] = _plain(known)
     for node in top.nodes:
-        if node.first in slots and node.op in ("Placeholder", "PlaceholderV2") and node.count:
+        if node.first in slots and node.op in PLAIN_PLACEHOLDERS and node.count:
             result.attrs.setdefault((None, node.name), {})["shape"] = _plain(_static(top.types[node.first].shape))
 
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, get_args
 
 from tfshape.files.reader import parse_model, read_model
-from tfshape.model.model import Model
+from tfshape.model.model import FileKind, Model
 from tfshape.types.findings import TfshapeError
-
-_MESSAGES = ("GraphDef", "MetaGraphDef", "SavedModel")
 
 
 class _Message(Protocol):
@@ -36,7 +34,7 @@ def load(model: ModelSource, digests: bool = False) -> Model:
     if isinstance(model, (bytes, bytearray, memoryview)):
         return parse_model(bytes(model), "<bytes>", digests)
     kind = type(model).__name__
-    if kind in _MESSAGES and hasattr(model, "SerializeToString"):
+    if kind in get_args(FileKind) and hasattr(model, "SerializeToString"):
         return parse_model(model.SerializeToString(), f"<{kind}>", digests)
     if hasattr(model, "captured_inputs") and hasattr(model, "graph"):
         from tfshape.files.concrete import meta_graph_of

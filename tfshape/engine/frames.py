@@ -91,7 +91,10 @@ def _copy_back(outer: FunctionSummary, inner: FunctionSummary, steps: list[Node 
         nodes = step.nodes if isinstance(step, Frame) else [step]
         for slot in step.slots if isinstance(step, Frame) else step.outputs:
             types[slot] = found[slot]
-        outer.dead.update(nodes if dead else inner.dead.intersection(nodes) if inner.dead else ())
+        if dead:
+            outer.dead.update(nodes)
+        elif inner.dead:
+            outer.dead.update(inner.dead.intersection(nodes))
         if inner.calls:
             outer.calls.update((node, inner.calls[node]) for node in nodes if node in inner.calls)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 # Sources
-PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "_Arg"})
+PLAIN_PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2"})  # they have no value unless they are fed
+PLACEHOLDERS = PLAIN_PLACEHOLDERS | {"PlaceholderWithDefault", "_Arg"}
 CONSTANTS = frozenset({"Const", "HostConst"})
 VARIABLES = frozenset({"VarHandleOp", "Variable", "VariableV2"})
 VARIABLES_AND_TEMPORARIES = VARIABLES | {"TemporaryVariable"}

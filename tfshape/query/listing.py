@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 
 from tfshape.engine.analysis import Analysis
-from tfshape.engine.function_summary import FunctionSummary
+from tfshape.engine.function_summary import FunctionSummary, reached_from
 from tfshape.model.graph import Node
 from tfshape.model.names import matches, readable_function
 from tfshape.query.interface import entries_of, saver_sinks, upstream
@@ -77,7 +77,7 @@ def _matching(summary: FunctionSummary, wanted: NodeFilter, op_matches: Callable
 def needed_nodes(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
     """What the signatures compute, with each function that they call in whole."""
     needed: dict[FunctionSummary, set[Node]] = {}
-    pending: list[FunctionSummary] = []
+    called: list[FunctionSummary] = []
     if analysis.meta.signatures:
         for entry in entries_of(analysis):
             slots = (*entry.inputs.values(), *entry.outputs.values())
@@ -86,13 +86,9 @@ def needed_nodes(analysis: Analysis) -> dict[FunctionSummary, set[Node]]:
     else:
         needed[analysis.top] = upstream(analysis.top, set(analysis.sinks) - saver_sinks(analysis))
         if analysis.meta.tags:  # a SavedModel without signatures is used through its functions
-            pending += analysis.uncalled
-    pending += [callee for summary, nodes in needed.items() for callee in _callees(summary, nodes)]
-    while pending:
-        if (summary := pending.pop()) not in needed:
-            needed[summary] = set(summary.nodes)
-            pending += _callees(summary, needed[summary])
-    return needed
+            called += analysis.uncalled
+    called += [callee for summary, nodes in needed.items() for callee in _callees(summary, nodes)]
+    return needed | {summary: set(summary.nodes) for summary in reached_from(called, dead_too=True, seen=set(needed))}
 
 
 def _callees(summary: FunctionSummary, nodes: set[Node]) -> list[FunctionSummary]:

@@ -155,8 +155,10 @@ def _with_remainders(clauses: dict[Clause, Origin]) -> dict[Clause, Origin]:
 
 
 def _conflict(clauses: list[Clause]) -> list[Clause]:
+    if len(clauses) < 2:
+        return []
     facts, neighbours = Facts(), _Neighbours(dict.fromkeys(clauses))
-    clauses = [clause for clause in clauses if not neighbours.is_independent(clause)] if len(clauses) > 1 else []
+    clauses = [clause for clause in clauses if not neighbours.is_independent(clause)]
     for position, clause in enumerate(clauses):
         facts.assume(as_truth_value(clause) if _is_small(clause) else True)
         if facts.impossible:

@@ -14,7 +14,7 @@ from tfshape.types.handles import Resource
 from tfshape.types.symbols import Site
 
 ASSIGNS = frozenset({"Assign", "AssignVariableOp"})
-FORWARDING = ENTERS | SWITCHES | {"RefIdentity"}  # like PASS_THROUGH, but every output is input 0
+_FORWARD_FIRST_INPUT = ENTERS | SWITCHES | {"RefIdentity"}  # like PASS_THROUGH, but every output is input 0
 
 _MAX_STEPS = 2_000_000  # calls can multiply without end
 _FOLLOWED = ("call", "branch", "cond", "body")  # the roles in which a function's arguments are the node's inputs
@@ -57,7 +57,7 @@ def steps_of(analysis: Analysis, roots: Iterable[Node], fed: Container[int] = ()
 
 def is_followed(step: Step) -> bool:
     """Whether the node only hands its inputs on, to where `origin` can trace them back from."""
-    if step.op in PASS_THROUGH or step.op in FORWARDING:
+    if step.op in PASS_THROUGH or step.op in _FORWARD_FIRST_INPUT:
         return True
     calls = step.scope.summary.calls.get(step.node)
     return bool(calls) and calls is not None and calls[0].role in _FOLLOWED
@@ -82,7 +82,7 @@ def _before(value: Value) -> Value | None:
         return None
     if step.op in PASS_THROUGH or (step.op in WHILES and is_resource):
         return step.input(value.position) if value.position < len(step.node.inputs) else None
-    if step.op in FORWARDING:
+    if step.op in _FORWARD_FIRST_INPUT:
         return step.input(0)
     calls = scope.summary.calls.get(step.node, [])
     if len(calls) == 1 and calls[0].role == "call" and value.position < len(calls[0].summary.graph.results):

@@ -11,12 +11,11 @@ from tfshape.engine.liveness import Liveness
 from tfshape.files.discovery import some_of
 from tfshape.model.graph import Node
 from tfshape.model.loader import LoadPlan
-from tfshape.model.ops import PLACEHOLDERS, VARIABLES
+from tfshape.model.ops import PLACEHOLDERS, PLAIN_PLACEHOLDERS, VARIABLES
 from tfshape.model.walk import ancestors, dependents
 from tfshape.types.findings import Finding
 
 _VARYING = PLACEHOLDERS | VARIABLES
-_WITHOUT_DEFAULT = ("Placeholder", "PlaceholderV2")
 
 
 class _AfterFolding(Liveness):
@@ -56,7 +55,7 @@ def _unfed(summary: FunctionSummary, slots: set[int], targets: list[Node], offer
     graph = summary.graph
     ends = [node for slot in slots - offered if (node := graph.producers[slot])]
     upstream = ancestors(graph, ends + targets, offered)
-    candidates = {node for node in upstream if node.op in _WITHOUT_DEFAULT and node.first not in offered}
+    candidates = {node for node in upstream if node.op in PLAIN_PLACEHOLDERS and node.first not in offered}
     if not candidates:
         return []
     # The analysis takes every placeholder for fed, but one that is not offered needs its default.

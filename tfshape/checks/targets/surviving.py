@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from tfshape.checks.targets.program import FROM_SHAPE, Program, is_invariant
 from tfshape.checks.targets.sizes import is_given
 from tfshape.checks.targets.tflite_view import unchanged_operand
-from tfshape.model.ops import LOOPS, MERGES, PLACEHOLDERS, SWITCHES
+from tfshape.model.ops import LOOPS, MERGES, PLACEHOLDERS, SWITCHES, VARIABLES
 from tfshape.model.walk import reachable
 from tfshape.query.scopes import Scope, Step, Value
 from tfshape.types.dims import mentioned
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import element_count, static_dims
 
-_FROZEN_READS = frozenset({"VarHandleOp", "Variable", "VariableV2", "ReadVariableOp", "ResourceGather"})
+_FROZEN_READS = VARIABLES | {"ReadVariableOp", "ResourceGather"}
 # With as many elements out as in, the converter may make a Reshape of these, which takes any dtype.
 _MAY_RESHAPE = frozenset(
     "Pack Unpack ConcatV2 Concat Split SplitV AddN Tile BroadcastTo Transpose Slice StridedSlice Pad PadV2 "  # noqa: SIM905
