@@ -274,3 +274,23 @@ def test_a_branch_reads_a_written_slot_whatever_the_element_shape():
         tf.import_graph_def(graph_def, name="")
         assert session.run("Identity:0", {"x:0": [[0] * 3] * 2}).shape == (2, 3)
     assert Analysed(graph_def).verdicts == []
+
+
+@pytest.mark.parametrize(
+    ("passed", "wanted"),
+    [
+        (lambda items, x: items, lambda x: [2 * tf.shape(x)[1], 3]),
+        (lambda items, x: tf.while_loop(lambda i, _: i < 2, lambda i, s: (i + 1, s), (0, items))[1], lambda x: [2, 3]),
+        (lambda items, x: tf.cond(x[0, 0] > 0, lambda: items, lambda: put(items, 0, x)), lambda x: [2, 3]),
+    ],
+)
+def test_a_written_slot_is_read_with_an_element_shape_that_the_import_cannot_hold_against_it(passed, wanted):
+    def read(x):
+        items = passed(put(raw.TensorListReserve(element_shape=[1, -1], num_elements=1, **FLOAT), 0, x), x)
+        return raw.TensorListGetItem(input_handle=items, index=0, element_shape=wanted(x), **FLOAT)
+
+    graph_def = built_v1(read, x=[1, None])
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(graph_def, name="")
+        assert session.run("result_0:0", {"x:0": [[1, 2, 3]]}).shape == (1, 3)
+    assert Analysed(graph_def).verdicts == []

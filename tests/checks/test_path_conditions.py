@@ -316,3 +316,18 @@ def test_a_reader_s_element_shape_is_no_requirement_where_the_slot_may_be_set():
     constraints = constraints_of(Analysed(graph_def))
     assert shapes_in_tensorflow(graph_def, [1, 3, 4]) == {3: [3], 4: [4]}
     assert (constraints.conditions, constraints.complete) == ([], False)
+
+
+@both_dialects
+def test_a_fault_of_an_inner_loop_names_the_outer_iteration(build):
+    def model(x):
+        def step(i, y):
+            inner = lambda j: tf.gather(tf.ones([3]), j + 2 * tf.minimum(i, 1))
+            return i + 1, tf.concat([y, [summed(2, inner)]], 0)
+
+        return tf.while_loop(lambda i, _: i < length(x), step, (0, x), (tf.TensorShape([]), tf.TensorShape([None])))[1]
+
+    graph_def = build(model, x=[None])
+    (finding,) = Analysed(graph_def).findings
+    assert "second iteration" in finding.message
+    assert list(shapes_in_tensorflow(graph_def)) == [0, 1]

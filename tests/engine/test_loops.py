@@ -120,3 +120,28 @@ def test_a_gradient_gets_its_shapes_back_from_the_forward_loop(build):
     analysed = Analysed(build(model, x=[None, 3]))
     assert (analysed.result(), analysed.verdicts) == ("[x_0, 3]", [])
     assert {str(tensor) for tensor in analysed.outputs_of("TanhGrad")} == {"float32[x_0, 3]"}
+
+
+@both_dialects
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda y, other: tf.slice(other, [1, 0], [-1, -1]),
+        lambda y, other: tf.ones([tf.reduce_max(tf.cast(other, tf.int32)), 2]) @ tf.reshape(other, [2, -1]),
+        lambda y, other: tf.reshape(other, [-1, 2]),
+    ],
+)
+def test_a_check_on_unknown_sizes_keeps_no_dim_as_it_was(build, step):
+    def model(x, other):
+        return counted(tf.shape(x)[1], lambda i, y: [step(y, other)], x)
+
+    assert not Analysed(build(model, x=[None, None], other=None)).result().startswith("[x_0,")
+
+
+@both_dialects
+def test_a_guarded_division_by_a_counter_that_stays_at_zero(build):
+    def model(x):
+        cut = lambda i, y: [tf.cond(i > 0, lambda: y[: tf.shape(y)[0] // i], lambda: y)]
+        return counted(tf.minimum(tf.shape(x)[0], 1), cut, x)
+
+    assert Analysed(build(model, x=[None])).verdicts == []

@@ -103,6 +103,8 @@ def _from_nodes(paths: Paths, certain_only: bool = False) -> Iterator[Finding]:
     for scope in scopes:  # after the exact iterations, which may show that the node fails sooner
         for node, finding in path_failures(paths, scope):
             if not certain_only or paths.is_certain(scope, node):
+                if _later_iteration(scope):
+                    finding = _in_exact_iterations(paths, scope, node, finding, "outer loop")
                 yield located(_as_compiled(finding, scope, node), scope)
 
 
@@ -125,27 +127,37 @@ def _causes(scope: Scope) -> list[Diagnostic]:
 def _from_diagnostic(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> Finding:
     from tfshape.provenance.suppliers import suppliers  # a sound model never pays for the import
 
-    message, severity = diagnostic.message, diagnostic.severity
-    iterations = [call for _, _, call in scope.chain if call.role == "iteration" and call.number]
-    if iterations:
-        number = iterations[0].number
+    node, code = diagnostic.node, diagnostic.code
+    related = diagnostic.related + suppliers(scope, node, diagnostic.sizes)
+    site = scope.summary.graph.site(node)
+    finding = Finding(code, diagnostic.severity, diagnostic.message, site, diagnostic.help, related)
+    return _in_exact_iterations(paths, scope, node, finding, "loop")
+
+
+def _later_iteration(scope: Scope) -> int:
+    """The index of the innermost exact iteration around the scope that is not a first one; 0 if there is none."""
+    return next((call.number for _, _, call in scope.chain if call.role == "iteration" and call.number), 0)
+
+
+def _in_exact_iterations(paths: Paths, scope: Scope, node: Node, finding: Finding, loop: str) -> Finding:
+    """Names the iteration, and makes a warning of an error that a run may not get to."""
+    message, severity = finding.message, finding.severity
+    if number := _later_iteration(scope):
         message += (
-            f" on the loop's {_ORDINALS[number]} iteration" if number in _ORDINALS else f" on iteration {number + 1}"
+            f" on the {loop}'s {_ORDINALS[number]} iteration" if number in _ORDINALS else f" on iteration {number + 1}"
         )
-    if severity == "error" and (doubt := _doubt(paths, scope, diagnostic)):
+    if severity == "error" and (doubt := _doubt(paths, scope, node, finding.code)):
         message, severity = f"{message}, {doubt}", "warning"
-    site = scope.summary.graph.site(diagnostic.node)
-    related = diagnostic.related + suppliers(scope, diagnostic.node, diagnostic.sizes)
-    return Finding(diagnostic.code, severity, message, site, diagnostic.help, related)
+    return finding._replace(message=message, severity=severity)
 
 
-def _doubt(paths: Paths, scope: Scope, diagnostic: Diagnostic) -> str | None:
+def _doubt(paths: Paths, scope: Scope, node: Node, code: FindingCode) -> str | None:
     """Why a failure on one exact iteration of a loop is no proof."""
-    guarded = paths.is_conditional(scope.summary, diagnostic.node)
+    guarded = paths.is_conditional(scope.summary, node)
     for caller, call_node, call in scope.chain:
         if call.role == "iteration" and not call.reachable:
             return "if the loop gets that far"
-        if call.role == "iteration" and guarded and (call.number or diagnostic.code in _FIRST_ITERATION_FAULTS):
+        if call.role == "iteration" and guarded and (call.number or code in _FIRST_ITERATION_FAULTS):
             return (
                 "if its branch is taken on that iteration"
                 if call.number

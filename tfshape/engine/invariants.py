@@ -88,7 +88,7 @@ def refine_by_equalities(
     for position, (old, new, slot) in enumerate(zip(state, results, slots, strict=True) if summary.constraints else ()):
         if old.shape != new.shape and old.shape and new.shape and len(old.shape) == len(new.shape):
             sources = _sure_sources(summary, slot)
-            checked = {constraint.condition for node, constraint in summary.constraints if node in sources}
+            checked = {each.condition for node, each in summary.constraints if node in sources and each.condition.exact}
             shape = tuple(a if equal(a, b) in checked else b for a, b in zip(old.shape, new.shape, strict=True))
             tied[position] = new._replace(shape=shape)
     return tuple(tied)

@@ -241,7 +241,7 @@ def _applied_bounds(function: str, ranges: list[tuple[float, float]]) -> tuple[f
         return -math.inf, math.inf
     if function == "%":
         return 0, max(highs[1] - 1, 0)
-    if lows[1] == highs[1]:
+    if lows[1] == highs[1] != 0:
         low, high = (end if math.isinf(end) else end // lows[1] for end in ranges[0])
         return low, high
     return min(lows[0], 0), max(highs[0], 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.model.ops import LIST_ITEM_WRITES
 from tfshape.rules.array.indices import with_symbol_per_iteration
 from tfshape.rules.lists.access import (
     as_tensor,
@@ -22,7 +23,9 @@ from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.lists import OPEN, Declared, Slot, TensorListType, declare, declared_shape, is_partial
 from tfshape.types.shapes import Shape, element_count, refine, same_shape, shape_text
-from tfshape.types.tensor import Type, join, project_out, scalar, vector
+from tfshape.types.tensor import Type, join, scalar, vector
+
+_DECLARING_INPUT = {"EmptyTensorList": 0, "TensorListReserve": 0, "TensorListFromTensor": 1}
 
 
 @rule("TensorListLength")
@@ -69,13 +72,23 @@ def _conflict(left: Declared, right: Declared) -> bool:
     return same_shape(declared_shape(left), declared_shape(right)) is False
 
 
+def _import_sees_both_shapes(op: Op) -> bool:
+    """Whether constants give the reader's `element_shape` and the list's, with only writes between the two."""
+    source, wanted = op.host.operand(0), op.host.operand(2)
+    if source is None or wanted is None:
+        return True
+    while source.op in LIST_ITEM_WRITES and (earlier := source.operands()[0]).slot < source.slot:
+        source = earlier
+    position = _DECLARING_INPUT.get(source.op)
+    return position is not None and wanted.op == source.operands()[position].op == "Const"
+
+
 @rule("TensorListGetItem")
 def get_item(op: Op) -> Output:
     items, index = list_input(op), sole_index(op)
     wanted = _shape_if_valid(op)
-    if _conflict(items.declared, wanted) and items.origin and items.origin.function == op.host.site.function:
-        # The kernel wouldn't mind, but TensorFlow refuses a graph in which it can see both shapes.
-        merge_declared(op, items.map_dims(project_out()), wanted)
+    if _conflict(items.declared, wanted) and _import_sees_both_shapes(op):
+        merge_declared(op, items, wanted)  # the kernel wouldn't mind, but TensorFlow refuses the graph
     require_index(op, items, index, items.length)
     note_index(op, items, items.length)
     return with_symbol_per_iteration(op, _item_or_zeros(op, items, items.slot(index), others_give_shape=True), "index")
