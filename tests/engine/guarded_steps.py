@@ -1,4 +1,4 @@
-"""Steps of the random programs that index, assert, guard, call one function twice and compile."""
+"""Steps of the random programs that index, assert, guard, batch, call one function twice and compile."""
 
 import tensorflow as tf
 
@@ -7,6 +7,15 @@ raw = tf.raw_ops
 
 def rows(tensor):
     return raw.Shape(input=tensor)[0]
+
+
+def python_and(first, second):
+    """As AutoGraph writes it."""
+    return tf.cond(first, lambda: second, lambda: first)
+
+
+def python_or(first, second):
+    return tf.cond(first, lambda: first, lambda: second)
 
 
 def index(writer, scope):
@@ -25,6 +34,12 @@ def index(writer, scope):
         lambda: tf.slice(a, [at, 0], [writer.pick([1, 2, -1]), -1]),
         lambda: tf.math.unsorted_segment_sum(a, tf.range(rows(a)) // writer.pick([1, 2]), count),
         lambda: tf.tensor_scatter_nd_add(a, [[at, 0]], [1.0]),
+        lambda: tf.gather(a, positions() % writer.pick([2, 3])),
+        lambda: tf.gather(a, tf.range(0, count, tf.abs(at))),
+        lambda: a + tf.gather(table(), tf.argsort(tf.reduce_sum(a, 1), axis=0)),
+        lambda: a + tf.reduce_sum(tf.gather_nd(a, tf.transpose([positions(), tf.zeros([count], tf.int32)], [1, 0]))),
+        lambda: tf.math.segment_sum(a, tf.range(rows(a)) // 2 + shift),
+        lambda: a + a[tf.reduce_max(tf.range(count + 1), 0) - 1],
     )
     writer.put(scope.tensors, result)
 
@@ -36,6 +51,8 @@ def assertion(writer, scope):
         lambda: raw.Assert(condition=(a <= b + 2) & (b < 4), data=[a]),
         lambda: raw.Assert(condition=tf.not_equal(a, b) | (a < 2), data=[a]),
         lambda: tf.compat.v1.debugging.assert_less_equal(writer.size(scope), writer.pick([2, 3])),
+        lambda: raw.Assert(condition=tf.reduce_all(tf.range(writer.size(scope)) < a, 0), data=[a]),
+        lambda: raw.Assert(condition=tf.reduce_any(tf.range(writer.size(scope)) >= a, 0), data=[a]),
         lambda: tf.compat.v1.debugging.assert_equal(writer.size(scope, 0), writer.size(scope, 0)),
     )
     with tf.control_dependencies([check] if check is not None else []):
@@ -49,6 +66,8 @@ def guarded_read(writer, scope):
     guard = writer.choose(
         lambda: at < rows(a) + slack,
         lambda: (at >= 0) & (at < rows(a) + slack),
+        lambda: python_and(at > 0, at < rows(a) + slack),
+        lambda: python_or(at < rows(a) + slack, writer.predicate(scope)),
         lambda: at > slack,
         lambda: tf.not_equal(at, rows(a) + slack),
         lambda: writer.predicate(scope),
@@ -92,6 +111,18 @@ def one_cond_twice(writer, scope):
     writer.put(scope.tensors, writer.pick([both, a + tf.reduce_sum(both)]))
 
 
+def batches(writer, scope):
+    """A dataset's last batch may be too short for its function, and may not be read."""
+    a, size, row = writer.pick(scope.tensors), writer.pick([2, 3]), writer.pick([0, 1])
+    if writer.v1:
+        return index(writer, scope)
+    data = tf.data.Dataset.from_tensor_slices(tf.ones([rows(a)])).batch(size, writer.pick([False, False, True]))
+    data = writer.pick([data, data.map(lambda batch: batch + batch[row])])
+    data = writer.pick([data, data, data.take(1)])
+    last = writer.pick([0, 0, 1, size - 1])
+    writer.put(scope.tensors, a + data.reduce(0.0, lambda total, batch: total + batch[last]))
+
+
 def compiled(writer, scope):
     """XLA needs every shape to follow from those of the arguments, so these steps keep theirs."""
     inner, extra, looped = writer.inner(), writer.pick([0, 1, 1, 2]), writer.pick([True, True, False])
@@ -119,4 +150,4 @@ def compiled(writer, scope):
     writer.put(scope.tensors, function(writer.pick(scope.tensors)))
 
 
-STEPS = (index, index, assertion, guarded_read, guarded_read, guarded_division, pad_or_crop, one_cond_twice)
+STEPS = (*[index] * 3, *[assertion, guarded_read] * 2, guarded_division, pad_or_crop, one_cond_twice, batches)

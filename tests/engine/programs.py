@@ -215,6 +215,7 @@ class Writer:
     def fill_loop(self, scope):
         """One item for each iteration, in a tf.TensorArray: a list in a tf.function, a TensorArrayV3 in a TF1 graph."""
         count, inner, extra = self.size(scope), self.inner(), self.choose(int, risky=(int, lambda: 1, lambda: -1))
+        count = count if self.depth == 0 else tf.minimum(count, 3)  # or nested loops may fill the memory
         dynamic, reads_back = self.random.random() < 0.3, self.random.random() < 0.3
         array = tf.TensorArray(
             tf.float32,

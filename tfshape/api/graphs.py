@@ -16,7 +16,7 @@ from tfshape.engine.analysis import Analysis, Entry, Listed
 from tfshape.engine.options import Options
 from tfshape.query.constraints import EntryConstraints, signature_requirements
 from tfshape.query.features import features_of
-from tfshape.query.indices import input_values
+from tfshape.query.input_values import input_values
 from tfshape.query.interface import trace_of
 from tfshape.types.findings import TfshapeError
 from tfshape.types.shapes import plain_dim, plain_shape

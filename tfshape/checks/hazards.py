@@ -27,13 +27,14 @@ def size_hazards(analysis: Analysis, required: list[Requirement]) -> Iterator[tu
     reported: set[tuple[str, Symbol]] = set()
     for requirement in required:
         condition, scope, node, constraint, in_branch = requirement
-        # An assertion is the author's own word on the sizes. A sum of many inputs limits none of them alone.
-        if in_branch or constraint.code == "assertion-failed" or len(condition.symbols) > _MAX_SYMBOLS:
+        if in_branch or len(condition.symbols) > _MAX_SYMBOLS:  # a sum of many inputs limits none of them alone
             continue
         if equated_symbols(condition):  # it admits every size
             continue
         code: FindingCode
         if_nonempty, only = when_nonempty(condition), only_size(condition)
+        if constraint.code == "assertion-failed" and if_nonempty is not False:
+            continue  # it is the author's own word on the sizes
         for symbol in by_age(symbol for symbol in condition.symbols if symbol in analysis.places):
             tensor, axis = analysis.places[symbol][0]
             if axis is None:

@@ -35,7 +35,7 @@ class _Instance(NamedTuple):
 
 def path_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
     """The nodes of a scope that fail whenever a run gets there, for a reason that their rule could not see."""
-    loops = [call.role for _, _, call in scope.chain if call.role in ("body", "iteration")]
+    loops = [each for each in scope.outward if each.repetition or each.role == "iteration"]
     is_guarded = any(not call.certain for _, _, call in scope.chain) or scope.analysis.has_switches(scope.summary.graph)
     for clause, origin in own_clauses(scope):
         _, node, constraint, _ = origin
@@ -46,7 +46,7 @@ def path_failures(paths: Paths, scope: Scope) -> Iterator[tuple[Node, Finding]]:
         )
         if constraint.code == "assertion-failed":
             when = _assertion_failure(paths, origin, clause) if scope.entry and (loops or not clause) else None
-        elif loops[:1] == ["body"] or (is_guarded and not loops):
+        elif (loops and loops[0].repetition) or (is_guarded and not loops):
             when = _failure(paths, origin, clause, in_loop=bool(loops))
         else:
             when = None
@@ -119,17 +119,17 @@ def _outward(paths: Paths, origin: Origin, clause: Clause) -> Iterator[list[_Ins
     yield instances
     instances = _guarded(instances, paths.guards(origin.scope.summary, origin.node))
     for scope in origin.scope.outward:
-        if (call := scope.call) is None:
+        if scope.call is None:
             break
-        outside = []
+        outside, loop = [], scope.repetition
         for each in instances[:_MAX_INSTANCES]:
-            for lifted, iteration in out_of_call(each.clause, call).clauses:
-                if iteration is None or call.loop is None:
+            for lifted, iteration in out_of_call(each.clause, scope).clauses:
+                if iteration is None or loop is None:
                     outside.append(each._replace(clause=lifted))
                 else:
-                    where = (*each.where, f"{call.loop.index} = {iteration}")
-                    outside.append(_Instance(lifted, where, each.is_last and iteration == call.loop.last))
-        if call.role == "body":
+                    where = (*each.where, f"{loop.index} = {iteration}")
+                    outside.append(_Instance(lifted, where, each.is_last and iteration == loop.last))
+        if loop:
             yield outside
         instances = _guarded(outside, paths.guards_to(scope))
     yield instances

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from tfshape.diff.open_checks import CheckMarker, open_checks
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.query.asserted_values import asserted_values
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, parsed_features
 from tfshape.query.indices import Values, index_facts
+from tfshape.query.input_values import asserted_values, with_assertions
 from tfshape.query.paths import Paths
-from tfshape.types.dims import maximum, minimum
 from tfshape.types.named_tuple import NamedTuple
 
 
@@ -24,11 +23,8 @@ def demands_of(analysis: Analysis, entry: Entry, marker: CheckMarker | None = No
     """The marker, if any, is given the open checks."""
     paths = Paths(analysis)
     constraints, indices = EntryConstraints(paths, entry), index_facts(paths, entry)
-    values, assertions = dict(indices.values), list(asserted_values(paths, entry, constraints))
-    for _, key, asserted in assertions:
-        both = asserted, values.get(key, Values())
-        lows, highs = ([end for end in ends if end is not None] for ends in zip(*both, strict=True))
-        values[key] = Values(maximum(*lows) if lows else None, minimum(*highs) if highs else None)
+    assertions = list(asserted_values(paths, entry))
+    values = with_assertions(indices.values, assertions)
     checks = open_checks(paths, entry, constraints, indices, {assertion.node for assertion in assertions})
     are_on_data = [marker is not None and marker.mark(*check) for check in checks]
     return Demands(constraints, values, parsed_features(analysis, entry), all(are_on_data))

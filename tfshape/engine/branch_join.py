@@ -7,7 +7,7 @@ from functools import partial
 from itertools import combinations
 
 from tfshape.rules.op import Op
-from tfshape.types.compare import Condition, Truth, all_of, any_of, as_truth, negate
+from tfshape.types.compare import Condition, Truth, as_truth, if_else
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.guarded import risky_divisors_in, select_under, with_total_divisions
@@ -58,7 +58,7 @@ def _join_under(guard: Truth, then: Type, otherwise: Type) -> Type:
     joined = join_with(then, otherwise, partial(select_under, guard))
     if joined.dtype == "bool" and joined.shape == ():
         a, b = (as_truth(option.value and option.value[0]) for option in (then, otherwise))
-        return scalar(any_of(all_of(guard, a), all_of(negate(guard), b)), "bool")
+        return scalar(if_else(guard, a, b), "bool")
     return joined
 
 

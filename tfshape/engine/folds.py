@@ -43,5 +43,5 @@ def solve_fold(
     for call in calls:
         if call.role == "body":
             folded = Folded(loop.exit[1:], call.summary.results[len(start) :], loop.index)
-            return folded, Call("function", call.summary, certain=False, dead=call.dead)
+            return folded, Call("function", call.summary, certain=False, dead=call.dead, elements=loop)
     return None

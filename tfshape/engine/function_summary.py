@@ -56,6 +56,7 @@ class Call(NamedTuple):
     number: int = 0  # which branch, or which iteration
     reachable: bool = True  # False for an iteration that the loop may never get to
     guard: Truth = MAYBE  # where a branch is taken, or a loop makes its first iteration
+    elements: Loop | None = None  # the runs of a dataset's function, if the dataset is read to its end
 
     @property
     def first_argument(self) -> int:

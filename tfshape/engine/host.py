@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from tfshape.engine.data_sizes import Context, DataSize, rests_on_data
 from tfshape.engine.evaluator import Evaluator, Types
-from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary
+from tfshape.engine.function_summary import Call, Diagnostic, FunctionSummary, Loop
 from tfshape.engine.store import without_local_symbols
 from tfshape.model.attrs import FunctionRef
 from tfshape.model.graph import Node
@@ -14,7 +14,7 @@ from tfshape.model.ops import DATA_SIZED
 from tfshape.rules.index_check import IndexCheck, Operand
 from tfshape.rules.op import Folded
 from tfshape.types.codes import FindingCode
-from tfshape.types.expr import Dim, as_dim
+from tfshape.types.expr import UNKNOWN, Dim, as_dim, sole_atom
 from tfshape.types.findings import Related
 from tfshape.types.symbols import Site, Symbol
 from tfshape.types.tensor import Type, map_dims
@@ -68,6 +68,12 @@ class NodeHost:
             return None
         self.summary.add_calls(self.node, [Call("function", called.summary, certain=False, dead=self.unreachable)])
         return list(called.results)
+
+    def note_elements(self, position: Dim, count: Dim) -> None:
+        calls, index = self.summary.calls.get(self.node), sole_atom(position)
+        if calls and count is not UNKNOWN:
+            each = Loop(count, index if isinstance(index, Symbol) else None, count - 1, (), ())
+            calls[-1] = calls[-1]._replace(elements=each)
 
     def counts_axes(self, axes: int, tensor: int) -> bool:
         self.used = True

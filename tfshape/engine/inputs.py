@@ -21,6 +21,9 @@ from tfshape.types.shapes import Shape, shape_text
 from tfshape.types.symbols import Namer, Site, Symbol
 from tfshape.types.tensor import Type, map_dims, project_out, scalar
 
+_ID_FLOATS = ("float32", "float64")
+_LOOKUPS = ("Gather", "GatherV2", "ResourceGather", "SparseSoftmaxCrossEntropyWithLogits")
+
 
 class Place(NamedTuple):
     """An axis of a fed top-level tensor; `axis` is None where the symbol is its value."""
@@ -156,10 +159,11 @@ class Inputs:
         shape = tensor.shape and tuple(
             self._symbol(slot, axis) if dim is UNKNOWN else dim for axis, dim in enumerate(tensor.shape)
         )
-        return tensor._replace(shape=shape, range=self._elements(slot, tensor.dtype))
+        return tensor._replace(shape=shape, range=self._elements(slot, tensor))
 
-    def _elements(self, slot: int, dtype: str | None) -> Range | None:
-        """An integer input's range: from a symbol for its least element to one for its greatest."""
+    def _elements(self, slot: int, tensor: Type) -> Range | None:
+        """An input's range: from a symbol for its least element to one for its greatest, without their fractions."""
+        dtype = "int64" if self._may_hold_ids_as_floats(tensor) else tensor.dtype
         if dtype not in INTEGER_RANGES:
             return None
         node, span = self._producer(slot), INTEGER_RANGES[dtype]
@@ -171,6 +175,18 @@ class Inputs:
             for end in ("min", "max")
         )
         return between(least, greatest, CERTAIN, Related(site, f"the indices come from the input {name}"))
+
+    def _may_hold_ids_as_floats(self, tensor: Type) -> bool:
+        """As a Keras input does by default. Other floats get no range, so that equal layers share their results."""
+        return (
+            tensor.dtype in _ID_FLOATS and tensor.shape is not None and len(tensor.shape) <= 3 and self._casts_indices
+        )
+
+    @cached_property
+    def _casts_indices(self) -> bool:
+        at_top = {spec.op for spec in self._top.specs}
+        casts, *indexes = (op in at_top or self._meta.library.declares_op(op) for op in ("Cast", *_LOOKUPS))
+        return casts and any(indexes)
 
     def _symbol(self, slot: int, axis: int | None) -> Dim:
         """For an axis, or for a scalar's value. No run needs two traces, so their arguments of one name share it."""

@@ -42,6 +42,9 @@ class LoneHost:
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None:
         return None
 
+    def note_elements(self, position: Dim, count: Dim) -> None:
+        pass
+
     def counts_axes(self, axes: int, tensor: int) -> bool:
         return False
 

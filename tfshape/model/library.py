@@ -73,6 +73,10 @@ class Library:
     def has_function(self, name: str) -> bool:
         return name in self.function_defs or name in self._built
 
+    def declares_op(self, op: str) -> bool:
+        """Whether the file lists it among the ops that it uses, as a SavedModel does."""
+        return op in self._op_defs
+
     def opdef(self, op: str) -> OpDef | None:
         """A function's signature, else TensorFlow's definition, else the file's, `op_source`'s or an op library's."""
         if op not in self._opdefs:

@@ -42,6 +42,16 @@ SAVES = frozenset({"Save", "SaveV2", "SaveSlices"})
 RESTORES = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
 CHECKPOINTING = SAVES | RESTORES
 
+# Ops whose output holds their input's elements, in the same order
+RESHAPES = frozenset({"Identity", "StopGradient", "EnsureShape", "Reshape", "ExpandDims", "Squeeze"})
+
+# Datasets that read all of their input if they are read to their end themselves
+DRAINING_DATASETS = frozenset(
+    f"{stem}Dataset{version}"
+    for stem in ("Map", "ParallelMap", "Scan", "Batch", "PaddedBatch", "Unbatch", "Filter", "Prefetch", "Options")
+    for version in ("", "V2")
+)
+
 # Lists: the position of the item among each op's inputs
 LIST_ITEM_WRITES = {"TensorListSetItem": 2, "TensorListPushBack": 1}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfshape.engine.analysis import Analysis, Entry
+from tfshape.engine.analysis import Entry
 from tfshape.model.graph import MISSING, Node
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import Scope
@@ -30,6 +30,10 @@ class Values(NamedTuple):
         if self.low is None or self.high is None:
             return f"up to {self.high}" if self.low is None else f"from {self.low}"
         return f"{self.low} to {self.high}"
+
+    def narrowed(self, other: Values) -> Values:
+        lows, highs = ([end for end in ends if end is not None] for ends in zip(self, other, strict=True))
+        return Values(maximum(*lows) if lows else None, minimum(*highs) if highs else None)
 
 
 class PlacedCheck(NamedTuple):
@@ -75,10 +79,6 @@ def index_facts(paths: Paths, entry: Entry) -> IndexFacts:
         if low in lows or high in highs
     }
     return IndexFacts({key: found for key, found in values.items() if UNKNOWN not in found}, undecided)
-
-
-def input_values(analysis: Analysis, entry: Entry) -> dict[str, Values]:
-    return index_facts(Paths(analysis), entry).values
 
 
 def _last(check: IndexCheck) -> Dim | None:

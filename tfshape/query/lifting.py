@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfshape.engine.function_summary import Call, Loop
+from tfshape.query.scopes import Scope
 from tfshape.types.clauses import Clause, clauses_of, is_decidable, symbols_of_all
 from tfshape.types.compare import MAYBE, Condition, Truth, at_least, at_most, greater, less, negate
 from tfshape.types.dims import linear_in, substitute, substitute_truth
@@ -26,19 +27,20 @@ class Lifting(NamedTuple):
 _LOST = Lifting([], False)
 
 
-def out_of_call(clause: Clause, call: Call) -> Lifting:
+def out_of_call(clause: Clause, scope: Scope) -> Lifting:
     """Out of a function or loop. A branch's guard is for `under_guard` to add."""
+    call = scope.call
+    assert call is not None
     if any(
         s.kind in ("data", "trips", "lost") and s.is_local_to(call.summary.scope_mark) for s in symbols_of_all(clause)
     ):
         return _LOST  # each call and iteration computes such a size anew
-    loop = call.loop
-    if call.role == "body" and loop is not None:
+    if loop := scope.repetition:
         if loop.index is not None and loop.index in symbols_of_all(clause):
             return _for_every_iteration(clause, loop, loop.index)
         return under_guard(clause, call.certain or _runs(call, loop))
-    if call.role == "iteration" and call.number == 0 and loop is not None:
-        return under_guard(clause, call.certain or _runs(call, loop))
+    if call.role == "iteration" and call.number == 0 and call.loop is not None:
+        return under_guard(clause, call.certain or _runs(call, call.loop))
     return Lifting([Lifted(clause)], True) if call.certain or call.role == "branch" else _LOST
 
 

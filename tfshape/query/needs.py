@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfshape.engine.function_summary import FunctionSummary
+from tfshape.engine.function_summary import FunctionSummary, Loop
 from tfshape.model.graph import Node
 from tfshape.query.lifting import Lifting, out_of_call, under_guard
 from tfshape.query.paths import Guard, Paths
@@ -61,8 +61,9 @@ class Gatherer:
             call, guards = callee.call, paths.guards_to(callee)
             is_repeated = is_covered or call.role == "iteration"
             for clause, origin in self.needs(callee, is_repeated).items():
-                lifting = out_of_call(clause, call)
-                if call.loop and not call.certain and call.role != "cond" and _is_error(lifting, origin, callee):
+                lifting = out_of_call(clause, callee)
+                loop = callee.repetition or call.loop
+                if loop and not call.certain and call.role != "cond" and _is_error(lifting, origin, loop):
                     lifting = Lifting([], False)
                 if not lifting.exact and not is_repeated:
                     self.stranded.append((clause, origin))
@@ -103,12 +104,11 @@ def own_clauses(scope: Scope) -> Iterator[tuple[Clause, Origin]]:
             yield () if found.code == "assertion-failed" else (MAYBE,), origin
 
 
-def _is_error(lifting: Lifting, origin: Origin, callee: Scope) -> bool:
+def _is_error(lifting: Lifting, origin: Origin, loop: Loop) -> bool:
     """Whether it fails if the loop runs at all. That is a finding, and no requirement that the loop be skipped."""
-    assert callee.call is not None and callee.call.loop is not None
     if origin.constraint.code == "assertion-failed" or not lifting.clauses:
         return False
-    raised = raised_sizes(at_least(callee.call.loop.trips, 1))
+    raised = raised_sizes(at_least(loop.trips, 1))
     return any(substitute_truth(as_truth_value(lifted.clause), raised) is False for lifted in lifting.clauses)
 
 

@@ -79,11 +79,11 @@ class Paths:
         loops: list[Truth] = []
         for each in scope.outward:
             branches += [guard.truth for guard in self.guards_to(each)]
-            if each.call and (loop := each.call.loop) and each.role in ("body", "iteration"):
+            if each.call and each.call.loop and each.role in ("body", "iteration"):
                 loops.append(each.call.guard)
-                if each.role == "body" and loop.index is not None and loop.index.at_most is not None:
-                    # `at_most` would say True, since the index knows its bound.
-                    loops.append(Condition(">=", (loop.index.at_most - as_dim(loop.index),)))
+            if (loop := each.repetition) and loop.index is not None and loop.index.at_most is not None:
+                # `at_most` would say True, since the index knows its bound.
+                loops.append(Condition(">=", (loop.index.at_most - as_dim(loop.index),)))
         # A size that a function computes from data has one symbol for all of its calls.
         on_sizes = [
             part

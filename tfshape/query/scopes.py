@@ -11,10 +11,12 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from tfshape.engine.analysis import Analysis, Entry
-from tfshape.engine.function_summary import Call, FunctionSummary
+from tfshape.engine.function_summary import Call, FunctionSummary, Loop
 from tfshape.engine.liveness import Live
 from tfshape.engine.schedule import Frame
 from tfshape.model.graph import MISSING, Node
+from tfshape.model.ops import DRAINING_DATASETS
+from tfshape.model.walk import reachable
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.symbols import Site
@@ -81,6 +83,16 @@ class Scope:
             self._cached[compute] = compute(self)
         result: Result = self._cached[compute]
         return result
+
+    @cached_property
+    def repetition(self) -> Loop | None:
+        """The loop of which this is any iteration: a real one, or that over a dataset which is read to its end."""
+        call, owner = self.call, self.owner
+        if call is None or owner is None or (call.role != "body" and call.elements is None):
+            return None
+        if call.role == "body":
+            return call.loop
+        return call.elements if owner.node in owner.scope.cached(_drained) else None
 
     @property
     def caller(self) -> Scope | None:
@@ -158,6 +170,17 @@ class Scope:
         """The anchor of the TF1 loop directly inside that repeats each node."""
         frames = self.summary.frames
         return {node: anchor for anchor, calls in frames.items() for node in _repeated_nodes(calls[0].summary.frame)}
+
+
+def _drained(scope: Scope) -> set[Node]:
+    """The reductions that an output needs, and the datasets that they read to their end."""
+    graph = scope.summary.graph
+
+    def upstream(node: Node) -> list[Node]:
+        source = graph.producers[node.inputs[0]] if node.inputs else None
+        return [source] if source and (source.op in DRAINING_DATASETS or source.op == "Identity") else []
+
+    return reachable((node for node in scope.needed(scope.summary.calls) if node.op == "ReduceDataset"), upstream)
 
 
 def _repeated_nodes(frame: Frame | None) -> set[Node]:

@@ -12,7 +12,7 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.attrs import FunctionRef
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
-from tfshape.query.indices import input_values
+from tfshape.query.input_values import input_values
 from tfshape.query.interface import composites_of, served_ends, trace_of
 from tfshape.query.listing import Group, NodeFilter, every_node
 from tfshape.query.paths import Paths

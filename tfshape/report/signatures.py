@@ -9,7 +9,7 @@ from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING
 from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import Feature, features_of
-from tfshape.query.indices import input_values
+from tfshape.query.input_values import input_values
 from tfshape.query.interface import composites_of
 from tfshape.report.colours import Paint
 from tfshape.report.layout import cells, hanging, shortened, wrapped

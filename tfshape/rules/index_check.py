@@ -32,3 +32,13 @@ class Operand(NamedTuple):
     op: str  # empty for an argument or a fed tensor
     attrs: Mapping[str, Any]
     operands: Callable[[], list[Operand]]
+
+
+def origin_of(operand: Operand | None, *skipped: str) -> Operand | None:
+    """The operand as it was before any identities, and any of these ops."""
+    while operand is not None and operand.op in ("Identity", *skipped):
+        earlier = operand.operands()[0]
+        if earlier.slot >= operand.slot:
+            break  # the graph may have a cycle
+        operand = earlier
+    return operand

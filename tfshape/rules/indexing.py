@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfshape.rules.index_check import IndexCheck
+from tfshape.rules.index_check import IndexCheck, origin_of
 from tfshape.rules.op import Key, Op
 from tfshape.types.compare import MAYBE, Truth, any_of, at_least, equal
 from tfshape.types.dims import mentioned
@@ -12,7 +12,7 @@ from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Related
 from tfshape.types.ranges import BOUND, CERTAIN, End, Range, between, maximands, progression, range_of_elements
-from tfshape.types.shapes import Shape, shape_text
+from tfshape.types.shapes import Shape, shape_text, static_dims
 from tfshape.types.tensor import IOTA, Type, range_of
 
 
@@ -135,11 +135,20 @@ def coordinates(op: Op, key: Key, count: int) -> list[Type]:
 def _stacked_parts(op: Op, key: Key, rank: int) -> list[Type]:
     assert op.spec.inputs is not None
     operand = op.host.operand(key if isinstance(key, int) else op.spec.inputs.ranges[key].start)
-    if operand is None:
+    operand = origin_of(operand)
+    if operand is not None and operand.op == "Cast" and operand.type.dtype in ("int32", "int64"):
+        operand = origin_of(operand.operands()[0])
+    axes = (-1, rank - 1)
+    if operand is not None and operand.op == "Transpose":
+        operand, order = operand.operands()
+        if not (permutation := static_dims(order.type.value)):
+            return []
+        axes = (permutation[-1], permutation[-1] - rank)
+    if operand is None or operand.type.dtype not in ("int32", "int64"):
         return []
     parts = [part.type for part in operand.operands()]
-    if operand.op == "Pack" and operand.attrs["axis"] in (-1, rank - 1):
+    if operand.op == "Pack" and operand.attrs["axis"] in axes:
         return parts
-    if operand.op == "ConcatV2" and parts[-1].value in ((-1,), (rank - 1,)):
-        return parts[:-1] if all(part.shape and part.shape[-1] == 1 for part in parts[:-1]) else []
+    if operand.op == "ConcatV2" and parts[-1].value in ((axes[0],), (axes[1],)):
+        return parts[:-1] if all(part.shape and part.shape[axes[0]] == 1 for part in parts[:-1]) else []
     return []

@@ -58,6 +58,9 @@ class Host(Protocol):
 
     def call(self, function: FunctionRef, arguments: Sequence[Type]) -> list[Type] | None: ...
 
+    def note_elements(self, position: Dim, count: Dim) -> None:
+        """The function just called runs once for each of a dataset's elements, which lies at this position."""
+
     def counts_axes(self, axes: int, tensor: int) -> bool:
         """Whether one input is a Range up to the Rank of another."""
 

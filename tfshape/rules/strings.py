@@ -85,8 +85,9 @@ def ngrams(op: Op) -> Outputs:
 
 @rule("UnicodeDecode UnicodeDecodeWithOffsets")
 def decode(op: Op) -> Outputs:
-    characters: Output = (op.fresh(),)
-    return [(element_count(op.shape(0)) + 1,), characters, characters][: len(op.dtypes)]
+    rows, count = element_count(op.shape(0)), op.fresh()
+    outputs: Outputs = [vector([0, count]) if rows == 1 else (rows + 1,), (count,), (count,)]
+    return outputs[: len(op.dtypes)]
 
 
 @rule("UnicodeEncode")

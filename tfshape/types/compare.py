@@ -127,6 +127,16 @@ def any_of(*truths: Truth) -> Truth:
     return _connect("or", True, truths)
 
 
+def if_else(guard: Truth, then: Truth, otherwise: Truth) -> Truth:
+    """AutoGraph writes `a and b` as `b if a else a`, and `a or b` as `a if a else b`."""
+    if isinstance(guard, Condition) and guard.exact:
+        if otherwise is False or otherwise == guard:
+            return all_of(guard, then)
+        if then is True or then == guard:
+            return any_of(guard, otherwise)
+    return any_of(all_of(guard, then), all_of(negate(guard), otherwise))
+
+
 def conjuncts(truth: Truth) -> tuple[Truth, ...]:
     return truth.args if isinstance(truth, Condition) and truth.relation == "and" else (truth,)
 
@@ -149,6 +159,8 @@ def _connect(relation: str, decisive: bool, truths: tuple[Truth, ...]) -> Truth:
             parts.update(dict.fromkeys(truth.args if truth.relation == relation else (truth,)))
     if len(parts) < 2:
         return next(iter(parts), not decisive)
+    if any(part.args and part.relation not in ("and", "or") and negate(part) in parts for part in parts):
+        return decisive
     return Condition(relation, tuple(parts)) if sum(map(_weight, parts)) <= _MAX_PARTS else MAYBE
 
 

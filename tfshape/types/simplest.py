@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, permutations
 from typing import Generic, NamedTuple, TypeVar
 
 from tfshape.types.assume import equated_symbols
@@ -44,7 +44,7 @@ def _simplest_by_position(clauses: tuple[Clause, ...]) -> Simplest[int]:
     found: dict[Clause, int] = {}
     for origin, clause in enumerate(clauses):
         for part in _solved_clause(clause):
-            found.setdefault(part, origin)
+            found.setdefault(_with_wider_bounds(part) if len(part) > 1 and _is_small(part) else part, origin)
     found = _with_remainders(_tightest_bounds(found))
     if conflict := _conflict(list(found)):
         return Simplest({_presentable(c): o for c, o in found.items()}, list(map(_presentable, conflict)))
@@ -65,6 +65,16 @@ def _solved_clause(clause: Clause) -> list[Clause]:
     if len(parts) > _MAX_SPLIT or not all(map(is_decidable, parts)):
         parts = [clause]
     return [piece for part in parts for piece in _by_broadcast_cases(part)]
+
+
+def _with_wider_bounds(clause: Clause) -> Clause:
+    """`n <= 2` for `n <= 1 or n == 2`."""
+    for near, far in permutations(clause, 2):
+        number, bound = as_bound(near), _bound_of((far,))
+        if near.relation == "==" and number and bound and number == (bound[0], bound[2] + (-1 if bound[1] else 1)):
+            wider = Condition(">=", (far.args[0] + 1,))
+            return _with_wider_bounds(tuple(wider if part is far else part for part in clause if part is not near))
+    return clause
 
 
 def _by_broadcast_cases(clause: Clause) -> list[Clause]:

@@ -12,7 +12,8 @@ from tfshape.files.warmup import WarmupRequest, feature_keys
 from tfshape.model.model import Signature
 from tfshape.query.constraints import signature_requirements
 from tfshape.query.features import Feature, parsed_features
-from tfshape.query.indices import Values, input_values
+from tfshape.query.indices import Values
+from tfshape.query.input_values import input_values
 from tfshape.types.compare import Condition, less
 from tfshape.types.dims import substitute, substitute_truth
 from tfshape.types.expr import Dim, sole_atom

@@ -13,7 +13,7 @@ from tfshape.model.names import readable_function, site_steps
 from tfshape.overview.entry import overviews_of
 from tfshape.provenance.origins import of_symbol
 from tfshape.query.features import features_of
-from tfshape.query.indices import input_values
+from tfshape.query.input_values import input_values
 from tfshape.query.interface import entries_of
 from tfshape.query.listing import NodeFilter, computing_nodes
 from tfshape.report.findings_text import source_text

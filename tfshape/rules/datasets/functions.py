@@ -76,6 +76,8 @@ def _mapped(op: Op) -> Contents | None:
     position = any_position(op, cardinality(op))
     item = draw(op, source(op), position)
     results = _run(op, "f", item)
+    if results is not None:
+        op.host.note_elements(position, length)
 
     def varies(symbol: Symbol) -> bool:
         return op.host.varies_between_calls(symbol, len(item or ()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfshape.model.ops import LIST_ITEM_WRITES
 from tfshape.rules.array.indices import with_symbol_per_iteration
+from tfshape.rules.index_check import origin_of
 from tfshape.rules.lists.access import (
     as_tensor,
     created,
@@ -74,11 +75,9 @@ def _conflict(left: Declared, right: Declared) -> bool:
 
 def _import_sees_both_shapes(op: Op) -> bool:
     """Whether constants give the reader's `element_shape` and the list's, with only writes between the two."""
-    source, wanted = op.host.operand(0), op.host.operand(2)
+    source, wanted = origin_of(op.host.operand(0), *LIST_ITEM_WRITES), op.host.operand(2)
     if source is None or wanted is None:
         return True
-    while source.op in LIST_ITEM_WRITES and (earlier := source.operands()[0]).slot < source.slot:
-        source = earlier
     position = _DECLARING_INPUT.get(source.op)
     return position is not None and wanted.op == source.operands()[position].op == "Const"
 

@@ -10,7 +10,7 @@ from functools import cache, partial
 from tfshape.rules.math import floats, integers
 from tfshape.rules.op import Op
 from tfshape.types import compare
-from tfshape.types.compare import Truth, all_of, any_of, as_truth, negate
+from tfshape.types.compare import Truth, all_of, any_of, as_truth, if_else, negate
 from tfshape.types.dims import select
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
@@ -69,7 +69,7 @@ def chosen(condition: Element, then: Element, otherwise: Element, dtype: str) ->
         return then
     if dtype != "bool":
         return UNKNOWN
-    return any_of(all_of(truth, as_truth(then)), all_of(negate(truth), as_truth(otherwise)))
+    return if_else(truth, as_truth(then), as_truth(otherwise))
 
 
 def small_dims(shape: Shape) -> tuple[int, ...] | None:

@@ -9,7 +9,7 @@ from tfshape.rules.math.folding import lanes, operand_dtype, operation, small_di
 from tfshape.rules.math.integers import truncating_divide
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
-from tfshape.types.compare import greater
+from tfshape.types.compare import MAYBE, greater
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.shapes import Dims, Shape, join_dims, shape_text
@@ -44,6 +44,11 @@ def reduction(op: Op) -> Output:
         axes, open_count = set(range(len(x.shape))), 0
     shape = _partly_reduced(x.shape, axes, open_count, keep)
     result = valued(shape, None if open_count else _reduced_value(op, axes))
+    if op.name in ("All", "Any") and shape == () and x.value is None and x.shape:
+        from tfshape.rules.value_ranges.extremes import reduced_test  # as `apply_rule` loads the ranges, on demand
+
+        if result.value is None and (truth := reduced_test(op)) is not MAYBE:
+            return scalar(truth)
     return with_fresh_elements(op, result) if op.name != "Prod" else result
 
 

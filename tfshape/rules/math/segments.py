@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import is_empty
 from tfshape.rules.registry import rule
-from tfshape.types.compare import MAYBE, equal
+from tfshape.types.compare import MAYBE, Condition, equal, greater
 from tfshape.types.dims import minimum
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.guarded import select_under
+from tfshape.types.ranges import CERTAIN, Range
 from tfshape.types.shapes import Shape, concat, shape_text
-from tfshape.types.tensor import IOTA
+from tfshape.types.tensor import IOTA, range_of
 
 
 @rule("SegmentSum SegmentMean SegmentProd SegmentMax SegmentMin")
@@ -88,12 +92,16 @@ def _segment_count(op: Op, length: Dim) -> Dim:
         return length
     if not ids.value or ids.value[-1] is UNKNOWN:
         require_indices(op, ids, None, "the segments")
-        return op.fresh()
+        last = (range_of(ids) or Range()).high
+        if last.sureness != CERTAIN or last.is_range_only:
+            return op.fresh()
+        started = greater(length, 0)
+        count: Dim = select_under(started, last.dim + 1, 0) if isinstance(started, Condition) else last.dim + 1
+        return op.fresh() if count is UNKNOWN else count
     numbers = [number for number in ids.value if isinstance(number, int)]
     if numbers != sorted(numbers) or min(numbers, default=0) < 0:
         op.fail(f"`segment_ids` must be sorted and not negative, but is {shape_text(ids.value)}", "invalid-value")
-    count: Dim = ids.value[-1] + 1
-    return count
+    return cast("Dim", ids.value[-1] + 1)
 
 
 def _require_rows(op: Op, name: str, count: Dim, what: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import cast
 
-from tfshape.rules.index_check import Operand
+from tfshape.rules.index_check import Operand, origin_of
 from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, max_rank, optional_scalars, positions
@@ -70,24 +70,28 @@ def _longest_row(op: Op, splits: int) -> Dim:
     if tensor.value:
         width = maximum(0, *{stop - start: None for start, stop in pairwise(tensor.value)})
     else:
-        width = _even_step(op.host.operand(splits)) * minimum(rows, 1)
+        width = _even_step(origin_of(op.host.operand(splits))) * minimum(rows, 1)
     return op.fresh() if width is UNKNOWN else width
 
 
 def _even_step(splits: Operand | None) -> Dim:
     """How much each element exceeds the one before, if that is the same for all."""
-    while splits is not None:
-        found = range_of(splits.type)
-        if splits.type.hint == IOTA:
-            return 1
-        if found is not None and found.step is not None:
-            return found.step
-        if splits.op == "Mul":
-            left, right = (factor.type for factor in splits.operands())
-            for numbers, step in ((left, right), (right, left)):
-                if numbers.hint == IOTA and step.shape == () and step.value:
-                    return cast("Dim", step.value[0])
-        splits = splits.operands()[0] if splits.op == "Identity" else None
+    if splits is None:
+        return UNKNOWN
+    found = range_of(splits.type)
+    if splits.type.hint == IOTA:
+        return 1
+    if found is not None and found.step is not None:
+        return found.step
+    parts = splits.operands()
+    if splits.op == "Mul":
+        for numbers, step in (parts, parts[::-1]):
+            if numbers.type.hint == IOTA and step.type.shape == () and step.type.value:
+                return cast("Dim", step.type.value[0])
+    if splits.op == "ConcatV2" and len(parts) == 3 and parts[0].type.value == (0,) and parts[1].op == "Cumsum":
+        lengths = range_of(parts[1].operands()[0].type)  # as `from_row_lengths` builds them
+        if lengths and not lengths.low.is_range_only and not any(map(parts[1].attrs.get, ("exclusive", "reverse"))):
+            return lengths.only_element
     return UNKNOWN
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
+from tfshape.rules.index_check import origin_of
 from tfshape.rules.math.integers import converted
 from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.transfer import input_range, made_here, transfer, uniform
@@ -16,6 +17,8 @@ from tfshape.types.prover import never_negative
 from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, End, Range, between
 from tfshape.types.shapes import Shape
 from tfshape.types.tensor import Type
+
+_WITHOUT_GAPS = ("StringToHashBucket", "ArgMax", "ArgMin", "RandomUniformInt", "StatelessRandomUniformInt", "Bucketize")
 
 
 def fitted(found: Range | None, dtype: str | None) -> Range | None:
@@ -85,7 +88,7 @@ def cast(op: Op, outputs: Sequence[Type]) -> Range | None:
     if source == "bool":
         return between(0, 1) if target != "bool" else op.inputs[0].range
     if source not in INTEGER_RANGES:
-        return None
+        return found if target in ("int32", "int64") else None  # only an input has one
     if target == "bool":
         return between(0, 1)._replace(sources=found.sources) if found.has_known_sources else None
     if found == Range() and source not in ("int32", "int64"):
@@ -143,10 +146,12 @@ def remainder(op: Op, outputs: Sequence[Type]) -> Range | None:
     is_positive = never_negative(found.low.dim)
     if is_positive and less(found.high.dim, divisor) is True:
         return _in_order(op, found)
-    if found.step == 1 and found.low == End(0, CERTAIN):
-        return between(0, minimum(found.high.dim, divisor - 1), CERTAIN)
+    if found.step == 1 and found.low.sureness == CERTAIN and is_positive:
+        first, high = found.low.dim, End(0, found.high.sureness).moved(minimum(found.high.dim, divisor - 1))
+        if first == 0 or less(first, divisor) is True:
+            return Range(End(0, CERTAIN if first == 0 else BOUND), high)
     low = 0 if is_positive or op.name == "FloorMod" else 1 - divisor
-    if _takes_any_remainder(found.high):
+    if _takes_any_remainder(found.high) or _skips_no_remainder(op, found, divisor):
         source = made_here(op, f"this takes the remainder by {divisor}")
         return Range(
             End(low, POSSIBLE if low == 0 else BOUND), End(divisor - 1, POSSIBLE), None, found.sources | {source}
@@ -162,6 +167,14 @@ def _takes_any_remainder(high: End) -> bool:
         and not isinstance(high.dim, int)
         and all(abs(factor) == 1 for atoms, factor in high.dim.terms if atoms)
     )
+
+
+def _skips_no_remainder(op: Op, found: Range, divisor: Dim) -> bool:
+    """Whether the dividend comes straight from an op that may give any number of a long enough stretch."""
+    if found.high.sureness != POSSIBLE or at_least(found.high.dim - found.low.dim + 1, divisor) is not True:
+        return False
+    dividend = origin_of(op.host.operand(0), "Cast")
+    return dividend is not None and dividend.op.startswith(_WITHOUT_GAPS)
 
 
 @transfer("BitwiseAnd")

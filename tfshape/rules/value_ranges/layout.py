@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
+from tfshape.model.ops import RESHAPES
 from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.transfer import input_range, is_fixed_by_sizes, transfer, uniform
 from tfshape.types.compare import greater
@@ -18,8 +19,7 @@ _MAX_OPTIONAL_PARTS = 4  # that may be empty, for each subset of them to be trie
 
 
 @transfer(
-    "Identity IdentityN RefIdentity StopGradient PreventGradient Snapshot DeepCopy GuaranteeConst Print",
-    "DebugGradientIdentity EnsureShape Reshape ExpandDims Squeeze",
+    *RESHAPES, "IdentityN RefIdentity PreventGradient Snapshot DeepCopy GuaranteeConst Print DebugGradientIdentity"
 )
 def unchanged(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
     return [_carried(tensor, output) for tensor, output in zip(op.inputs, outputs, strict=False)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfshape.rules.op import Op
-from tfshape.rules.value_ranges import arithmetic, layout, lists, selection, slices, sources  # noqa: F401
+from tfshape.rules.value_ranges import arithmetic, extremes, layout, lists, selection, slices, sources  # noqa: F401
 from tfshape.rules.value_ranges.transfer import TRANSFERS
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN

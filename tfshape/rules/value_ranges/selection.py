@@ -18,11 +18,11 @@ from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, End, Range, between, 
 from tfshape.types.tensor import Type, range_of
 
 # op: what to add to `y` so that it tests `x < y`, and whether it is true where that is
-_ORDERINGS = {"Less": (0, True), "LessEqual": (1, True), "Greater": (1, False), "GreaterEqual": (0, False)}
+ORDERINGS = {"Less": (0, True), "LessEqual": (1, True), "Greater": (1, False), "GreaterEqual": (0, False)}
 _MIRRORED = {"Less": "Greater", "LessEqual": "GreaterEqual", "Greater": "Less", "GreaterEqual": "LessEqual"}
 
 
-class _Test(NamedTuple):
+class Test(NamedTuple):
     """A comparison of an integer tensor with one number."""
 
     subject: Operand
@@ -51,7 +51,7 @@ def select(op: Op, outputs: Sequence[Type]) -> Range | None:
     if input_range(op, 1) == input_range(op, 2) == Range():
         return None
     condition, then, otherwise = (op.host.operand(position) for position in range(3))
-    test = condition and _as_test(condition)
+    test = condition and as_test(condition)
     if test and then and otherwise and (op.name == "SelectV2" or test.subject.type.shape == outputs[0].shape):
         return _piecewise(op, test, then, otherwise)
     return union([_if_unrelated(op, input_range(op, position)) for position in (1, 2)])
@@ -70,15 +70,15 @@ def _number(operand: Operand) -> Dim:
     return UNKNOWN if found is None or found.low.has_elements else found.only_element
 
 
-def _as_test(condition: Operand) -> _Test | None:
-    if condition.op not in (*_ORDERINGS, "Equal", "NotEqual"):
+def as_test(condition: Operand) -> Test | None:
+    if condition.op not in (*ORDERINGS, "Equal", "NotEqual"):
         return None
     left, right = condition.operands()
     if left.type.dtype not in INTEGER_RANGES:
         return None
     if _number(right) is not UNKNOWN:
-        return _Test(left, condition.op, _number(right))
-    return None if _number(left) is UNKNOWN else _Test(right, _MIRRORED.get(condition.op, condition.op), _number(left))
+        return Test(left, condition.op, _number(right))
+    return None if _number(left) is UNKNOWN else Test(right, _MIRRORED.get(condition.op, condition.op), _number(left))
 
 
 def _offset(side: Operand, subject: Operand) -> Dim:
@@ -93,11 +93,11 @@ def _offset(side: Operand, subject: Operand) -> Dim:
     return _number(left) if right.slot == subject.slot and side.op != "Sub" else UNKNOWN
 
 
-def _piecewise(op: Op, test: _Test, then: Operand, otherwise: Operand) -> Range | None:
+def _piecewise(op: Op, test: Test, then: Operand, otherwise: Operand) -> Range | None:
     """Each side gets only the tested elements that go its way, as in Keras's `where(i < 0, i + n, i)`."""
     found = (range_of(test.subject.type) or Range())._replace(step=None)
-    if test.op in _ORDERINGS:
-        extra, first_is_then = _ORDERINGS[test.op]
+    if test.op in ORDERINGS:
+        extra, first_is_then = ORDERINGS[test.op]
         limit = test.number + extra
         parts = [_up_to(found, limit - 1), _from(found, limit)]
     else:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.transfer import input_range, is_fixed_by_sizes, transfer
-from tfshape.types.dims import product, total
+from tfshape.types.compare import at_least, less
+from tfshape.types.dims import maximum, minimum, product, total
 from tfshape.types.expr import UNKNOWN, Dim, sole_atom
 from tfshape.types.prover import never_negative
 from tfshape.types.ranges import BOUND, CERTAIN, SWEPT, Range, Sweep, between, progression
@@ -25,6 +26,7 @@ def sliced(found: Range, shape: Dims, cuts: Sequence[Cut]) -> Range:
     if not partial:
         return found._replace(step=None)
     size, (start, _, length) = partial[0]
+    start = start if isinstance(sole_atom(start), Symbol) else size - 1 - start  # the loop may go backwards
     counter = sole_atom(start)
     is_stepped = len(partial) == 1 and length == 1 and isinstance(counter, Symbol) and counter.kind == "index"
     if is_stepped and found.sweep is None and found.only_element is UNKNOWN and size is not UNKNOWN:
@@ -69,10 +71,23 @@ def strided_slice(op: Op, outputs: Sequence[Type]) -> Range | None:
     from tfshape.rules.array.strided_slice import axis_cuts  # its rule has loaded it
 
     found, shape = input_range(op, 0), op.shape(0)
+    if found == Range() and shape and len(shape) == 2 and (rows := _row_ids(op)):
+        return rows
     if found == Range() or not _is_blind(op, "begin", "end"):
         return _picked_by_data(found)
     cuts = axis_cuts(op)
     return found.thinned() if shape is None or cuts is None else sliced(found, shape, cuts)
+
+
+def _row_ids(op: Op) -> Range | None:
+    """The first column of a split's sparse indices numbers the strings."""
+    if op.dtypes[0] != "int64" or op.ints("begin") != (0, 0) or op.attrs["shrink_axis_mask"] != 2:
+        return None
+    if op.attrs["ellipsis_mask"] or op.attrs["new_axis_mask"] or op.attrs["begin_mask"] & 2:
+        return None
+    indices = op.host.operand(0)
+    strings = indices.operands()[0].type.shape if indices and indices.op in ("StringSplit", "StringSplitV2") else None
+    return between(0, strings[0] - 1) if strings else None
 
 
 @transfer("Slice")
@@ -96,7 +111,17 @@ def gather(op: Op, outputs: Sequence[Type]) -> Range:
         return _picked_by_data(found)
     cuts: list[Cut] = [(0, 1, size) for size in shape]
     cuts[axis] = indices.first, indices.step, count
-    return sliced(found, shape, cuts) if indices.step or count == 1 else found.thinned()
+    picked = sliced(found, shape, cuts) if indices.step or count == 1 else found.thinned()
+    is_inside = at_least(indices.low.dim, 0) is True and less(indices.high.dim, shape[axis]) is True
+    return picked if is_inside or found.step is None else _clamped(picked, found)
+
+
+def _clamped(picked: Range, whole: Range) -> Range:
+    """Where the kernel fails, XLA takes the nearest row, so the formula for an element must not run past the last."""
+    low, high = (
+        end.moved(maximum(minimum(end.dim, whole.high.dim), whole.low.dim)) for end in (picked.low, picked.high)
+    )
+    return picked._replace(low=low, high=high, step=None)
 
 
 @transfer("GatherNd")

@@ -8,7 +8,8 @@ from tfshape.rules.op import Op
 from tfshape.rules.value_ranges.transfer import input_range, made_here, transfer, uniform
 from tfshape.types.dims import maximum
 from tfshape.types.expr import UNKNOWN, Dim
-from tfshape.types.ranges import BOUND, POSSIBLE, Range, between, progression
+from tfshape.types.prover import never_negative
+from tfshape.types.ranges import BOUND, CERTAIN, POSSIBLE, Range, between, progression
 from tfshape.types.shapes import element_count
 from tfshape.types.tensor import Type
 
@@ -30,8 +31,13 @@ def given_by_rule(op: Op, outputs: Sequence[Type]) -> Range | None:
 
 @transfer("Range")
 def evenly_spaced(op: Op, outputs: Sequence[Type]) -> Range | None:
-    delta = op.element("delta")
-    return progression(op.element("start"), delta, element_count(outputs[0].shape)) if isinstance(delta, int) else None
+    start, delta, count = op.element("start"), op.element("delta"), element_count(outputs[0].shape)
+    if isinstance(delta, int):
+        return progression(start, delta, count)
+    ends = start, start + delta * (count - 1)
+    if never_negative(delta):
+        return between(*ends, CERTAIN)
+    return between(*ends[::-1], CERTAIN) if never_negative(-delta) else None
 
 
 @transfer("ZerosLike OnesLike")
@@ -48,11 +54,13 @@ def position_of_extreme(op: Op, outputs: Sequence[Type]) -> Range | None:
 
 @transfer("TopK TopKV2")
 def top_k(op: Op, outputs: Sequence[Type]) -> list[Range | None]:
-    is_narrow = outputs[1].dtype not in ("int32", "int64")
-    positions = (
-        None if is_narrow or op.input(0).value else _one_of(op, _size(op, 0, -1), "this picks among {} positions")
-    )
-    return [input_range(op, 0).at_most(BOUND), positions]
+    size, found = _size(op, 0, -1), input_range(op, 0)
+    is_sort = size is not UNKNOWN and (outputs[1].shape or ())[-1:] == (size,)
+    if outputs[1].dtype not in ("int32", "int64") or (op.input(0).value and not is_sort):
+        positions = None
+    else:
+        positions = between(0, size - 1, CERTAIN) if is_sort else _one_of(op, size, "this picks among {} positions")
+    return [found._replace(step=None) if is_sort else found.at_most(BOUND), positions]
 
 
 @transfer("Multinomial StatelessMultinomial")

@@ -1,16 +1,15 @@
-"""The assertions that hold an integer input's elements against a number, such as `assert_less(ids, 30522)`."""
+"""The values that an input may hold: by its index checks, and by assertions such as `assert_less(ids, 30522)`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from tfshape.engine.analysis import Entry
+from tfshape.engine.analysis import Analysis, Entry
 from tfshape.model.graph import MISSING, Node
-from tfshape.query.constraints import EntryConstraints
-from tfshape.query.indices import Values
+from tfshape.query.indices import Values, index_facts
+from tfshape.query.needs import own_clauses
 from tfshape.query.paths import Paths
-from tfshape.query.scopes import Step, Value
-from tfshape.query.xla import is_compiled
+from tfshape.query.scopes import Scope, Step, Value
 from tfshape.types.named_tuple import NamedTuple
 from tfshape.types.tensor import range_of
 
@@ -24,13 +23,26 @@ class AssertedValues(NamedTuple):
     values: Values
 
 
-def asserted_values(paths: Paths, entry: Entry, constraints: EntryConstraints) -> Iterator[AssertedValues]:
+def input_values(analysis: Analysis, entry: Entry) -> dict[str, Values]:
+    """By the key of each input that has a limit."""
+    paths = Paths(analysis)
+    return with_assertions(index_facts(paths, entry).values, asserted_values(paths, entry))
+
+
+def with_assertions(values: dict[str, Values], assertions: Iterable[AssertedValues]) -> dict[str, Values]:
+    narrowed = dict(values)
+    for _, key, asserted in assertions:
+        narrowed[key] = asserted.narrowed(narrowed.get(key, Values()))
+    return narrowed
+
+
+def asserted_values(paths: Paths, entry: Entry) -> Iterator[AssertedValues]:
     """Those that every call meets."""
-    steps = [Step(residual.scope, residual.node) for residual in constraints.residuals if residual.node.op == "Assert"]
     ranges = {key: range_of(entry.summary.types[slot]) for key, slot in entry.inputs.items() if slot != MISSING}
     keys = {found[:2]: key for key, found in ranges.items() if found and found.low.has_elements}
-    for step in steps:
-        comparison = _comparison(paths, step) if step.is_well_formed and not is_compiled(step.scope) else None
+    scopes = paths.from_entry(entry, lambda summary: summary.has_diagnostics) if keys else ()
+    for step in (Step(scope, node) for scope in scopes for node in _assertions(scope)):
+        comparison = _comparison(paths, step) if step.is_well_formed else None
         if comparison is None:
             continue
         is_rising, gap = _ORDERS[comparison.op]
@@ -40,6 +52,11 @@ def asserted_values(paths: Paths, entry: Entry, constraints: EntryConstraints) -
             if found and found[:2] in keys and isinstance(number, int) and bound.type.shape == ():
                 values = Values(high=number - gap) if tested is small else Values(low=number + gap)
                 yield AssertedValues(step.node, keys[found[:2]], values)
+
+
+def _assertions(scope: Scope) -> list[Node]:
+    """Those that may fail."""
+    return list(dict.fromkeys(origin.node for _, origin in own_clauses(scope) if origin.node.op == "Assert"))
 
 
 def _comparison(paths: Paths, assertion: Step) -> Step | None:
