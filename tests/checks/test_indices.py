@@ -7,6 +7,7 @@ import tensorflow as tf
 from tests.graphs import Analysed, specs_of, traced
 from tfshape.query.constraints import signature_requirements
 from tfshape.query.indices import index_facts
+from tfshape.query.input_values import input_values
 from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 
@@ -81,6 +82,19 @@ LONGEST = {
     "scatter": (8, lambda x: tf.scatter_nd(positions(x)[:, None], x, [8])),
     "segments": (8, lambda x: tf.math.unsorted_segment_sum(x, positions(x), 8)),
     "labels": (8, lambda x: tf.nn.sparse_softmax_cross_entropy_with_logits(positions(x), x[:, None] + tf.zeros(8))),
+    "transposed_coordinates": (8, lambda x: tf.gather_nd(table(), tf.transpose([positions(x), 0 * positions(x)]))),
+    "cast_coordinates": (
+        8,
+        lambda x: tf.gather_nd(tf.zeros([99, 8]), tf.cast(tf.stack([positions(x)] * 2, 1), "int64")),
+    ),
+    "shifted_remainder": (6, lambda x: pick((positions(x) + 2) % 9)),
+    "sorted": (8, lambda x: pick(tf.argsort(x))),
+    "greatest": (7, lambda x: table()[tf.reduce_max(tf.range(count(x) + 1))]),
+    "stride_of_a_size": (6, lambda x: pick(tf.range(0, count(x) + 3, count(x) + 1))),
+    "dataset": (
+        8,
+        lambda x: tf.data.Dataset.range(tf.cast(count(x), tf.int64)).reduce(0.0, lambda a, i: a + pick(i)[0]),
+    ),
     "list": (8, lambda x: tf.TensorArray(tf.float32, 9).unstack(table(9)).gather(positions(x) + 1)),
 }
 
@@ -111,6 +125,7 @@ VALUES = {
     "padded": ((0, 7), lambda ids: pick(tf.pad(ids, [[0, 0], [1, 0]]))),
     "prefixed": ((0, 7), lambda ids: pick(tf.concat([tf.fill([count(ids), 1], 3), ids], 1))),
     "mapped": ((0, 7), lambda ids: mapped(pick, ids)),
+    "folded_backwards": ((0, 7), lambda ids: tf.foldr(lambda total, row: total + pick(row), ids, table(2))),
     "mapped_first": ((-1, 6), lambda ids: pick(mapped(lambda row: row + 1, ids, tf.int32))),
     "segments": ((None, 7), lambda ids: tf.math.unsorted_segment_sum(tf.ones(tf.shape(ids)), ids, 8)),
 }
@@ -124,6 +139,49 @@ def test_an_embedding_limits_the_values_of_its_input(name):
     for edge, outward, far in ((low, -1, -99), (high, 1, 99)):
         assert works([[1, 1], [far if edge is None else edge, 1], [1, 1]])
         assert edge is None or not works([[1, 1], [edge + outward, 1], [1, 1]])
+
+
+def values_of(model, **inputs):
+    analysis = Analysed(traced(model, **inputs)).analysis
+    return input_values(analysis, entries_of(analysis)[0])
+
+
+def as_ids(numbers):
+    return tf.cast(numbers, tf.int32)
+
+
+@pytest.mark.parametrize(
+    ("limits", "model"),
+    [
+        ((0, 7), lambda ids: pick(as_ids(ids))),
+        ((-8, 7), lambda ids: pick(wrapped(as_ids(ids), 8))),
+        ((1, 8), lambda ids: pick(tf.cast(tf.reshape(ids, [-1]), tf.int64) - 1)),
+        (None, lambda ids: pick(as_ids(ids / 100))),
+        (None, lambda ids: pick(as_ids(tf.reshape(tf.tanh(ids) + 1, [-1])))),
+        (None, lambda ids: pick(as_ids(tf.add_n([ids, -ids])))),
+    ],
+)
+def test_ids_may_come_as_floats(limits, model):
+    assert values_of(model, ids=[None, None]).get("ids") == limits
+    works = runner(model, ids=[None, None])
+    assert works([[1.0, limits[1] + 0.5 if limits else 99.0]])
+    assert not limits or not works([[1.0, limits[1] + 1.0]])
+
+
+def test_assertions_on_an_input_s_elements_narrow_its_values():
+    def model(ids):
+        tf.debugging.assert_less(ids, 6)
+        tf.debugging.assert_greater_equal(ids, -3)
+        return pick(ids)
+
+    assert values_of(model, ids=IDS) == {"ids": (0, 5)}
+    assert [runner(model, ids=IDS)([[number]]) for number in (-1, 0, 5, 6)] == [False, True, True, False]
+
+
+def test_a_size_from_a_gather_that_xla_clamps():
+    model = tf.function(lambda x: tf.ones([tf.gather(tf.range(1, 4), count(x))]), jit_compile=True)
+    (size,) = eval(Analysed(traced(model, x=[None])).result(), {"x_0": 5})
+    assert model(tf.zeros(5)).shape == [size]
 
 
 # Each works for ids of 1 and 50, and the flag says whether that is proved for any ids.
@@ -159,6 +217,7 @@ def scores(words, classes):
 
 HAZARDS = {
     "buckets": lambda words, n: pick(tf.strings.to_hash_bucket_fast(words, n)),
+    "remainder": lambda words, n: pick(tf.cast(tf.strings.to_hash_bucket_fast(words, 1000), tf.int32) % n),
     "argmax": lambda words, n: pick(tf.argmax(scores(words, n), 1)),
     "one_argmax": lambda words, n: table()[tf.argmax(scores(words, n)[-1])],
     "top_k": lambda words, n: pick(tf.math.top_k(scores(words, n), 2).indices[:, 0]),
@@ -192,6 +251,7 @@ SHIELDS = {
     "mask": lambda ids: pick(ids[ids < 8]),
     "clip": lambda ids: pick(tf.minimum(ids, 7)),
     "remainder": lambda ids: pick(ids % 8),
+    "even_remainders": lambda ids: pick(ids * 3 % 9),
     "map": lambda ids: mapped(guarded_pick, ids),
     "loop": lambda ids: tf.while_loop(lambda i, _: i < 8, lambda i, _: (i + 99, pick(i)), (ids[0], tf.zeros(2)))[1],
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.engine.guarded_steps import python_and, python_or
 from tests.graphs import Analysed, built_v1, traced
 from tfshape.query.constraints import signature_requirements
 
@@ -77,6 +78,28 @@ EXACT = {
         lambda x: summed(length(x), lambda i: when(i + 1 < length(x), lambda: x[i + 2])),
         ["x_0 <= 1"],
         ["error[index-out-of-range]"],
+    ),
+    "overrun under Python's and": (
+        lambda x: summed(length(x), lambda i: when(python_and(i > 1, i < length(x)), lambda: x[i + 1])),
+        ["x_0 <= 2"],
+        ["error[index-out-of-range]"],
+    ),
+    "look-ahead under Python's and": (
+        lambda x: summed(length(x), lambda i: when(python_and(i > 1, i + 1 < length(x)), lambda: x[i + 1])),
+        [],
+        [],
+    ),
+    "read under Python's or": (
+        lambda x: when(python_or(length(x) > 5, tf.equal(length(x), 2)), lambda: x[3]),
+        ["x_0 != 2"],
+        [],
+    ),
+    "assertion on all positions": (lambda x: asserting(tf.reduce_all(tf.range(length(x)) < 5), x), ["x_0 <= 5"], []),
+    "assertion on some position": (lambda x: asserting(tf.reduce_any(tf.range(length(x)) >= 5), x), ["x_0 >= 6"], []),
+    "assertion that only an empty input passes": (
+        lambda x: asserting(tf.reduce_all(tf.range(length(x)) + 1 < length(x)), x),
+        ["x_0 == 0"],
+        ["warning[fixed-size]"],
     ),
     "guard that refutes the read": (
         lambda x: when(length(x) < 3, lambda: x[3]),
@@ -331,3 +354,37 @@ def test_a_fault_of_an_inner_loop_names_the_outer_iteration(build):
     (finding,) = Analysed(graph_def).findings
     assert "second iteration" in finding.message
     assert list(shapes_in_tensorflow(graph_def)) == [0, 1]
+
+
+def batches(x):
+    return tf.data.Dataset.from_tensor_slices(x).batch(3)
+
+
+def added(dataset, term=tf.reduce_sum):
+    return dataset.reduce(0.0, lambda total, batch: total + term(batch))
+
+
+def third(batch):
+    return batch[2]
+
+
+def scanned(dataset):
+    return dataset.scan(0.0, lambda state, batch: (state, third(batch)))
+
+
+@pytest.mark.parametrize(
+    ("model", "is_read"),
+    [
+        (lambda x: added(batches(x), third), True),
+        (lambda x: added(batches(x).map(third).prefetch(1)), True),
+        (lambda x: added(scanned(batches(x)).batch(2)), True),
+        (lambda x: added(batches(x).map(third).take(tf.size(x, tf.int64) // 3)), False),
+        (lambda x: added(batches(x), lambda batch: when(length(batch) > 2, lambda: third(batch))), False),
+    ],
+)
+def test_a_dataset_s_last_batch_counts_if_it_is_read(model, is_read):
+    graph_def = traced(model, x=[None])
+    texts = list(map(str, constraints_of(Analysed(graph_def)).conditions))
+    admitted = [size for size in LENGTHS if all(eval(text, {"x_0": size}) for text in texts)]
+    assert list(shapes_in_tensorflow(graph_def)) == admitted == ([0, 3, 6] if is_read else list(LENGTHS))
+    assert Analysed(traced(model, x=[7])).verdicts == ["error[index-out-of-range]"] * is_read

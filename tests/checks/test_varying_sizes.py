@@ -1,5 +1,7 @@
 """Sizes that data decides and that must agree. TensorFlow fails on each faulty model, and runs each legal one."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -112,3 +114,17 @@ def test_two_calls_that_compute_their_masks_from_other_data_differ():
 
     analysed = Analysed(traced(lambda x, y: (leading(x), leading(y)), x=[4], y=[4]))
     assert analysed.result(0) != analysed.result(1)
+
+
+@pytest.mark.parametrize(
+    "split", [tf.strings.split, tf.strings.bytes_split, lambda s: tf.strings.unicode_split(s, "UTF-8")]
+)
+@pytest.mark.parametrize("padding", [False, True])
+def test_the_pieces_of_one_string_each_are_batched(split, padding):
+    def model(texts):
+        pieces = rows(texts).map(split)
+        return drained(pieces.padded_batch(2) if padding else pieces.batch(2))
+
+    assert Analysed(traced(model, texts=([None], tf.string))).verdicts == ([] if padding else VARYING)
+    with nullcontext() if padding else pytest.raises(tf.errors.InvalidArgumentError):
+        model(tf.constant(["one word", "none"]))

@@ -180,6 +180,9 @@ def test_state_that_is_broadcast_against_another_batch(start):
         lambda x: tf.sparse.to_dense(tf.RaggedTensor.from_tensor(x).to_sparse()),
         lambda x: tf.RaggedTensor.from_tensor(x, row_splits_dtype=tf.int32).to_tensor(),
         lambda x: tf.RaggedTensor.from_uniform_row_length(tf.reshape(x, [-1]), 2).to_tensor(),
+        lambda x: tf.RaggedTensor.from_row_lengths(
+            tf.reshape(x, [-1, 2]), tf.fill([rows(x)], tf.shape(x)[1])
+        ).to_tensor(),
         lambda x: tf.RaggedTensor.from_row_splits(x[:3], [0, 1, 3]).to_tensor(),
         lambda x: tf.RaggedTensor.from_row_lengths(x[:3], [2, 0, 1]).to_tensor(),
     ],
@@ -276,3 +279,10 @@ def test_batches_joined_again():
         return slices(x).batch(3).reduce(growing_array(), lambda done, batch: done.write(done.size(), batch)).concat()
 
     assert_predicted(model, x=[None])
+
+
+@pytest.mark.parametrize(
+    "ids", [lambda n: tf.range(n) // 2, lambda n: tf.zeros([n], tf.int32), lambda n: tf.range(n) + 3]
+)
+def test_sorted_segments_end_with_the_last_id(ids):
+    assert_predicted(lambda x: tf.math.segment_sum(x, ids(rows(x))), x=[None, 2])
