@@ -388,3 +388,21 @@ def test_a_dataset_s_last_batch_counts_if_it_is_read(model, is_read):
     admitted = [size for size in LENGTHS if all(eval(text, {"x_0": size}) for text in texts)]
     assert list(shapes_in_tensorflow(graph_def)) == admitted == ([0, 3, 6] if is_read else list(LENGTHS))
     assert Analysed(traced(model, x=[7])).verdicts == ["error[index-out-of-range]"] * is_read
+
+
+@both_dialects
+@pytest.mark.parametrize("growth", [0, 4])
+def test_a_branch_in_an_inner_loop_may_be_meant_for_later_outer_iterations(build, growth):
+    def model(x):
+        def step(i, y):
+            def inner(j):
+                rest = y[j:]
+                return tf.cond(tf.logical_and(j >= 1, x[j] > i * 1.0 - 1), lambda: rest[1], lambda: 0.0)
+
+            return i + 1, tf.pad(y + summed(length(x), inner), [[0, growth]])
+
+        shapes = (tf.TensorShape([]), tf.TensorShape([None]))
+        return tf.while_loop(lambda i, _: i < 3, step, (0.0, tf.ones([2])), shapes)[1]
+
+    errors = [finding for finding in Analysed(build(model, x=[None])).findings if finding.severity == "error"]
+    assert bool(errors) == (growth == 0)

@@ -79,6 +79,8 @@ def _failure(paths: Paths, origin: Origin, clause: Clause, in_loop: bool) -> str
             if facts.decide(as_truth_value(each.clause)) is False and (not guards or _can_hold([*guards, *loops])):
                 if each.where or not guards:
                     return _iterations_text(each) or " on every iteration"
+                if any(call.role == "iteration" and not call.number for _, _, call in origin.scope.chain):
+                    return None  # the branch may be meant for the outer loop's later iterations, which its body covers
                 return f" whenever its branch is taken, where {' and '.join(map(str, guards))}"
     return None
 
