@@ -5,8 +5,10 @@ import sys
 import pytest
 
 import tfshape
+from tests.graphs import Analysed
 from tfshape import Tensor, TfshapeError, infer_op
 from tfshape.model.schema import full
+from tfshape.query.constraints import signature_requirements
 from tfshape.rules import plugins, registry
 
 TWICE = """
@@ -180,3 +182,9 @@ def test_the_flag_loads_code_and_a_config_never_does(tmp_path):
     assert (done.returncode, "the columns differ" in done.stdout) == (1, True)
     done = run_check("model.pb", "--plugin", "absent")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
+def test_requirements_are_not_complete_on_the_word_of_a_plugin():
+    tfshape.rule("Twice")(lambda op: op.shape(0))
+    assert tfshape.infer(graph(-1, 3))["z"].shape == ("x_0", 3)
+    assert not signature_requirements(Analysed(graph(-1, 3)).analysis)[None].complete

@@ -28,9 +28,17 @@ COMPLETE = {
     "groups": lambda x, y: tf.nn.conv2d(y[None, None, None], tf.ones([1, 1, 1, 2]), 1, "SAME"),
     "empty image": lambda x, y: tf.image.resize(x[None, :, :, None] + y, [2, 2], "lanczos3"),
     "no indices to unravel": lambda x, y: tf.unravel_index(zeros(y)[:, 0], tf.shape(x)),
-    "empty logits": lambda x, y: tf.nn.ctc_greedy_decoder(x[:, None], [rows(x)])[1],
+    "steps of either sign": lambda x, y: tf.range(rows(x), 2, rows(y) - 2),
+    "empty original of a resize": lambda x, y: tf.raw_ops.ResizeBilinearGrad(
+        grads=y[None, :, None, None], original_image=x[None, :, :, None]
+    ),
+    "empty JPEG": lambda x, y: tf.io.encode_jpeg(tf.cast(x[:, :, None] + y[0], tf.uint8)),
 }
 INCOMPLETE = {
+    "empty logits": lambda x, y: tf.nn.ctc_greedy_decoder(x[:, None], [rows(x)])[1],
+    "integer division by data": lambda x, y: rows(x) // tf.cast(y - 1, tf.int32),
+    "segments that may be unsorted": lambda x, y: tf.math.segment_sum(x, tf.range(rows(x)) % 2),
+    "axis from sizes": lambda x, y: tf.cumsum(x, rows(y)),
     "long sequence": lambda x, y: tf.nn.ctc_greedy_decoder(x[:, None], [rows(y)])[1],
     "axes from sizes": lambda x, y: tf.transpose(x, [rows(y), 0]),
     "permutation from sizes": lambda x, y: tf.math.invert_permutation(tf.range(rows(y)) + rows(x)),

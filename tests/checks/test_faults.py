@@ -294,3 +294,17 @@ def test_a_written_slot_is_read_with_an_element_shape_that_the_import_cannot_hol
         tf.import_graph_def(graph_def, name="")
         assert session.run("result_0:0", {"x:0": [[1, 2, 3]]}).shape == (1, 3)
     assert Analysed(graph_def).verdicts == []
+
+
+@pytest.mark.parametrize("index", [1, 3])
+@pytest.mark.parametrize("wanted", [[-1, -1], -1])
+def test_the_empty_items_that_a_scatter_leaves_are_concatenated_under_a_complete_shape(index, wanted):
+    def joined(x):
+        items = raw.EmptyTensorList(element_shape=tf.shape(x), max_num_elements=-1, **FLOAT)
+        items = raw.TensorListScatterIntoExistingList(input_handle=items, tensor=x[None], indices=[index])
+        no_rows = tf.zeros([0], tf.int64)
+        return raw.TensorListConcatV2(input_handle=items, element_shape=wanted, leading_dims=no_rows, **FLOAT)[0]
+
+    analysed = Analysed(traced(joined, x=[None, None]))
+    assert joined(tf.ones([2, 3])).shape == (2, 3)
+    assert (analysed.result(), analysed.verdicts) == ("[x_0, x_1]", [])

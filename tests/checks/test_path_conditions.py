@@ -387,6 +387,7 @@ def test_a_dataset_s_last_batch_counts_if_it_is_read(model, is_read):
     texts = list(map(str, constraints_of(Analysed(graph_def)).conditions))
     admitted = [size for size in LENGTHS if all(eval(text, {"x_0": size}) for text in texts)]
     assert list(shapes_in_tensorflow(graph_def)) == admitted == ([0, 3, 6] if is_read else list(LENGTHS))
+    assert texts == ["x_0%3 == 0"] * is_read
     assert Analysed(traced(model, x=[7])).verdicts == ["error[index-out-of-range]"] * is_read
 
 

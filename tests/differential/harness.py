@@ -24,6 +24,7 @@ known, of unknown rank, and symbolic. A problem is one of:
     alarm    we raise an error, though TensorFlow imports and runs the graph
     behind   the shape function knows a rank or dim that we don't, and the kernel never contradicts it
     lax      the shape function and the kernel both reject known inputs that we accept
+    unstated the kernel fails, though the rule claims to state all its checks (see `rules/completeness.py`)
     crash    the rule raises anything but Mismatch
     useless  no case of the op gives a rank or a handle, or lets a step in `then` know a rank
     case     the case's own inputs don't run

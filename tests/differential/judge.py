@@ -6,6 +6,7 @@ import random
 import traceback
 from typing import NamedTuple
 
+from tests.differential.completeness import promises_success
 from tests.differential.execution import execute
 from tests.differential.graphs import inputs_bytes, steps_bytes
 from tests.differential.samples import samples, views
@@ -71,6 +72,10 @@ class Trial:
         if isinstance(reals, Failure):
             if sample.plain:
                 self._report("case", sample, seen[0][0], f"the kernel fails: {reals}")
+            if reals != CRASHED:
+                for view, ours in seen:
+                    if isinstance(ours, tuple) and promises_success(sample, view):
+                        self._report("unstated", sample, view, f"we know of no check that it fails, but: {reals}")
             if not isinstance(seen[0][1], tuple):
                 return
             seen = seen[:1]  # a less complete view also stands for inputs that do run

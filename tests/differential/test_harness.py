@@ -28,6 +28,7 @@ FAULTS = {
     "dataset": ("wrong", "RangeDataset", "=0;=n;=1; output_types=[int64]", with_handle(length=9)),
     "vague": ("behind", "Neg", "[a,b]", lambda op, out: op.like_rank(0)),
     "lenient": ("lax", "MatrixDeterminant", "[n,n]", None),
+    "silent": ("unstated", "ArgMax", "[n];=0", None),
     "crash": ("crash", "Neg", "[a,b]", lambda op, out: (op.shape(0)[0], UNKNOWN)),
     "unrunnable": ("case", "MatMul", "[a,2];[3,b]", lambda op, out: out),
 }

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tfshape.engine.analysis import Entry
 from tfshape.engine.function_summary import FunctionSummary
 from tfshape.model.graph import Node
 from tfshape.model.ops import BACK_EDGES, CONTROL_FLOW, ENTERS, EXITS, LIST_ITEM_WRITES, MERGES, SWITCHES
+from tfshape.model.resolved_op import ResolvedOp
 from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Scope
 from tfshape.query.unpruned import unpruned
 from tfshape.query.xla import is_compiled
+from tfshape.rules.completeness import states_all_checks
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
@@ -59,7 +61,7 @@ def _perhaps_pruned(scope: Scope, unneeded: set[Node]) -> Iterator[Residual]:
     vague = set(filter(_is_vague, set(summary.types)))
     for node in (node for node in summary.nodes if node in unneeded and node.op not in _TAKE_ANY_SHAPE):
         is_call = node in summary.calls or node in summary.frames
-        if is_call or node in checking or (node.inputs and not _is_checked(node, summary, vague)):
+        if is_call or node in checking or not _is_checked(node, summary, vague):
             yield Residual(None, scope, node, "shape-mismatch")
 
 
@@ -91,12 +93,21 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
 
 
 def _is_checked(node: Node, summary: FunctionSummary, vague: set[Type]) -> bool:
-    """Whether its rule knew enough to state each of the kernel's checks."""
-    inputs, outputs = summary.inputs_of(node), summary.outputs_of(node)
-    if not (vague.isdisjoint(inputs) and vague.isdisjoint(outputs)) or _loses_size(node, outputs):
+    outputs = summary.outputs_of(node)
+    is_known = has_known_checks(node.spec, summary.inputs_of(node), outputs, vague.__contains__)
+    return is_known and not _loses_size(node, outputs)
+
+
+def has_known_checks(
+    spec: ResolvedOp, inputs: Sequence[Type], outputs: Sequence[Type], is_vague: Callable[[Type], bool] | None = None
+) -> bool:
+    """Whether the op's rule knew enough to state each of the kernel's checks."""
+    if spec.op in _TAKE_ANY_SHAPE or not inputs:
+        return True
+    if any(map(is_vague or _is_vague, (*inputs, *outputs))) or not states_all_checks(spec, inputs):
         return False
     lists = [tensor.handle for tensor in inputs if isinstance(tensor.handle, TensorListType)]
-    return not lists or node.op in _LIST_WRITES or (node.op in _LIST_READS and all(each.all_set for each in lists))
+    return not lists or spec.op in _LIST_WRITES or (spec.op in _LIST_READS and all(each.all_set for each in lists))
 
 
 def _loses_size(node: Node, outputs: Iterable[Type]) -> bool:

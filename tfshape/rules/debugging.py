@@ -6,6 +6,7 @@ from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.registry import rule
 from tfshape.rules.sources import dereferenced
 from tfshape.types.expr import UNKNOWN
+from tfshape.types.shapes import shape_text
 
 _QUOTED_TEXTS, _QUOTED_CHARACTERS = 3, 200
 _NUMERIC_SUMMARY_FIELDS = 14  # followed by the tensor's sizes
@@ -21,6 +22,8 @@ def assertion(op: Op) -> Outputs:
         words = " ".join(b" ".join(texts[:_QUOTED_TEXTS]).decode(errors="replace").split())[:_QUOTED_CHARACTERS]
         return f'the assertion "{words}" fails' if words else "an assertion fails"
 
+    if shape := op.shape(0):
+        op.fail(f"an assertion's condition must be a scalar, but is {shape_text(shape)}", "assertion-failed")
     op.require(op.truth(0), failure, "assertion-failed")
     return []
 

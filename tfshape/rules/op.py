@@ -214,6 +214,10 @@ class Op:
             raise Mismatch(message, code, sizes=sizes, related=related, help=help)
         self.constraints.append(Constraint(truth, message, code, related))
 
+    def require_unknown(self, code: FindingCode = "shape-mismatch") -> None:
+        """The kernel makes a check that cannot be stated for these inputs."""
+        self.require(MAYBE, "", code)
+
     def require_size(self, size: Dim, what: str) -> None:
         self.require(
             at_least(size, 0), lambda: f"{what} is {size}, but cannot be negative", "invalid-value", sizes=(size,)

@@ -131,8 +131,9 @@ def require_unless_empty(op: Op, truth: Truth, shape: Shape, failure: Callable[[
 def sole_element(op: Op, key: Key) -> Dim:
     """The element of an operand that is a scalar or, as old graphs have it, any other tensor of one element."""
     shape = op.shape(key)
-    if equal(element_count(shape), 1) is False:
-        op.fail(f"{op.input_name(key)} must be a scalar, but is {shape_text(shape)}", "rank-mismatch")
+    if shape:
+        failure = f"{op.input_name(key)} must be a scalar, but is {shape_text(shape)}"
+        op.require(equal(element_count(shape), 1), failure, "rank-mismatch")
     element: Dim = op.element(key)
     return element
 

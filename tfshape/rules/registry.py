@@ -96,6 +96,11 @@ def builtin_rules() -> dict[str, Rule]:
     return dict(REGISTRY.builtin)
 
 
+def module_of(op: str) -> str | None:
+    """Where under `tfshape.rules` its built-in rule is."""
+    return _index().get(op)
+
+
 def is_library_op(op: str) -> bool:
     """Whether it has a built-in rule, though it comes from an op library and not from TensorFlow itself."""
     return _index().get(op, "").startswith("op_libraries.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfshape.rules.indexing import require_indices
 from tfshape.rules.op import Op, Output, Outputs
 from tfshape.rules.operands import length, optional_scalars
 from tfshape.rules.registry import rule
@@ -60,6 +61,7 @@ def segment_join(op: Op) -> Output:
     shape = op.min_rank("inputs", len(ids or ()))
     if ids is None or shape is None:
         return None
+    require_indices(op, op.input("segment_ids"), segments, f"{segments} segments")
     op.merge(shape[: len(ids)], ids, "the first sizes of `inputs` and the shape of `segment_ids`")
     return (segments,) + shape[len(ids) :]
 

@@ -69,6 +69,9 @@ def _batch(op: Op, key: Shape) -> Shape:
         return None
     axes = max(len(keys) - len(key), 0)
     fit(op, key, keys[axes:], "a key of the table")
+    traits = _traits(op)
+    if traits and traits.export == _BUCKETS and axes != 1 and keys:
+        op.require_unknown()  # a dense table counts its keys along the first axis alone
     return keys[:axes]
 
 

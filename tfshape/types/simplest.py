@@ -49,7 +49,7 @@ def _simplest_by_position(clauses: tuple[Clause, ...]) -> Simplest[int]:
     if conflict := _conflict(list(found)):
         return Simplest({_presentable(c): o for c, o in found.items()}, list(map(_presentable, conflict)))
     if len(found) > 1 or any(len(clause) > 1 for clause in found):
-        found = _without_implied(_tightest_bounds(_shortened(found)))
+        found = _with_remainders(_without_implied(_tightest_bounds(_shortened(found))))
     return Simplest({_presentable(clause): origin for clause, origin in _with_equalities(found).items()}, [])
 
 

@@ -84,6 +84,8 @@ def matrix_set_diag(op: Op) -> Output:
         shape = unknown_dims(max(len(given) + single, 2))
     what = f"the shapes of the diagonals of {shape_text(shape)} and of `diagonal`"
     op.merge(_diagonals_shape(op, shape, low, high), given, what)
+    if not (isinstance(low, int) and isinstance(high, int)):
+        op.require_unknown()
     if shape is None or given is None:
         return shape
     return concat(refine(shape[:-2], given[: len(shape) - 2]), shape[-2:])

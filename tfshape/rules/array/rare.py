@@ -13,8 +13,9 @@ from tfshape.rules.sources import declared, identity_n
 from tfshape.types.compare import at_least, equal
 from tfshape.types.dims import maximum, product
 from tfshape.types.expr import UNKNOWN, Dim
+from tfshape.types.ranges import Range
 from tfshape.types.shapes import MAX_RANK, Shape, concat, replaced, shape_text, static_dims
-from tfshape.types.tensor import valued
+from tfshape.types.tensor import range_of, valued
 
 _FINGERPRINT_METHOD, _FINGERPRINT_BYTES = b"farmhash64", 8  # the only method there is
 
@@ -83,10 +84,13 @@ def unravel_index(op: Op) -> Output:
         require_filled(op, "indices", *op.ranked("indices", 1))
     shape, dims = concat((rank,), indices.shape), op.value("dims")
     if dims is None:
+        op.require_unknown("index-out-of-range")
         return shape
     for size in dims:
         op.require(at_least(size, 1), f"the dims {shape_text(dims)} must be positive", "invalid-value")
     require_indices(op, indices, product(dims), shape_text(dims), least=None)
+    if at_least((range_of(indices) or Range()).low.dim, 0) is not True:
+        op.require_unknown("index-out-of-range")  # only newer kernels refuse a negative index
 
     def coordinate(flat: Dim, axis: int) -> Dim:
         return flat // product(dims[axis + 1 :]) % dims[axis] if at_least(flat, 0) is True else UNKNOWN

@@ -22,6 +22,7 @@ _MAX_UNDECIDED = 8  # conditions that are counted one by one; more would make no
 @rule("Where")
 def where(op: Op) -> Output:
     tensor = op.inputs[0]
+    op.min_rank(0, 1)
     rank = UNKNOWN if tensor.shape is None else len(tensor.shape)
     places = positions(tensor.shape)
     if tensor.value is None or places is None:

@@ -52,10 +52,12 @@ def strided_slice(op: Op) -> Output:
 def sliced_shape(op: Op, shape: Shape) -> Shape:
     """The shape of the part that the op's `begin`, `end`, `strides` and masks pick from a tensor."""
     cuts = _cuts(op, shape)
-    if cuts is None:
-        return _vague_shape(op, shape)
-    _note_single_indices(op, shape, cuts)
-    return _shape_of(cuts)
+    if cuts is not None:
+        _note_single_indices(op, shape, cuts)
+    part = _vague_shape(op, shape) if cuts is None else _shape_of(cuts)
+    if op.name != "StridedSlice" and (part is None or UNKNOWN in part):
+        op.require_unknown()  # the other ops hold a tensor against it
+    return part
 
 
 def axis_cuts(op: Op) -> list[tuple[Dim, Dim, Dim]] | None:

@@ -6,6 +6,7 @@ from tfshape.rules.image.color import require_channels
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import require_filled, vector_entries
 from tfshape.rules.registry import rule
+from tfshape.types.compare import all_of, at_least
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.shapes import Dims
 from tfshape.types.tensor import vector
@@ -47,8 +48,11 @@ def jpeg_shape(op: Op) -> Output:
 @rule("EncodeJpeg EncodeJpegVariableQuality")
 def encode_jpeg(op: Op) -> Output:
     require_channels(op, op.ranked(0, 3)[2], _JPEG_CHANNELS[op.attrs.get("format", "")])
+    require_filled(op, 0, *op.ranked(0, 3)[:2])
     if op.has_input("quality"):
-        op.scalar("quality")
+        quality = op.scalar("quality")
+        is_percent = all_of(at_least(quality, 0), at_least(100, quality))
+        op.require(is_percent, f"the quality is {quality}, but must be from 0 to 100", "invalid-value")
     return ()
 
 
@@ -60,6 +64,8 @@ def encode_png(op: Op) -> Output:
     if len(shape) == 3:  # an empty batch is never looked at
         require_filled(op, 0, *shape)
         require_channels(op, shape[-1], (1, 2, 3, 4))
+    else:
+        op.require_unknown()
     return shape[:-3]
 
 

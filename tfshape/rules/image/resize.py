@@ -25,14 +25,21 @@ def to_size(op: Op) -> Output:
     batch, height, width, channels = op.ranked(0, 4)
     if op.name == "ScaleAndTranslate":
         require_filled(op, 0, height, width, channels)
+        named_sizes(op, scale="2", translation="2")
     return (batch, *vector_entries(op, "size", 2, 1), channels)
 
 
 @rule("ResizeBilinearGrad ResizeBicubicGrad ScaleAndTranslateGrad")
 def resize_gradient(op: Op) -> Output:
     """The kernels take only height and width from the original."""
-    batch, _, _, channels = op.ranked("grads", 4)
-    return (batch, *op.ranked("original_image", 4)[1:3], channels)
+    batch, height, width, channels = op.ranked("grads", 4)
+    original = op.ranked("original_image", 4)[1:3]
+    if op.name == "ScaleAndTranslateGrad":
+        named_sizes(op, scale="2", translation="2")
+    else:
+        require_filled(op, "grads", height, width)
+        require_filled(op, "original_image", *original)
+    return (batch, *original, channels)
 
 
 @rule("CropAndResize")

@@ -63,6 +63,8 @@ def element_shape(op: Op) -> Declared:
     if any(less(entry, OPEN) is True for entry in value) or (not shape and equal(value[0], OPEN) is False):
         given = list(value) if shape else value[0]
         op.fail(f"element_shape is {given}, but must be -1 or a vector of sizes and -1s", "invalid-value")
+    if not shape and value[0] != OPEN:
+        op.require_unknown("invalid-value")  # not every kernel looks at it
     return tuple(map(declared_dim, value)) if shape else OPEN
 
 
@@ -155,6 +157,8 @@ def require_room(op: Op, items: TensorListType, index: Dim) -> None:
             "list-capacity",
             related=created(items),
         )
+    elif items.capacity != OPEN:
+        op.require_unknown("list-capacity")
 
 
 def rows_of(op: Op, key: Key) -> tuple[Dim, Type, list[Type] | None]:

@@ -13,7 +13,7 @@ from tfshape.types.dims import mentioned, minimum, total
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch, Related
 from tfshape.types.handles import Contents
-from tfshape.types.lists import Slot, Span, TensorListType
+from tfshape.types.lists import Slot, Span, TensorListType, is_partial
 from tfshape.types.positions import total_rows
 from tfshape.types.shapes import Shape, concat, element_count, same_shape, shape_text
 from tfshape.types.symbols import Site
@@ -45,9 +45,12 @@ def common_shape(
         surely = items.has_item and count == items.length and count is not UNKNOWN and not op.has_input("indices")
         if items.item is not None and (partial is True or surely or (items.all_set and greater(count, 0) is True)):
             present = [items.item]
-        elif items.item is not None and items.all_set and same_shape(start, items.item.shape) is False:
+        elif items.item is not None and items.all_set:
             failure = f"items of {shape_text(items.item.shape)} are read as {shape_text(start)}"
-            op.require(at_most(count, 0), failure, "list-shape-mismatch", related=created(items))
+            fits = any_of(at_most(count, 0), same_shape(start, items.item.shape))
+            op.require(fits, failure, "list-shape-mismatch", related=created(items))
+    if not isinstance(partial, bool):
+        op.require_unknown("list-shape-mismatch")  # a size in `start` may be -1
     if items.slots is None and (not op.has_input("indices") or op.input("indices").hint == IOTA):
         _require_equal_spans(op, items, count)
     shape = start
@@ -106,7 +109,9 @@ def concatenated(op: Op, items: TensorListType, start: Shape, partial: Truth, un
     tails = items._replace(item=without_rows(items.item), spans=spans, by_slot=None)
     if not (items.item and items.item.shape) or UNKNOWN in items.item.shape[:1] or UNKNOWN not in items.item.shape:
         tails = tails.blaming(varies=None)  # it may be just the rows that vary
-    shape = common_shape(op, tails, start and (UNKNOWN, *start[1:]), partial, items.length, slots)
+    shape = start and (UNKNOWN, *start[1:])
+    if partial is not False or is_partial(items.declared) is not False:  # else the kernel doesn't look at the items
+        shape = common_shape(op, tails, shape, partial, items.length, slots)
     tail = shape[1:] if shape else None
     if items.slots is not None:
         lengths = [rows(slot) for slot in items.slots]

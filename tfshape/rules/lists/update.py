@@ -44,6 +44,8 @@ def push_back_batch(op: Op) -> Output:
 def set_item(op: Op) -> Output:
     items, index = list_input(op), sole_index(op)
     item = check_item_shape(op, items, op.input("item"))
+    if op.shape("index"):
+        op.require_unknown()  # only newer kernels insist on a scalar
     if op.attrs["resize_if_index_out_of_bounds"]:
         require_index(op, items, index, UNKNOWN)
         note_index(op, items, None)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from tfshape.rules.math import floats, integers
+from tfshape.rules.math import floats
 from tfshape.rules.math.folding import folded, with_fresh_elements
 from tfshape.rules.op import Op, Output
 from tfshape.rules.registry import rule
+from tfshape.types import integers
 from tfshape.types.compare import as_truth, unequal
 from tfshape.types.dims import indicator
 from tfshape.types.dtypes import INTEGER_RANGES

@@ -11,6 +11,7 @@ from tfshape.rules.registry import rule
 from tfshape.types.compare import all_of, any_of, at_least, equal, unequal
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN
+from tfshape.types.ranges import Range
 from tfshape.types.shapes import Shape, element_count, replaced, shape_text
 from tfshape.types.tensor import Type
 
@@ -51,6 +52,9 @@ def partial_on_integers(op: Op) -> Output:
             else:
                 valid, message = unequal(element, 0), "an integer is divided by {}, which must not be 0"
             require_unless_empty(op, valid, result.shape, partial(message.format, element), "invalid-value")
+        least = (op.inputs[1].range or Range()).low.dim
+        if op.inputs[1].value is None and at_least(least, int(op.name != "Pow")) is not True:
+            op.require_unknown("invalid-value")
     return result
 
 

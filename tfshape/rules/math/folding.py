@@ -7,9 +7,9 @@ import operator
 from collections.abc import Callable
 from functools import cache, partial
 
-from tfshape.rules.math import floats, integers
+from tfshape.rules.math import floats
 from tfshape.rules.op import Op
-from tfshape.types import compare
+from tfshape.types import compare, integers
 from tfshape.types.compare import Truth, all_of, any_of, as_truth, if_else, negate
 from tfshape.types.dims import select
 from tfshape.types.dtypes import INTEGER_RANGES

@@ -7,7 +7,7 @@ from tfshape.rules.math.folding import operation
 from tfshape.rules.op import Op, Output
 from tfshape.rules.operands import positive, scalar_or_unit_vector
 from tfshape.rules.registry import rule
-from tfshape.types.compare import at_least, unequal
+from tfshape.types.compare import all_of, any_of, at_least, unequal
 from tfshape.types.dims import absolute, ceil_divide
 from tfshape.types.dtypes import INTEGER_RANGES
 from tfshape.types.expr import UNKNOWN, Dim, Expr
@@ -33,6 +33,10 @@ def _count(op: Op, start: Dim, limit: Dim, delta: Dim) -> Dim:
     op.require(unequal(delta, 0), lambda: f"`delta` is {delta}, but must not be 0", "invalid-value")
     sign = 1 if never_negative(delta) else -1 if never_negative(-delta) else 0
     if not sign:
+        is_towards = any_of(*[all_of(at_least(s * delta, 1), at_least(s * (limit - start), 0)) for s in (1, -1)])
+        op.require(
+            is_towards, lambda: f"steps of {delta} lead from {start} away from the limit {limit}", "invalid-value"
+        )
         return 0 if limit - start == 0 else ceil_divide(absolute(limit - start), absolute(delta))
     op.require(
         at_least(sign * (limit - start), 0),

@@ -13,7 +13,7 @@ from tfshape.types.dims import minimum
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.guarded import select_under
 from tfshape.types.ranges import CERTAIN, Range
-from tfshape.types.shapes import Shape, concat, shape_text
+from tfshape.types.shapes import Shape, concat, shape_text, static_dims
 from tfshape.types.tensor import IOTA, range_of
 
 
@@ -63,7 +63,7 @@ def sparse_segments_gradient(op: Op) -> Output:
     _index_count(op)
     rows = op.size("output_dim0")
     require_indices(op, op.input("indices"), rows, f"{rows} rows of the result", excused=equal(rows, 0))
-    return _with_rows(op.min_rank("grad", 1), rows)
+    return _with_rows(_gradient_shape(op, rows), rows)
 
 
 @rule("SparseSegmentSumGradV2 SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2")
@@ -74,7 +74,15 @@ def sparse_segments_sparse_gradient(op: Op) -> Outputs:
         rows: Dim = len(set(indices or ())) if dense_rows != 0 else 0
     else:
         rows = op.fresh(count if dense_rows is UNKNOWN else minimum(count, dense_rows))
-    return [_with_rows(op.min_rank("grad", 1), rows), (rows,)]
+    require_indices(op, op.input("indices"), dense_rows, f"{dense_rows} dense rows", excused=equal(dense_rows, 0))
+    return [_with_rows(_gradient_shape(op, dense_rows), rows), (rows,)]
+
+
+def _gradient_shape(op: Op, rows: Dim) -> Shape:
+    shape = op.min_rank("grad", 1)
+    segments = shape[0] if shape else UNKNOWN
+    require_indices(op, op.input("segment_ids"), segments, f"{segments} rows of `grad`", excused=equal(rows, 0))
+    return shape
 
 
 def _with_rows(shape: Shape, rows: Dim) -> Shape:
@@ -90,6 +98,9 @@ def _segment_count(op: Op, length: Dim) -> Dim:
     ids = op.input("segment_ids")
     if ids.hint == IOTA or length == 0:
         return length
+    step = (range_of(ids) or Range()).step
+    if static_dims(ids.value) is None and (step is None or step < 0):
+        op.require_unknown("index-out-of-range")  # they must be sorted
     if not ids.value or ids.value[-1] is UNKNOWN:
         require_indices(op, ids, None, "the segments")
         last = (range_of(ids) or Range()).high
@@ -101,6 +112,7 @@ def _segment_count(op: Op, length: Dim) -> Dim:
     numbers = [number for number in ids.value if isinstance(number, int)]
     if numbers != sorted(numbers) or min(numbers, default=0) < 0:
         op.fail(f"`segment_ids` must be sorted and not negative, but is {shape_text(ids.value)}", "invalid-value")
+    require_indices(op, ids, None, "the segments")
     return cast("Dim", ids.value[-1] + 1)
 
 

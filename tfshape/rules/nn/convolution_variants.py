@@ -64,6 +64,7 @@ def padded_convolution(op: Op) -> Output:
     amounts = op.value("paddings") or (UNKNOWN,) * 8
     for amount in amounts:
         require_at_least(op, amount, 0, f"an entry of {described(op, 'paddings')}")
-    # The kernel refuses to pad batch or channels.
+    for amount in amounts[:2] + amounts[6:]:
+        op.same(amount, 0, "the padding of the batch or channels and 0", "invalid-value")
     padded = (image[0], image[1] + amounts[2] + amounts[3], image[2] + amounts[4] + amounts[5], image[3])
     return nonempty_output(op, convolved(op, Layout(2), padded, op.ranked("filter", 4)))

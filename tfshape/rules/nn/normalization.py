@@ -15,6 +15,8 @@ def batch_norm(op: Op) -> Outputs:
     keys = ["scale", "offset"]
     if not op.attrs["is_training"] or op.attrs["exponential_avg_factor"] != 1:
         keys += ["mean", "variance"]
+    for key in ("mean", "variance"):
+        op.ranked(key, 1)
     shape, channels = per_channel(op, "x", _activations(op, "x"), keys)
     outputs: Outputs = [shape, *[(channels,)] * 4, None]
     return outputs[: len(op.dtypes)]

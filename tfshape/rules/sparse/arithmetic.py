@@ -57,6 +57,8 @@ def dense_matmul(op: Op) -> Output:
     tensor, right = sparse_input(op, 0), op.ranked("b", 2)
     op.same(tensor.rank, 2, "the ranks of the sparse tensor and a matrix", "rank-mismatch")
     left = tensor.dense or (UNKNOWN, UNKNOWN)
+    for size in left:
+        op.require_size(size, "a size in `a_shape`")
     left, right = left[:: -1 if op.attrs["adjoint_a"] else 1], right[:: -1 if op.attrs["adjoint_b"] else 1]
     op.same(left[1], right[0], f"the inner sizes of {shape_text(left)} and {shape_text(right)}")
     return left[0], right[1]

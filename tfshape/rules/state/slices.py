@@ -77,4 +77,6 @@ def assign_slice(op: Op) -> Outputs:
     if target is not None and equal(element_count(target), 0) is False:
         target = (1,) * (len(value.shape or ()) - len(target)) + target  # the value may have leading 1s
         op.merge(op.broadcast(target, value.shape), target, "the shapes of the value and the slice")
+    elif target != value.shape:
+        op.require_unknown()  # the kernel takes any value for an empty slice
     return updated(op, shape)
