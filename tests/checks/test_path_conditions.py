@@ -407,3 +407,25 @@ def test_a_branch_in_an_inner_loop_may_be_meant_for_later_outer_iterations(build
 
     errors = [finding for finding in Analysed(build(model, x=[None])).findings if finding.severity == "error"]
     assert bool(errors) == (growth == 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "others", "count"),
+    [
+        (lambda x: x, lambda x: tf.ones(3), 2),
+        (lambda x: x[:1], lambda x: x, 3),
+        (lambda x: x[2:], lambda x: x[:1], 2),
+    ],
+)
+def test_an_array_s_items_may_differ_in_a_call_that_makes_the_first_empty(first, others, count):
+    def model(x):
+        array = tf.TensorArray(tf.float32, count, infer_shape=False).write(0, first(x))
+        for index in range(1, count):
+            array = array.write(index, others(x))
+        return array.stack()
+
+    graph_def = built_v1(model, x=[None])
+    analysed, shapes = Analysed(graph_def), shapes_in_tensorflow(graph_def)
+    texts = list(map(str, constraints_of(analysed).conditions))
+    assert [size for size in LENGTHS if all(eval(text, {"x_0": size}) for text in texts)] == list(shapes)
+    assert {size: eval(analysed.result(), {"x_0": size}) for size in shapes} == shapes

@@ -21,6 +21,7 @@ _PARTLY_CHECKED_MODULES = (
     "image.audio",
     "linear_models",
     "nn.cells",
+    "nn.convolution_grads",
     "nn.ctc",
     "nn.cudnn",
     "nn.fractional_pooling",
@@ -37,11 +38,10 @@ _PARTLY_CHECKED_MODULES = (
 # These refuse some empty tensors or odd operands, which their rules let pass.
 _PARTLY_CHECKED_OPS = """BandedTriangularSolve BarrierInsertMany BarrierTakeMany ConcatOffset CropAndResizeGradBoxes
     CropAndResizeGradImage DataFormatVecPermute DecodeAndCropJpeg DrawBoundingBoxesV2 FusedPadConv2D
-    FusedResizeAndPadConv2D InitializeTable InitializeTableV2 MaxPool3DGradGrad
-    MirrorPadGrad NearestNeighbors ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample
-    RandomIndexShuffle Reverse SampleDistortedBoundingBox SampleDistortedBoundingBoxV2
-    StatelessSampleDistortedBoundingBox StringNGrams Substr UnicodeEncode _FusedConv2D
-    _FusedMatMul _ParallelConcatUpdate"""
+    FusedResizeAndPadConv2D InitializeTable InitializeTableV2 MaxPool3DGradGrad MaxPoolGradV2 MirrorPadGrad
+    NearestNeighbors ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample RandomIndexShuffle Reverse
+    SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox StringNGrams Substr
+    UnicodeEncode _FusedConv2D _FusedMatMul _ParallelConcatUpdate"""
 # A rule checks these operands only where they are numbers.
 _STEERING_INPUTS = ("axis", "concat_dim", "dimension", "ksize", "reduction_indices", "split_dim")
 _ALGORITHM_INPUTS = ("alg", "algorithm")

@@ -141,6 +141,8 @@ def _cuts(op: Op, shape: Shape) -> list[_Cut] | None:
 def _single(op: Op, shape: Dims, size: Dim, index: Dim, stride: Dim) -> _Cut:
     if less(stride, 0) is True:
         op.fail(f"a single index needs a positive stride, not {stride}", "invalid-value")
+    if not isinstance(stride, int):
+        op.require_unknown("invalid-value")
     negative = less(index, 0)
     inside = all_of(negative is True or less(index, size), negative is False or at_least(index, -size), size != 0)
     op.require(

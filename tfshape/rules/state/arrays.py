@@ -24,9 +24,10 @@ from tfshape.rules.lists.access import (
 from tfshape.rules.lists.collect import common_shape, concatenated, selected_slots, stacked, unset_read
 from tfshape.rules.lists.create import split_pieces
 from tfshape.rules.op import Op, Output, Outputs
+from tfshape.rules.operands import is_empty
 from tfshape.rules.registry import rule
 from tfshape.rules.state.resources import handle_tensor, resource_input, stored, write_through
-from tfshape.types.compare import MAYBE, Truth, all_of, greater
+from tfshape.types.compare import MAYBE, Truth, all_of, any_of, greater
 from tfshape.types.expr import UNKNOWN, Dim
 from tfshape.types.findings import Mismatch
 from tfshape.types.handles import Resource
@@ -239,10 +240,27 @@ def gather(op: Op) -> Output:
         failure = f"no items are taken from the array, and element_shape {shape_text(wanted)} is too open for that"
         op.require(greater(count, 0), failure, "list-empty", sizes=(count,), related=created(items))
         if items.item is not None and (traits.gradient or (traits.identical and partial is True)):
-            return stacked(items, count, common_shape(op, items, shape, True, count, _written(slots)), slots)
+            return stacked(items, count, _gathered_shape(op, items, shape, True, count, _written(slots)), slots)
     if partial is True and any(slot.item is None for slot in slots or ()):
         raise unset_read(items, "a slot is taken", shape)
-    return stacked(items, count, common_shape(op, items, shape, partial, count, slots), slots)
+    return stacked(items, count, _gathered_shape(op, items, shape, partial, count, slots), slots)
+
+
+def _gathered_shape(
+    op: Op, items: TensorListType, start: Shape, partial: Truth, count: Dim, slots: Sequence[Slot] | None
+) -> Shape:
+    """The items need not be equal in a call that makes the first one empty."""
+    known = len(op.constraints)
+    shape = common_shape(op, items, start, partial, count, slots)
+    unequal = [at for at in range(known, len(op.constraints)) if op.constraints[at].code == "list-unequal-items"]
+    if not unequal:
+        return shape
+    leading = (slots[0].item if slots[0].surely_set else None) if slots else next(iter(items.spans), None)
+    first = leading.shape if leading else None
+    for at in unequal:
+        condition = any_of(MAYBE if first is None else is_empty(first), op.constraints[at].condition)
+        op.constraints[at] = op.constraints[at]._replace(condition=MAYBE if isinstance(condition, bool) else condition)
+    return refine(first, start)
 
 
 def _written(slots: Sequence[Slot] | None) -> list[Slot] | None:
