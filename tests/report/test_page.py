@@ -59,7 +59,7 @@ def pick(page, search):
 def test_signatures_and_the_table(show):
     page = show("testdata/tagger")
     expect(page.locator("#signatures")).to_contain_text("logits float32[tokens_0, tokens_1, 5]")
-    expect(page.locator("#signatures")).to_contain_text("tokens_1 >= 1")
+    expect(page.locator("#signatures")).to_contain_text("tokens_1 >= 1and nothing else of the sizes")
     expect(page.locator("#findings")).to_contain_text("No findings")
     expect(page.locator("#rows")).not_to_contain_text("saver_filename")
     page.check("#all")

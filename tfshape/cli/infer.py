@@ -71,8 +71,7 @@ def command(
     elif output_format == "html":
         from tfshape.report.html.page import render_page
 
-        conditions = {key: each.conditions for key, each in shown.requires.items()}
-        emit(render_page(path, analysis, findings, conditions), output)
+        emit(render_page(path, analysis, findings, shown.requires), output)
     elif signatures_only:
         from tfshape.report.infer_text import signatures_text
 

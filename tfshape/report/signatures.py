@@ -53,16 +53,20 @@ def signature_text(analysis: Analysis, entry: Entry, requires: EntryConstraints,
         (plain(key), first_few([feature_text(*each) for each in parsed.items()], None if whole else _MOST_FEATURES))
         for key, parsed in features_of(analysis, entry).items()
     )
-    conditions = tuple(map(str, requires.conditions))
     return SignatureText(
         inputs,
         outputs,
         (*dense_shape_texts(analysis, entry), *made_size_texts(made, whole)),
         tuple(features),
         tuple(plain(f"{key}: {values}") for key, values in input_values(analysis, entry).items()),
-        (*conditions, "and nothing else of the sizes") if conditions and requires.complete else conditions,
+        requirement_texts(requires),
         tuple(_residual_texts(requires)) if whole else (),
     )
+
+
+def requirement_texts(requires: EntryConstraints) -> tuple[str, ...]:
+    conditions = tuple(map(str, requires.conditions))
+    return (*conditions, "and nothing else of the sizes") if conditions and requires.complete else conditions
 
 
 def outline_text(analysis: Analysis, entry: Entry) -> SignatureText:

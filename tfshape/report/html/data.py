@@ -12,6 +12,7 @@ from tfshape.model.graph import Node
 from tfshape.model.names import readable_function, site_steps
 from tfshape.overview.entry import overviews_of
 from tfshape.provenance.origins import of_symbol
+from tfshape.query.constraints import EntryConstraints
 from tfshape.query.features import features_of
 from tfshape.query.input_values import input_values
 from tfshape.query.interface import entries_of
@@ -22,9 +23,8 @@ from tfshape.report.html.numbering import Numbering
 from tfshape.report.infer_json import Json
 from tfshape.report.infer_text import summary_text
 from tfshape.report.made_sizes import explanation, made_symbols
-from tfshape.report.signatures import dense_shape_texts, distinct, entry_names, feature_text
+from tfshape.report.signatures import dense_shape_texts, distinct, entry_names, feature_text, requirement_texts
 from tfshape.report.text import dim_text, dims_text, handle_text, plain, type_text
-from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
 from tfshape.types.findings import Finding
 from tfshape.types.symbols import Symbol, by_age
@@ -34,9 +34,7 @@ _SHOWN_ELEMENTS = 6
 _EXPLAINED = ("data", "trips", "lost", "index")
 
 
-def page_data(
-    analysis: Analysis, findings: Sequence[Finding], requires: Mapping[str | None, Sequence[Condition]]
-) -> Json:
+def page_data(analysis: Analysis, findings: Sequence[Finding], requires: Mapping[str | None, EntryConstraints]) -> Json:
     writer = _Writer(analysis, findings)
     return {
         "summary": summary_text(statistics_of(analysis, findings, everything=False)),
@@ -108,7 +106,7 @@ class _Writer:
             if overview.root.operations:
                 yield layers_data(overview, self._numbering, self._type)
 
-    def signatures(self, requires: Mapping[str | None, Sequence[Condition]]) -> Iterator[Json]:
+    def signatures(self, requires: Mapping[str | None, EntryConstraints]) -> Iterator[Json]:
         """Those that read the same are shown once, with links to the nodes of the first."""
         entries = entries_of(self._analysis, "served")
         shown = [self._signature(entry, requires[entry.key]) for entry in entries]
@@ -124,25 +122,25 @@ class _Writer:
         ]
         return repr((types, signature["notes"], signature["requires"]))
 
-    def _signature(self, entry: Entry, requires: Sequence[Condition]) -> Json:
+    def _signature(self, entry: Entry, requires: EntryConstraints) -> Json:
         analysis, summary = self._analysis, entry.summary
         inputs, outputs = (
             [
                 {
                     "name": plain(name),
-                    "type": self._type(summary.types[slot]),
+                    "type": self._type(requires.type_at(slot)),
                     "tensor": self._numbering.tensor(summary, slot),
                 }
                 for name, slot in ends.items()
             ]
             for ends in (entry.inputs, entry.outputs)
         )
-        made = made_symbols(summary.types[slot] for slot in entry.outputs.values())
+        made = made_symbols(map(requires.type_at, entry.outputs.values()))
         notes = [("where", text) for text in (*dense_shape_texts(analysis, entry), *map(explanation, made))]
         for name, features in features_of(analysis, entry).items():
             notes += [("feature", f"{plain(name)}/{feature_text(*each)}") for each in features.items()]
         notes += [("values", plain(f"{name}: {values}")) for name, values in input_values(analysis, entry).items()]
-        return {"inputs": inputs, "outputs": outputs, "notes": notes, "requires": list(map(str, requires))}
+        return {"inputs": inputs, "outputs": outputs, "notes": notes, "requires": requirement_texts(requires)}
 
     def finding(self, finding: Finding) -> Json:
         numbering = self._numbering

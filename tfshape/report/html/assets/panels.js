@@ -34,7 +34,7 @@ function showSignatures(view) {
       batched(inputs, end("in")),
       batched(outputs, end("out")),
       batched(notes, ([label, text]) => line(label, text)),
-      requires.map((condition) => line("requires", condition)),
+      requires.map((text, position) => line(position ? "" : "requires", text)),
     );
   byId("signatures").append(...batched(data.signatures, signature));
 }
