@@ -101,15 +101,20 @@ def fault_in(old, new, has_width, counts):
     return None
 
 
+def loaded(graph_def):
+    """None if TensorFlow does not import it."""
+    try:
+        return Version(graph_def)
+    except (ValueError, tf.errors.InvalidArgumentError):
+        return None
+
+
 def faults_in(seed, counts):
     graphs = versions(seed, MUTANTS)
-    if is_compiled(seed) or (graph := next(graphs, None)) is None:
+    if is_compiled(seed) or (graph := next(graphs, None)) is None or (original := loaded(graph)) is None:
         return
-    original = Version(graph)
     for number, graph in enumerate(graphs):
-        try:
-            mutant = Version(graph)
-        except (ValueError, tf.errors.InvalidArgumentError):  # TensorFlow does not load it
+        if (mutant := loaded(graph)) is None:
             continue
         try:
             for role, pair in (("new", (original, mutant)), ("old", (mutant, original))):
