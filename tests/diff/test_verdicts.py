@@ -360,3 +360,46 @@ def test_v1_loops():
     result = compared(model(3), model(5))
     # What a TensorArrayV3 checks is not among the requirements.
     assert (outcome(result), set(kinds(result, "cause"))) == ("undecided", {"weight-changed", "attr-changed"})
+
+
+def rows(x):
+    return tf.shape(x)[0]
+
+
+def only_short(then):
+    """No call that works reaches the Tanh."""
+    return lambda x: tf.reshape(then(x), [2])
+
+
+def long_branch(x):
+    return tf.cond(rows(x) > 5, lambda: tf.tanh(x), lambda: x)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda node: setattr(node, "op", "Relu"),
+        lambda node: setattr(node.attr["T"], "type", 2),
+        lambda node: node.attr.clear(),
+    ],
+)
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        (long_branch, "breaking"),
+        (
+            lambda x: tf.while_loop(lambda i, _: i < rows(x) - 5, lambda i, y: (i + 1, tf.tanh(y)), (0, x))[1],
+            "breaking",
+        ),
+        (lambda x: tf.cond(rows(x) > 3, lambda: long_branch(x), lambda: x), "undecided"),
+        (lambda x: tf.cond(rows(x) < 0, lambda: tf.tanh(x), lambda: x), "undecided"),
+        (lambda x: tf.function(lambda y: (y, tf.tanh(y)), autograph=False)(x)[0], "undecided"),
+    ],
+)
+def test_a_malformed_node_that_no_call_reaches_is_not_compatible(model, verdict, spoil):
+    old, new = (traced(only_short(model), x=[None]) for _ in range(2))
+    spoil(next(node for function in new.library.function for node in function.node_def if node.op == "Tanh"))
+    with pytest.raises((ValueError, tf.errors.OpError)), tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(new, name="")
+        session.run("Identity:0", {"x:0": [1.0, 2.0]})
+    assert outcome(tfshape.diff(old, new)) == verdict

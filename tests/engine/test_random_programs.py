@@ -24,7 +24,7 @@ from tfshape.query.paths import Paths
 from tfshape.types.dims import mentioned, substitute
 from tfshape.types.expr import UNKNOWN
 
-OUT_OF_MEMORY = (1282, 5300, 5978)  # their tensors grow until TensorFlow aborts
+OUT_OF_MEMORY = (1282, 5300, 5978, 16024)  # their tensors grow until TensorFlow aborts
 FIRST, STOP = map(int, os.environ.get("TFSHAPE_PROGRAMS", "0:50").split(":"))
 SEEDS = [seed for seed in range(FIRST, STOP) if seed not in OUT_OF_MEMORY]
 RUNS = 6

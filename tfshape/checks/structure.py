@@ -39,6 +39,10 @@ def structural_findings(analysis: Analysis) -> Iterator[Finding]:
                     )
 
 
+def malformed_sites(analysis: Analysis) -> set[Site]:
+    return {finding.site for finding in structural_findings(analysis)}
+
+
 def _defects(graph: Graph) -> Iterator[Finding]:
     """A wrong dtype trips each consumer of a tensor, and then theirs; only the first of such a chain is reported."""
     blamed: set[tuple[str, str]] = set()

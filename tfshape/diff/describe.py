@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from tfshape.checks.findings import OFF_BY_DEFAULT, find_all
+from tfshape.checks.structure import malformed_sites
 from tfshape.diff.costs import costs_of
 from tfshape.diff.demands import Demands, demands_of
 from tfshape.diff.description import INPUT_MARK, RETURN, Description, GraphDescription, Interface, Port, StoredFinding
@@ -30,6 +31,7 @@ from tfshape.query.interface import entries_of
 from tfshape.query.paths import Paths
 from tfshape.types.findings import Finding, TfshapeError
 from tfshape.types.given import GivenDims, given_dim
+from tfshape.types.symbols import Site
 
 # Their node is merely the first of several in the file.
 _PLACELESS_CODES = frozenset({"unknown-op", "internal-error", "fixed-size"})
@@ -66,7 +68,8 @@ def _part(tags: tuple[str, ...], analysis: Analysis, recorded: bool) -> GraphDes
     interfaces = {
         entry.key: interface_of(analysis, entry, findings, recorded, steps_of, demands[entry.key]) for entry in entries
     }
-    remarks = tuple(sorted(_stored_finding(analysis, finding) for finding in findings))
+    malformed = malformed_sites(analysis) if findings else set()
+    remarks = tuple(sorted(_stored_finding(analysis, finding, malformed) for finding in findings))
     return GraphDescription(
         tags,
         interfaces,
@@ -136,13 +139,13 @@ def _other_roots(analysis: Analysis, flattener: Flattener, top: Expansion, saver
             yield from flattener.made_for.get(node, ())[:1]
 
 
-def _stored_finding(analysis: Analysis, finding: Finding) -> StoredFinding:
+def _stored_finding(analysis: Analysis, finding: Finding, malformed: set[Site]) -> StoredFinding:
     function, node, op = finding.site
     is_placeless = finding.code in _PLACELESS_CODES
     if op in analysis.meta.library.function_defs or (is_placeless and finding.code not in _OP_CODES):
         op = ""
     label, place = "" if is_placeless else label_of(node), " > ".join(call_steps(finding))
-    refuses_file = finding.severity == "error" and function is None
+    refuses_file = finding.severity == "error" and (function is None or finding.site in malformed)
     return StoredFinding(finding.severity, finding.code, op, label, finding.message, place, refuses_file)
 
 

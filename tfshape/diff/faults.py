@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfshape.checks.structure import malformed_sites
 from tfshape.diff.description import Fault
 from tfshape.diff.printer import CanonicalPrinter
 from tfshape.engine.analysis import Entry
@@ -22,10 +23,16 @@ def faults_of(
     """Each with its node."""
     if MISSING in (*entry.inputs.values(), *entry.outputs.values()):
         yield Fault("missing-input", "", True), None
-    for finding, steps in _failing_steps(paths, entry, findings).items():
+    failing = _failing_steps(paths, entry, findings)
+    malformed = malformed_sites(paths.root_of(entry).analysis) if failing else set()
+    for finding, steps in failing.items():
         node = steps[0].node
         always = any(paths.is_certain(*step) for step in steps)
-        ways = [""] if always else [_sizes_that_reach(paths, step, printer) for step in steps]
+        if finding.site in malformed:  # a branch or body is built when its node runs, even if it is never entered
+            always = always or any(owner and paths.is_certain(*owner) for owner in (s.scope.owner for s in steps))
+            ways = [""] if always else ["?"]
+        else:
+            ways = [""] if always else [_sizes_that_reach(paths, step, printer) for step in steps]
         when = "" if "" in ways else "?" if "?" in ways else " or ".join(sorted(set(ways)))
         yield Fault(finding.code, "" if node.spec.callee else node.op, always, when), node
 
