@@ -403,3 +403,16 @@ def test_a_malformed_node_that_no_call_reaches_is_not_compatible(model, verdict,
         tf.import_graph_def(new, name="")
         session.run("Identity:0", {"x:0": [1.0, 2.0]})
     assert outcome(tfshape.diff(old, new)) == verdict
+
+
+def spectrogram(x):
+    return tf.raw_ops.AudioSpectrogram(input=x, window_size=2, stride=1)
+
+
+def test_a_partly_checked_op_is_in_doubt_only_where_an_edit_reaches_it():
+    def model(before, after):
+        return version(lambda x: after(tf.reduce_sum(spectrogram(before(x)))), x=[8, 1])
+
+    old = model(same, tf.exp)
+    assert outcome(compared(old, model(same, tf.tanh))) == "compatible"
+    assert outcome(compared(old, model(twice, tf.exp))) == "undecided"

@@ -3,6 +3,7 @@
 from tests.rules.program import ProgramHost
 from tfshape.query.residuals import has_known_checks
 from tfshape.rules.apply import apply_rule
+from tfshape.rules.completeness import is_partly_checked
 from tfshape.rules.op import Op
 from tfshape.rules.registry import find_rule
 from tfshape.types.dims import substitute_truth
@@ -17,6 +18,8 @@ def promises_success(sample, view):
         op = Op(node.spec, tuple(tensors[ref.name][ref.index] for ref in node.inputs), host)
         outputs = tensors[node.name] = apply_rule(find_rule(op.name), op, len(op.dtypes))
         passes = all(substitute_truth(each.condition, view.symbols) is True for each in op.constraints)
-        if node.spec.functions or not passes or not has_known_checks(node.spec, op.inputs, outputs):
+        if node.spec.functions or is_partly_checked(op.name):
+            return False
+        if not passes or not has_known_checks(node.spec, op.inputs, outputs):
             return False
     return not open_indices and not host.warnings

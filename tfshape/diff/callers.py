@@ -108,7 +108,7 @@ class Callers:
             (side.steps[position], is_new)
             for position, is_new in self._influence.doubtful_checks(needed, self._needed_before, is_alike)
             if not (are_compared and FEATURES in side.steps[position].marked)
-            and not (are_sizes_settled and side.steps[position].marked[CHECK] == ON_SIZES)
+            and not (are_sizes_settled and side.steps[position].marked.get(CHECK) == ON_SIZES)
         ]
         if doubtful:
             step, is_new = min(doubtful, key=lambda each: each[0].op != "Assert")

@@ -26,6 +26,7 @@ from tfshape.diff.edits import Edits, is_frozen
 from tfshape.diff.indexed import Indexed
 from tfshape.diff.steering import MEASURES
 from tfshape.model.ops import MERGES, SWITCHES
+from tfshape.rules.completeness import is_partly_checked
 
 
 class Influence:
@@ -48,13 +49,13 @@ class Influence:
         If the sides were analysed alike, a check that is no longer settled has a cause, such as a longer vocabulary.
         """
         edits = self._edits
-        for position in sorted(at for at in needed if CHECK in self._new.steps[at].marked):
+        for position in sorted(at for at in needed if _may_refuse(self._new.steps[at])):
             if edits.backward.get(position) not in needed_before:
                 yield position, True
                 continue
             before, marks = edits.before(position).marked, self._new.steps[position].marked
             may_be_guarded = CHECK not in before or GUARDED in before or GUARDED in marks
-            is_unsettled = is_alike and CHECK not in before
+            is_unsettled = is_alike and CHECK in marks and CHECK not in before
             if is_unsettled or self._does_otherwise(position) or (may_be_guarded and position in self.regated):
                 yield position, False
 
@@ -169,6 +170,10 @@ class Influence:
         if not pairs or position in self._edits.edited or position in self._edits.spliced:
             return True
         return self._is_revalued(*pairs[0 if step.op == BRANCH else -1])
+
+
+def _may_refuse(step: FlatNode) -> bool:
+    return CHECK in step.marked or (bool(step.operands) and is_partly_checked(step.op))
 
 
 def _has_other_mark(old: FlatNode, new: FlatNode, name: str) -> bool:

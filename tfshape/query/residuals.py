@@ -13,7 +13,7 @@ from tfshape.query.paths import Paths
 from tfshape.query.scopes import PASS_THROUGH, Scope
 from tfshape.query.unpruned import unpruned
 from tfshape.query.xla import is_compiled
-from tfshape.rules.completeness import states_all_checks
+from tfshape.rules.completeness import has_known_steering, is_partly_checked
 from tfshape.types.codes import FindingCode
 from tfshape.types.compare import Condition
 from tfshape.types.expr import UNKNOWN
@@ -35,6 +35,7 @@ class Residual(NamedTuple):
     scope: Scope
     node: Node
     code: FindingCode
+    is_of_op: bool = False  # its op is only partly checked, in any model
 
 
 def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
@@ -61,8 +62,10 @@ def _perhaps_pruned(scope: Scope, unneeded: set[Node]) -> Iterator[Residual]:
     vague = set(filter(_is_vague, set(summary.types)))
     for node in (node for node in summary.nodes if node in unneeded and node.op not in _TAKE_ANY_SHAPE):
         is_call = node in summary.calls or node in summary.frames
-        if is_call or node in checking or not _is_checked(node, summary, vague):
+        if is_call or node in checking:
             yield Residual(None, scope, node, "shape-mismatch")
+        else:
+            yield from _unstated(scope, node, vague)
 
 
 def _is_distinct(scope: Scope) -> bool:
@@ -88,23 +91,27 @@ def _unchecked_in(scope: Scope, compiled: bool) -> Iterator[Residual]:
         elif node.spec.callee or node.spec.functions:
             if node not in summary.calls and node.op != "SymbolicGradient":
                 yield Residual(None, scope, node, "precision-lost")
-        elif node.op not in _TAKE_ANY_SHAPE and node.inputs and not _is_checked(node, summary, vague):
-            yield Residual(None, scope, node, "shape-mismatch")
+        elif node.op not in _TAKE_ANY_SHAPE:
+            yield from _unstated(scope, node, vague)
 
 
-def _is_checked(node: Node, summary: FunctionSummary, vague: set[Type]) -> bool:
-    outputs = summary.outputs_of(node)
-    is_known = has_known_checks(node.spec, summary.inputs_of(node), outputs, vague.__contains__)
-    return is_known and not _loses_size(node, outputs)
+def _unstated(scope: Scope, node: Node, vague: set[Type]) -> Iterator[Residual]:
+    if not node.inputs:
+        return
+    inputs, outputs = scope.summary.inputs_of(node), scope.summary.outputs_of(node)
+    if not has_known_checks(node.spec, inputs, outputs, vague.__contains__) or _loses_size(node, outputs):
+        yield Residual(None, scope, node, "shape-mismatch")
+    elif is_partly_checked(node.op):
+        yield Residual(None, scope, node, "shape-mismatch", is_of_op=True)
 
 
 def has_known_checks(
     spec: ResolvedOp, inputs: Sequence[Type], outputs: Sequence[Type], is_vague: Callable[[Type], bool] | None = None
 ) -> bool:
-    """Whether the op's rule knew enough to state each of the kernel's checks."""
+    """Whether the op's rule knew enough to state each check that it has."""
     if spec.op in _TAKE_ANY_SHAPE or not inputs:
         return True
-    if any(map(is_vague or _is_vague, (*inputs, *outputs))) or not states_all_checks(spec, inputs):
+    if any(map(is_vague or _is_vague, (*inputs, *outputs))) or not has_known_steering(spec, inputs):
         return False
     lists = [tensor.handle for tensor in inputs if isinstance(tensor.handle, TensorListType)]
     return not lists or spec.op in _LIST_WRITES or (spec.op in _LIST_READS and all(each.all_set for each in lists))

@@ -139,7 +139,7 @@ def call_lines(
 def _residual_texts(requires: EntryConstraints) -> list[str]:
     texts = [
         plain(f"{node.name} ({node.op})" + (f" needs {condition}" if condition is not None else ""))
-        for condition, _, node, _ in requires.residuals[:_MOST_RESIDUALS]
+        for condition, _, node, *_ in requires.residuals[:_MOST_RESIDUALS]
     ]
     more = len(requires.residuals) - len(texts)
     return texts + [f"and {more:,} more checks"] * (more > 0)

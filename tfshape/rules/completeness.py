@@ -21,7 +21,6 @@ _PARTLY_CHECKED_MODULES = (
     "image.audio",
     "linear_models",
     "nn.cells",
-    "nn.convolution_grads",
     "nn.ctc",
     "nn.cudnn",
     "nn.fractional_pooling",
@@ -48,16 +47,18 @@ _ALGORITHM_INPUTS = ("alg", "algorithm")
 _PHILOX, _AUTO_SELECT = (1,), (3,)  # the random generators that run without XLA
 
 
-def states_all_checks(spec: ResolvedOp, inputs: Sequence[Type]) -> bool:
-    """For inputs whose shapes are known. Nothing vouches for a plug-in's rule."""
-    if spec.op in REGISTRY.plugins or _is_partly_checked(spec.op) or spec.inputs is None:
-        return False
-    ports = spec.inputs.ranges
+def is_partly_checked(op: str) -> bool:
+    """Whatever its inputs are. Nothing vouches for a plug-in's rule."""
+    return op in REGISTRY.plugins or _is_listed(op)
+
+
+def has_known_steering(spec: ResolvedOp, inputs: Sequence[Type]) -> bool:
+    ports = spec.inputs.ranges if spec.inputs else {}
     if any(inputs[at].value not in (_PHILOX, _AUTO_SELECT) for name in _ALGORITHM_INPUTS for at in ports.get(name, ())):
         return False
     return all(static_dims(inputs[at].value) is not None for name in _STEERING_INPUTS for at in ports.get(name, ()))
 
 
 @cache
-def _is_partly_checked(op: str) -> bool:
+def _is_listed(op: str) -> bool:
     return (module_of(op) or "").startswith(_PARTLY_CHECKED_MODULES) or op in _PARTLY_CHECKED_OPS.split()

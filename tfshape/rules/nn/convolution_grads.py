@@ -21,6 +21,8 @@ def input_gradient(op: Op) -> Dims:
     _check(op, layout, layout.join(batch, sizes, channels), kernel)
     if "Depthwise" in op.name:
         channels = more_static(channels, kernel[-2])
+    elif channels != kernel[-2]:
+        op.require_unknown()  # not every kernel takes groups
     sizes = tuple(map(_source_size, sizes, gradient_sizes, kernel_slides(op, layout, kernel)))
     return layout.join(more_static(batch, gradient_batch), sizes, channels)
 
