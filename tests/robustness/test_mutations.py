@@ -102,3 +102,13 @@ def test_no_mutation_crashes_a_command(name, tmp_path):
     path.write_bytes(original(name).SerializeToString())
     subject = Subject(str(path), tmp_path / "scratch")
     assert [crash for seed in range(100) for crash in subject.crashes(seed)] == []
+
+
+@pytest.mark.parametrize(("op", "attr"), [("TensorArrayV3", "element_shape"), ("StridedSlice", "shrink_axis_mask")])
+def test_the_targets_read_no_attr_of_a_malformed_producer(op, attr):
+    model = type(original("old_sequence"))()
+    model.CopyFrom(original("old_sequence"))
+    for node in getattr(model, "graph_def", model).node:
+        if node.op == op:
+            node.attr[attr].s = b"wrong"
+    assert "invalid-attr" in {finding.code for finding in check(model, targets="xla,tflite").findings}

@@ -39,7 +39,7 @@ def lacks_dims(item: Value, lists: Lists, creator: Step) -> bool:
         if step.op == "TensorListGetItem":
             if (buffer := lists.buffer(step.input(0))) and buffer.creator == creator:
                 return True
-        elif step.op == "StridedSlice":
+        elif step.op == "StridedSlice" and step.is_well_formed:
             has_run_time_bounds = any(static_dims(bound.type.value) is None for bound in step.inputs[1:])
             if has_run_time_bounds and static_dims(step.input(0).type.shape) is not None and _keeps_an_axis(step):
                 return True

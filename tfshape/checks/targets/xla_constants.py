@@ -167,7 +167,9 @@ def padded_result(value: Value, values: RunTimeValues) -> Shape:
 def padded_slice(value: Value, values: RunTimeValues) -> Shape:
     """For `x[a:b]` with run-time bounds, the shape that XLA allocates: all of `x` along that axis. Else None."""
     step = value.source.producer
-    if step is None or step.op != "StridedSlice" or not any(map(values.origin, step.inputs[1:3])):
+    if step is None or step.op != "StridedSlice" or not step.is_well_formed:
+        return None
+    if not any(map(values.origin, step.inputs[1:3])):
         return None
     attrs, whole, part = step.node.spec.attrs, step.input(0).type.shape, value.type.shape
     begins, ends = (bound.type.value for bound in step.inputs[1:3])

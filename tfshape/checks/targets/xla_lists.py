@@ -49,7 +49,7 @@ def _unshaped_array_reads(program: Program) -> Iterator[Blocker]:
     written = set[Step | None]()  # None: an array that cannot be told
     for step in program.steps_of("TensorArrayReadV3", *_ARRAY_WRITES):
         maker = _array_creator(step)
-        creator = maker if maker and maker.op == "TensorArrayV3" else None
+        creator = maker if maker and maker.op == "TensorArrayV3" and maker.is_well_formed else None
         declared = creator.node.spec.attrs["element_shape"] if creator else None
         if step.op in _ARRAY_WRITES:
             written.add(creator)
