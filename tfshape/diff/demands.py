@@ -27,5 +27,5 @@ def demands_of(analysis: Analysis, entry: Entry, marker: CheckMarker | None = No
     values = with_assertions(indices.values, assertions)
     checks = open_checks(paths, entry, constraints, indices, {assertion.node for assertion in assertions})
     are_on_data = [marker is not None and marker.mark(*check) for check in checks]
-    is_complete = all(are_on_data) and not any(residual.is_of_op for residual in constraints.residuals)
+    is_complete = all(are_on_data) and not any(residual.is_partly_checked for residual in constraints.residuals)
     return Demands(constraints, values, parsed_features(analysis, entry), is_complete)

@@ -22,8 +22,9 @@ def open_checks(
     paths: Paths, entry: Entry, constraints: EntryConstraints, indices: IndexFacts, limited: Container[Node]
 ) -> Iterator[tuple[Step, bool]]:
     """Each such step, and whether it tests its operands' values alone. `limited` has the assertions that are limits."""
-    for condition, scope, node, code, is_of_op in constraints.residuals:
-        if node not in limited and not is_of_op:  # a step's op shows that; a mark would hide one that has a cause
+    for condition, scope, node, code, is_partly_checked in constraints.residuals:
+        # `diff` tells a partly checked op by its name. A mark on it would hide a check that an edit left unsettled.
+        if node not in limited and not is_partly_checked:
             yield Step(scope, node), condition is None and code in _ON_VALUES
     yield from ((Step(scope, node), True) for scope, node, _ in indices.undecided)
     unsettled = constraints.unsettled

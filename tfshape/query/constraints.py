@@ -92,7 +92,7 @@ class EntryConstraints:
     @property
     def unsettled(self) -> set[Condition]:
         """The nodes' own conditions that are behind the residuals. Of the nodes that share one, only one is named."""
-        nodes = {residual.node for residual in self.residuals if not residual.is_of_op}
+        nodes = {residual.node for residual in self.residuals if not residual.is_partly_checked}
         return {origin.constraint.condition for _, origin in self._stranded if origin.node in nodes} - {MAYBE}
 
     @property

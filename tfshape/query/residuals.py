@@ -35,7 +35,7 @@ class Residual(NamedTuple):
     scope: Scope
     node: Node
     code: FindingCode
-    is_of_op: bool = False  # its op is only partly checked, in any model
+    is_partly_checked: bool = False  # its op is only partly checked, in any model
 
 
 def unchecked_nodes(paths: Paths, entry: Entry) -> Iterator[Residual]:
@@ -102,7 +102,7 @@ def _unstated(scope: Scope, node: Node, vague: set[Type]) -> Iterator[Residual]:
     if not has_known_checks(node.spec, inputs, outputs, vague.__contains__) or _loses_size(node, outputs):
         yield Residual(None, scope, node, "shape-mismatch")
     elif is_partly_checked(node.op):
-        yield Residual(None, scope, node, "shape-mismatch", is_of_op=True)
+        yield Residual(None, scope, node, "shape-mismatch", is_partly_checked=True)
 
 
 def has_known_checks(

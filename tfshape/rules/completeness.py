@@ -61,4 +61,4 @@ def has_known_steering(spec: ResolvedOp, inputs: Sequence[Type]) -> bool:
 
 @cache
 def _is_listed(op: str) -> bool:
-    return (module_of(op) or "").startswith(_PARTLY_CHECKED_MODULES) or op in _PARTLY_CHECKED_OPS.split()
+    return module_of(op).startswith(_PARTLY_CHECKED_MODULES) or op in _PARTLY_CHECKED_OPS.split()

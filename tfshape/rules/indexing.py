@@ -78,7 +78,7 @@ def note_open_indices(
     if not all(_is_requirement(end, room) for end, room in margins):
         op.host.note_indices(IndexCheck(found, least, size, target, excused, related))
     if any(room is UNKNOWN or not _is_stated(end, room) for end, room in margins):
-        op.require(MAYBE, f"an index may be out of range for {target}", "index-out-of-range")
+        op.require_unknown("index-out-of-range")
 
 
 def _margins(found: Range, size: Dim | None, least: Dim | None) -> list[tuple[End, Dim]]:

@@ -96,14 +96,14 @@ def builtin_rules() -> dict[str, Rule]:
     return dict(REGISTRY.builtin)
 
 
-def module_of(op: str) -> str | None:
-    """Where under `tfshape.rules` its built-in rule is."""
-    return _index().get(op)
+def module_of(op: str) -> str:
+    """Where under `tfshape.rules` its built-in rule is; empty if it has none."""
+    return _index().get(op, "")
 
 
 def is_library_op(op: str) -> bool:
     """Whether it has a built-in rule, though it comes from an op library and not from TensorFlow itself."""
-    return _index().get(op, "").startswith("op_libraries.")
+    return module_of(op).startswith("op_libraries.")
 
 
 def _is_core(op: str) -> bool:

@@ -36,8 +36,9 @@ def broadcast_to(op: Op) -> Output:
 @rule("BroadcastArgs")
 def broadcast_args(op: Op) -> Output:
     length = maximum(op.ranked(0, 1)[0], op.ranked(1, 1)[0])
-    shape = op.broadcast(op.value(0), op.value(1))
-    if shape is None or UNKNOWN in (*(op.value(0) or ()), *(op.value(1) or ())):
+    left, right = op.value(0), op.value(1)
+    shape = op.broadcast(left, right)
+    if left is None or right is None or UNKNOWN in left + right:
         op.require_unknown()
     return (length,) if shape is None else vector(shape)
 

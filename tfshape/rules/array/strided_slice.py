@@ -55,8 +55,8 @@ def sliced_shape(op: Op, shape: Shape) -> Shape:
     if cuts is not None:
         _note_single_indices(op, shape, cuts)
     part = _vague_shape(op, shape) if cuts is None else _shape_of(cuts)
-    if op.name != "StridedSlice" and (part is None or UNKNOWN in part):
-        op.require_unknown()  # the other ops hold a tensor against it
+    if part is None or UNKNOWN in part:
+        op.require_unknown()  # the op holds a tensor against it
     return part
 
 

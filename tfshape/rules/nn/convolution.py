@@ -6,7 +6,7 @@ from tfshape.rules.nn.windows import Layout, Slide, layout_of, slides, spatial_a
 from tfshape.rules.op import Key, Op
 from tfshape.rules.operands import described, is_empty, require_filled, tied
 from tfshape.rules.registry import rule
-from tfshape.types.compare import MAYBE, any_of, equal
+from tfshape.types.compare import any_of, equal
 from tfshape.types.expr import Dim
 from tfshape.types.shapes import Dims
 
@@ -26,7 +26,7 @@ def convolved(op: Op, layout: Layout, image: Dims, kernel: Dims, keys: tuple[Key
         outputs = kernel[-1]
         require_filled(op, keys[1], *(kernel if op.name == "Conv3D" else kernel[-2:-1]))
         if is_empty(kernel) is not False:  # the kernel refuses that, unless it has nothing to compute
-            op.require(MAYBE, "the filter may be empty")
+            op.require_unknown()  # the filter may be empty
         if channels != kernel[-2]:
             _require_groups(op, channels, kernel, keys)
     return layout.join(batch, window_output_dims(op, keys[0], sizes, kernel_slides(op, layout, kernel)), outputs)
